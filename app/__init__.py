@@ -1,0 +1,1 @@
+"""Nextpick: a REST recommendation service."""

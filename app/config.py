@@ -1,0 +1,132 @@
+"""Settings, read once from the environment and checked at start."""
+
+import difflib
+import json
+import math
+import os
+import re
+import secrets
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from app.errors import ConfigurationError
+
+PREFIX = "NEXTPICK_"
+_KUBERNETES_NAME = re.compile(r"_PORT(_|$)|_SERVICE_HOST$")
+
+
+class Scale(NamedTuple):
+    """The lowest and the highest rating allowed."""
+
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:g}..{self.high:g}"
+
+
+DEFAULT_SCALE = Scale(0, 5)
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
+
+    data_dir: Path = Path("nextpick-data")
+    database_url: SecretStr | None = None
+    rating_scale: Annotated[Scale | None, NoDecode] = None
+    liked_from: float | None = Field(None, allow_inf_nan=False)
+    retrain_every: str = "15m"
+    models: Annotated[dict[str, dict[str, Any]] | None, NoDecode] = None  # None is `auto`
+    threads: int | None = Field(None, ge=1, le=256)
+    snapshot_url: SecretStr | None = None
+    ray_address: str | None = None
+    max_import_bytes: ByteSize = Field(ByteSize(20 << 30), gt=0)
+    api_key: SecretStr | None = None
+    admin_key: SecretStr | None = None
+
+    @field_validator("rating_scale", mode="before")
+    @classmethod
+    def _parse_scale(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        with suppress(ValueError):
+            low, high = map(float, value.split(".."))
+            if -1e9 <= low < high <= 1e9:
+                return Scale(low, high)
+        raise ValueError("expected the lowest and the highest rating, such as 1..5")
+
+    @field_validator("models", mode="before")
+    @classmethod
+    def _parse_models(cls, value: object) -> object:
+        if not isinstance(value, str):
+            return value
+        if value.lstrip().startswith("{"):
+            return json.loads(value)
+        return None if value.strip() == "auto" else {name.strip(): {} for name in value.split(",")}
+
+    @field_validator("api_key", "admin_key")
+    @classmethod
+    def _check_key(cls, key: SecretStr | None) -> SecretStr | None:
+        if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
+            raise ValueError("a key travels in a header, so it must be ASCII with no spaces")
+        return key
+
+    def training_threads(self) -> int:
+        """The setting, or else the cores that this process may use, a container's quota included."""
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        with suppress(OSError, ValueError):
+            quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+            cores = min(cores, math.ceil(int(quota) / int(period)))
+        return self.threads or cores
+
+    def folder(self) -> Path:
+        """The data folder, made private to this account if it is new."""
+        try:
+            self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise ConfigurationError(f"{PREFIX}DATA_DIR: cannot use {self.data_dir}: {error}") from None
+        return self.data_dir
+
+    def admin_secret(self) -> str:
+        """The admin key: the setting, or one generated once and kept in the data folder."""
+        if self.admin_key:
+            return self.admin_key.get_secret_value()
+        path = self.folder() / "admin.key"
+        if not path.exists():
+            # A link appears whole or not at all, so processes that start together agree on one key.
+            with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as draft:
+                draft.write(f"{secrets.token_urlsafe(32)}\n".encode())
+                os.fsync(draft.fileno())
+                with suppress(FileExistsError):
+                    os.link(draft.name, path)
+        if not (key := path.read_text().strip()):
+            raise ConfigurationError(f"{path} is empty: delete it to have a new admin key generated")
+        return key
+
+
+def load_settings() -> Settings:
+    _refuse_near_misses()
+    try:
+        settings = Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = first["msg"].removeprefix("Value error, ")
+        raise ConfigurationError(f"{PREFIX}{str(first['loc'][0]).upper()}: {cause}") from None
+    if settings.api_key and settings.api_key == settings.admin_key:
+        raise ConfigurationError(f"{PREFIX}API_KEY and {PREFIX}ADMIN_KEY must differ")
+    return settings
+
+
+def _refuse_near_misses() -> None:
+    known = [field.upper() for field in Settings.model_fields]
+    for name in os.environ:
+        rest = name.upper().removeprefix(PREFIX)
+        if rest == name.upper() or rest in known or _KUBERNETES_NAME.search(name):
+            continue
+        if close := difflib.get_close_matches(rest, known, n=1, cutoff=0.75):
+            raise ConfigurationError(f"{name} is not a setting. Did you mean {PREFIX}{close[0]}?")
