@@ -1,0 +1,1 @@
+"""Validated records, sparse interactions and features."""

@@ -1,0 +1,113 @@
+"""The rules for ids, times, weights and text, shared by requests and files."""
+
+import re
+import time
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+
+from pydantic import Field, PlainValidator, WithJsonSchema
+
+MAX_ID_BYTES = 256
+MAX_TEXT_BYTES = 64 * 1024
+MIN_WEIGHT, MAX_WEIGHT = 0, 1e9
+MILLISECONDS_FROM = 1e11  # an epoch time this large cannot be seconds
+EARLIEST = -2_208_988_800_000  # 1900, in the epoch milliseconds that every stored time uses
+DAY = 86_400_000
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MILLISECOND = timedelta(milliseconds=1)
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def iso(milliseconds: int) -> str:
+    moment = _EPOCH + milliseconds * _MILLISECOND
+    return moment.isoformat(timespec="milliseconds" if milliseconds % 1000 else "seconds")[:-6] + "Z"
+
+
+def iso_or_none(milliseconds: int | None) -> str | None:
+    return None if milliseconds is None else iso(milliseconds)
+
+
+def parse_id(value: object) -> str:
+    if type(value) is not str:
+        if type(value) is not int:
+            raise ValueError("must be text or a whole number")
+        value = str(value)
+    if value.isalnum() and len(value) <= MAX_ID_BYTES // 4:
+        return value
+    if _CONTROL.search(value):
+        raise ValueError("must not hold control characters")
+    if not 0 < len(value.encode()) <= MAX_ID_BYTES:
+        raise ValueError(f"must be 1 to {MAX_ID_BYTES} bytes long")
+    if value != value.strip():
+        raise ValueError("must not begin or end with a space")
+    if value in (".", ".."):
+        raise ValueError("must not be '.' or '..'")
+    return value
+
+
+def parse_moment(value: object) -> int:
+    """ISO 8601 text or an epoch number, as epoch milliseconds."""
+    if type(value) is str and _NUMBER.fullmatch(value):
+        value = float(value)
+    if (type(value) is int or type(value) is float) and -1e15 < value < 1e15:
+        moment = round(value if value >= MILLISECONDS_FROM else value * 1000)
+    else:
+        try:
+            parsed = datetime.fromisoformat(value)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            raise ValueError("must be an ISO 8601 time, or epoch seconds or milliseconds") from None
+        moment = ((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
+    if moment < EARLIEST:
+        raise ValueError("is before 1900")
+    return moment
+
+
+def parse_time(value: object) -> int:
+    moment = parse_moment(value)
+    if moment > time.time() * 1000 + DAY:
+        raise ValueError("is more than a day ahead")
+    return moment
+
+
+def parse_text(value: object) -> str:
+    if type(value) is not str:
+        raise ValueError("must be text")
+    if "\0" in value:
+        raise ValueError("must not hold the NUL character")
+    if len(value.encode()) > MAX_TEXT_BYTES:
+        raise ValueError(f"must be at most {MAX_TEXT_BYTES // 1024} KiB")
+    return value
+
+
+def parse_scalar(value: object) -> str | int | float | bool:
+    if type(value) is bool:
+        return value
+    if type(value) is int or type(value) is float:
+        if not abs(value) < 2**63:
+            raise ValueError("must be a finite number below 2^63")
+        return value
+    if type(value) is not str:
+        raise ValueError("must be text, a number, true or false")
+    return parse_text(value)
+
+
+_ID_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ID_BYTES}
+_TIME_SCHEMA = {
+    "anyOf": [{"type": "string"}, {"type": "number"}],
+    "description": "ISO 8601 (UTC unless it names a zone), epoch seconds or epoch milliseconds.",
+}
+
+Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
+Label = Annotated[str, PlainValidator(parse_id), WithJsonSchema(_ID_TEXT)]  # an id where only text can stand
+Time = Annotated[int, PlainValidator(parse_time), WithJsonSchema(_TIME_SCHEMA)]
+Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(_TIME_SCHEMA)]  # may lie in the future
+Text = Annotated[str, PlainValidator(parse_text, json_schema_input_type=str)]
+Scalar = Annotated[str | int | float | bool, PlainValidator(parse_scalar, json_schema_input_type=str | float | bool)]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Weight = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=MIN_WEIGHT, le=MAX_WEIGHT)]

@@ -1,0 +1,78 @@
+"""The records that users send. They validate as plain dicts, which is several times faster than as models."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple, NotRequired, Self
+
+from pydantic import ConfigDict, Field, StrictBool, with_config
+from typing_extensions import TypedDict
+
+from app.data.fields import Id, Label, Number, Scalar, Text, Time, Weight
+
+closed = with_config(ConfigDict(extra="forbid"))
+
+Attributes = Annotated[dict[Label, Scalar], Field(max_length=256)]
+Categories = Annotated[list[Label], Field(max_length=256, fail_fast=True)]
+
+
+@closed
+class Rating(TypedDict):
+    user_id: Id
+    item_id: Id
+    rating: Number
+    timestamp: NotRequired[Time | None]
+    weight: NotRequired[Weight | None]
+
+
+@closed
+class Event(TypedDict):
+    user_id: Id
+    item_id: Id
+    type: Label
+    timestamp: NotRequired[Time | None]
+    weight: NotRequired[Weight | None]
+    event_id: NotRequired[Id | None]
+
+
+@closed
+class ItemFields(TypedDict, total=False):
+    title: Text | None
+    text: Text | None
+    categories: Categories
+    attributes: Attributes
+    available: StrictBool
+
+
+@closed
+class Item(ItemFields):
+    item_id: Id
+
+
+@closed
+class UserFields(TypedDict, total=False):
+    attributes: Attributes
+
+
+@closed
+class User(UserFields):
+    user_id: Id
+
+
+class RatingColumns(NamedTuple):
+    """Valid ratings, column by column. A weight of None leaves the stored one as it is."""
+
+    user_ids: Sequence[str]
+    item_ids: Sequence[str]
+    ratings: Sequence[float]
+    timestamps: Sequence[int | None]
+    weights: Sequence[float | None]
+
+    @classmethod
+    def of(cls, rows: Sequence[Rating], undated: int | None = None) -> Self:
+        """`undated` is the time of a row that gives none."""
+        return cls(
+            [row["user_id"] for row in rows],
+            [row["item_id"] for row in rows],
+            [row["rating"] for row in rows],
+            [undated if (given := row.get("timestamp")) is None else given for row in rows],
+            [row.get("weight") for row in rows],
+        )

@@ -1,0 +1,141 @@
+"""Compressed sparse rows that, unlike SciPy's, keep stored zeros and cost nothing to construct."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from app.data.arrays import Array, Floats, Mask, Numbers, Offsets, Stored, Times
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+
+def offsets_of(counts: Array) -> Offsets:
+    offsets = np.zeros(len(counts) + 1, np.int64)
+    np.cumsum(counts, out=offsets[1:])
+    return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Sparse(Stored):
+    """Row r holds columns[indptr[r] : indptr[r + 1]], and the values at the same positions."""
+
+    indptr: Offsets
+    columns: Numbers
+    values: Floats
+    n_columns: int
+
+    def __len__(self) -> int:
+        return len(self.columns)
+
+    @property
+    def n_rows(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def arrays(self) -> tuple[Offsets, Numbers, Floats]:
+        """The form that kernels take."""
+        return self.indptr, self.columns, self.values
+
+    @cached_property
+    def row_counts(self) -> Offsets:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @cached_property
+    def column_counts(self) -> Offsets:
+        counts = np.zeros(self.n_columns, np.int64)
+        np.add.at(counts, self.columns, 1)  # bincount would first copy the columns to int64
+        return counts
+
+    def span(self, row: int) -> slice:
+        return slice(self.indptr[row], self.indptr[row + 1])
+
+    def rows(self) -> Numbers:
+        """The row of each entry."""
+        return np.arange(self.n_rows, dtype=np.int32).repeat(self.row_counts)
+
+    def row_sums(self, values: Array) -> Array:
+        """Add up one value per entry, row by row."""
+        sums = np.zeros(self.n_rows)
+        filled = self.row_counts > 0
+        sums[filled] = np.add.reduceat(values, self.indptr[:-1][filled])
+        return sums
+
+    def column_sums(self, values: Array) -> Array:
+        """Add up one value per entry, column by column."""
+        return np.bincount(self.columns, values, self.n_columns).astype(np.float64, copy=False)
+
+    def matrix(self, values: Array | None = None) -> "csr_array":
+        """As a SciPy matrix, with other values in the same cells if given."""
+        from scipy.sparse import csr_array  # serving starts faster without SciPy
+
+        indptr = self.indptr.astype(np.int32) if len(self) < 2**31 else self.indptr
+        cells = self.values if values is None else values
+        return csr_array((cells, self.columns, indptr), shape=(self.n_rows, self.n_columns))
+
+    @staticmethod
+    def of(matrix: Any) -> "Sparse":
+        """From a SciPy matrix."""
+        csr = matrix.tocsr()
+        columns, values = csr.indices.astype(np.int32, copy=False), csr.data.astype(np.float32, copy=False)
+        return Sparse(csr.indptr.astype(np.int64), columns, values, csr.shape[1])
+
+    def only(self, row: int) -> Self:
+        """That row alone, as row 0."""
+        span = self.span(row)
+        return self._taken(span, np.array([0, span.stop - span.start]), self.columns[span], self.n_columns)
+
+    def select(self, chosen: Mask) -> Self:
+        """Only the chosen entries, in the same shape."""
+        positions = np.flatnonzero(chosen)
+        return self._taken(positions, positions.searchsorted(self.indptr), self.columns[positions], self.n_columns)
+
+    def transpose(self) -> tuple[Self, Array]:
+        """The transpose, and for each of its entries the position of that entry here."""
+        flipped = self.matrix(np.arange(len(self), dtype=np.uint32)).tocsc()
+        indptr, columns = flipped.indptr.astype(np.int64), flipped.indices.astype(np.int32, copy=False)
+        return self._taken(flipped.data, indptr, columns, self.n_rows), flipped.data
+
+    def _taken(self, positions: Array | slice, indptr: Offsets, columns: Numbers, n_columns: int) -> Self:
+        return type(self)(indptr, columns, self.values[positions], n_columns)
+
+
+@dataclass(frozen=True, eq=False)
+class Interactions(Sparse):
+    """Users by items, at most one entry a pair, each row sorted by item."""
+
+    weights: Floats
+    times: Times
+
+    @classmethod
+    def from_pairs(
+        cls,
+        shape: tuple[int, int],
+        users: Any = (),
+        items: Any = (),
+        values: Any = (),
+        weights: Any = None,
+        times: Any = None,
+    ) -> Self:
+        """From distinct pairs in any order. Weights default to 1 and times to undated."""
+        users, items = np.asarray(users, np.int32), np.asarray(items, np.int32)
+        ordered = (users[1:] > users[:-1]) | ((users[1:] == users[:-1]) & (items[1:] > items[:-1]))
+        order = slice(None) if ordered.all() else np.argsort(users.astype(np.int64) * shape[1] + items)
+        return cls(
+            users[order].searchsorted(np.arange(shape[0] + 1, dtype=np.int32)),
+            np.ascontiguousarray(items[order]),
+            np.ascontiguousarray(values, np.float32)[order],
+            shape[1],
+            np.ones(len(items), np.float32) if weights is None else np.ascontiguousarray(weights, np.float32)[order],
+            np.full(len(items), np.nan) if times is None else np.ascontiguousarray(times, np.float64)[order],
+        )
+
+    def pair_keys(self) -> Offsets:
+        """One ascending number per entry, equal for the same pair in any matrix of this shape."""
+        return self.rows().astype(np.int64) * self.n_columns + self.columns
+
+    def _taken(self, positions: Array | slice, indptr: Offsets, columns: Numbers, n_columns: int) -> Self:
+        values, weights, times = self.values[positions], self.weights[positions], self.times[positions]
+        return type(self)(indptr, columns, values, n_columns, weights, times)

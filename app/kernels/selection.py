@@ -1,0 +1,71 @@
+"""Choosing the best few. A score and its index pack into one int64, which sorts by score, then lower index."""
+
+from typing import Any
+
+import numpy as np
+
+from app.kernels.compiler import Array, inlined, kernel
+
+_LOW = 0x7FFFFFFF
+
+
+@inlined
+def pack(score: Any, index: Any) -> Any:
+    bits = np.int64(np.float32(score).view(np.int32))
+    return ((bits ^ ((bits >> 31) & _LOW)) << 32) | (_LOW - index)
+
+
+def indices(keys: Array) -> Array:
+    return (~keys & _LOW).astype(np.int32)
+
+
+def scores(keys: Array) -> Array:
+    bits = (keys >> 32).astype(np.int32)
+    return np.asarray(bits ^ ((bits >> 31) & _LOW)).view(np.float32)
+
+
+@kernel
+def keep_largest(keys: Array, count: int, wanted: int) -> None:
+    """Move the `wanted` largest of keys[:count] to the front, the smallest of them last. Keys are distinct."""
+    low, high = 0, count - 1
+    while low < high:
+        middle = (low + high) // 2
+        pivot = keys[middle]
+        keys[middle] = keys[high]
+        split = np.uint64(low)
+        for n in range(np.uint64(low), np.uint64(high)):  # swaps always, so there is no branch to mispredict
+            key = keys[n]
+            keys[n] = keys[split]
+            keys[split] = key
+            split += np.uint64(key > pivot)
+        keys[high] = keys[split]
+        keys[split] = pivot
+        if int(np.int64(split)) >= wanted - 1:
+            high = int(np.int64(split)) - 1
+        if int(np.int64(split)) <= wanted - 1:
+            low = int(np.int64(split)) + 1
+
+
+@kernel
+def _best_keys(values: Array, allowed: Array, wanted: int) -> Array:
+    keys = np.empty(2 * wanted + 16, np.int64)
+    count = 0
+    bar = np.float32(-np.inf)
+    for i in range(min(len(values), len(allowed))):
+        if values[i] > bar and allowed[i]:
+            keys[count] = pack(values[i], i)
+            count += 1
+            if count == len(keys):
+                keep_largest(keys, count, wanted)
+                count = wanted
+                bar = values[_LOW - (keys[wanted - 1] & _LOW)]
+    if count > wanted:
+        keep_largest(keys, count, wanted)
+    return keys[: min(count, wanted)]
+
+
+def best(values: Array, allowed: Array, wanted: int) -> Array:
+    """The indices of the largest allowed float32 values, best first. NaN and −∞ are never chosen."""
+    keys = _best_keys(values, allowed, max(1, min(wanted, len(values))))
+    keys.sort()
+    return indices(keys[: -wanted - 1 : -1])

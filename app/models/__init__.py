@@ -1,0 +1,1 @@
+"""One file per model, and the few scorers that they share."""

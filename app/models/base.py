@@ -1,0 +1,67 @@
+"""What a model is: frozen settings whose `fit` returns an immutable scorer."""
+
+from abc import ABC, abstractmethod
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field
+
+from app.data.arrays import Floats, Numbers, Stored, Times
+from app.data.dataset import Dataset
+from app.models.context import FitContext
+
+Seed = Annotated[int, Field(ge=0, le=2**32 - 1, description="Fixes every random choice.")]
+
+
+class Scorer(Stored, ABC):
+    """A fitted model. `data` is always the dataset that it was fitted on, or folded in with."""
+
+    @property
+    def predicts(self) -> bool:
+        """Whether `predict` gives ratings. Every scorer can rank."""
+        return False
+
+    @property
+    def knows_cold_users(self) -> bool:
+        """Whether its answer for a user with no ratings is better than the baseline's."""
+        return False
+
+    @property
+    def knows_cold_items(self) -> bool:
+        """Whether its answer for an item with no ratings is better than the baseline's."""
+        return False
+
+    @abstractmethod
+    def fold_in(self, data: Dataset) -> Self:
+        """The same model for other users: the item side stays, and the user side is worked out from `data`."""
+
+    def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
+        """Each pair's rating, not yet clipped. A NaN in `at` means the present."""
+        raise NotImplementedError
+
+    def scores(self, data: Dataset, user: int) -> Floats:
+        """A ranking score for every item; −∞ where it has no opinion. The caller must not change the array."""
+        items = np.arange(data.n_items, dtype=np.int32)
+        return self.predict(data, np.full_like(items, user), items, np.full(data.n_items, np.nan))
+
+    def similar(self, item: int) -> Floats | None:
+        """Every item's likeness to this one, −∞ where unknown; None from a model with no notion of likeness."""
+        return None
+
+    def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
+        """The user's own items, and a matrix of what each (columns) adds to the score of each of `items` (rows)."""
+        return np.empty(0, np.int32), np.empty((len(items), 0), np.float32)
+
+    def explain_rating(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
+        """The same for `predict`, where that differs from the ranking score."""
+        return self.explain(data, user, items)
+
+
+class ModelConfig(BaseModel, ABC):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True, defer_build=True)
+
+    needs_ratings: ClassVar[bool] = True
+    needs_text: ClassVar[bool] = False
+
+    @abstractmethod
+    def fit(self, data: Dataset, context: FitContext) -> Scorer: ...

@@ -1,0 +1,53 @@
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from pydantic import Field
+
+from app.data.arrays import Floats, Numbers, Times
+from app.data.dataset import Dataset
+from app.models.base import ModelConfig, Scorer
+from app.models.confidence import Confidence, ConfidenceSource
+from app.models.context import FitContext
+
+
+@dataclass(frozen=True, eq=False)
+class BiasScorer(Scorer):
+    """r̂ = item_bias + user_bias; the item's part includes the mean."""
+
+    item_bias: Floats
+    user_bias: Floats
+    user_shrinkage: float
+    confidence: Confidence
+
+    @property
+    def predicts(self) -> bool:
+        return True
+
+    def fold_in(self, data: Dataset) -> Self:
+        ratings, weights = data.ratings, self.confidence.of(data)
+        residuals = ratings.row_sums(weights * (ratings.values - self.item_bias[ratings.columns]))
+        bias = residuals / np.maximum(self.user_shrinkage + ratings.row_sums(weights), 1e-20)
+        return replace(self, user_bias=bias.astype(np.float32))
+
+    def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
+        return self.item_bias[items] + self.user_bias[users]
+
+
+class Baseline(ModelConfig):
+    """r̂ = μ + b_i + b_u, with b_i = Σ(r − μ)/(λ₁ + n_i), then b_u = Σ(r − μ − b_i)/(λ₂ + n_u) (Koren 2009).
+
+    An unknown user gets μ + b_i, and an unknown item μ + b_u.
+    """
+
+    item_shrinkage: float = Field(4, ge=0, le=1e6, description="λ₁: pulls an item with few ratings to the mean.")
+    user_shrinkage: float = Field(4, ge=0, le=1e6, description="λ₂: the same for a user.")
+    confidence: ConfidenceSource = "weight"
+
+    def fit(self, data: Dataset, context: FitContext) -> BiasScorer:
+        confidence = Confidence.learn(data, self.confidence)
+        ratings, weights = data.ratings, confidence.of(data)
+        residuals = ratings.column_sums(weights * (ratings.values - np.float32(data.mean)))
+        bias = data.mean + residuals / np.maximum(self.item_shrinkage + ratings.column_sums(weights), 1e-20)
+        nobody = np.empty(0, np.float32)
+        return BiasScorer(bias.astype(np.float32), nobody, self.user_shrinkage, confidence).fold_in(data)

@@ -1,0 +1,34 @@
+"""Koren's confidence c_ui: how much each rating counts in a loss."""
+
+from dataclasses import dataclass
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from app.data.arrays import Floats, Stored
+from app.data.dataset import Dataset
+
+ConfidenceSource = Annotated[
+    Literal["weight", "events"],
+    Field(description="`weight`, or `events` for weight × (1 + log(1 + the pair's event strength))."),
+]
+
+
+@dataclass(frozen=True)
+class Confidence(Stored):
+    """Confidences in units of their mean in training, so that penalties suit weights of any size."""
+
+    source: str
+    unit: float
+
+    @classmethod
+    def learn(cls, data: Dataset, source: str) -> Self:
+        raw = cls(source, 1.0).of(data)
+        return cls(source, max(float(raw.mean(dtype=np.float64)), 1e-20) if len(raw) else 1.0)
+
+    def of(self, data: Dataset) -> Floats:
+        weights = data.ratings.weights
+        if self.source == "events":
+            weights = weights * (1 + np.log1p(data.event_strengths()))
+        return weights if self.unit == 1 else weights / np.float32(self.unit)

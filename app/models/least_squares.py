@@ -1,0 +1,51 @@
+"""One side of a factorisation, solved row by row with the other side held still."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.data.arrays import Floats, Numbers, Offsets
+from app.kernels.least_squares import solve_rows
+from app.kernels.simd import padded
+from app.models.context import FitContext
+
+SERIAL = FitContext()
+_NO_NOISE = np.empty((0, 0), np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class RowProblem:
+    """Row u solves (precision + ridge[u] I + Σ w x xᵀ) p = pull[u] + Σ t x, over its entries' factors x.
+
+    For a squared loss, t is w times the wanted value, and `pull` is the precision times the prior mean.
+    Matrices are padded; `precision` has one row for each factor in use.
+    """
+
+    indptr: Offsets
+    columns: Numbers
+    weights: Floats
+    targets: Floats
+    precision: Floats
+    ridge: Floats
+    pull: Floats | None = None
+
+    def solve(self, factors: Floats, context: FitContext = SERIAL, noise: Floats = _NO_NOISE) -> Floats:
+        """Each row's solution or, given standard normal noise, a draw from its posterior."""
+        rows = padded(len(self.ridge), factors.shape[1])
+        if self.pull is not None:
+            rows[:] = self.pull
+        observations = self.indptr, self.columns, self.weights, self.targets
+        context.map_rows(
+            lambda start, stop: solve_rows(start, stop, observations, factors, self.precision, self.ridge, noise, rows),
+            self.indptr[1:] - self.indptr[:-1] + 2 * len(self.precision),
+        )
+        return rows
+
+    def contributions(self, factors: Floats, row: int, towards: Numbers) -> tuple[Numbers, Floats]:
+        """Split p·factors[i] over the row's entries, for each i in `towards`: entry n adds t_n x_nᵀ A⁻¹ factors[i]."""
+        span = slice(self.indptr[row], self.indptr[row + 1])
+        columns, size = self.columns[span], len(self.precision)
+        own = factors[columns, :size]
+        normal = self.precision[:, :size] + self.ridge[row] * np.eye(size) + (own.T * self.weights[span]) @ own
+        leverage = np.linalg.solve(normal, factors[towards, :size].T).T.astype(np.float32)
+        return columns, leverage @ own.T * self.targets[span]

@@ -1,0 +1,43 @@
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+from pydantic import Field
+
+from app.data.arrays import Floats
+from app.data.dataset import Dataset
+from app.models.base import ModelConfig, Scorer
+from app.models.context import FitContext
+
+_LASTING = 0.05  # the share of a like that never fades, so that a quiet spell does not erase the past
+
+
+@dataclass(frozen=True, eq=False)
+class PriorScorer(Scorer):
+    """One score per item, the same for everyone."""
+
+    item_scores: Floats
+
+    def fold_in(self, data: Dataset) -> Self:
+        return self
+
+    def scores(self, data: Dataset, user: int) -> Floats:
+        return self.item_scores
+
+
+class Popular(ModelConfig):
+    """How many users liked the item, recent likes counting more.
+
+    Age counts back from the newest interaction, and an undated like counts in full. Everyone gets the same list.
+    """
+
+    needs_ratings: ClassVar[bool] = False
+
+    half_life_days: float = Field(90, gt=0, le=1e6, description="The age at which a like has half faded.")
+
+    def fit(self, data: Dataset, context: FitContext) -> PriorScorer:
+        feedback = data.feedback
+        age = ((data.newest - feedback.times) / 86_400).astype(np.float32)
+        fading = np.exp2(-np.nan_to_num(age, copy=False) / np.float32(max(self.half_life_days, 1e-6)))
+        likes = feedback.column_sums(feedback.values * (_LASTING + (1 - _LASTING) * fading))
+        return PriorScorer(likes.astype(np.float32))

@@ -1,0 +1,174 @@
+"""Training by stochastic gradient descent, on several threads and yet repeatable.
+
+Users and items are each cut into as many blocks as there are threads. In one round each thread takes a user
+block and an item block that no other thread has, so no parameter is shared (Gemulla et al. 2011).
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, TypeVar
+
+import numpy as np
+from pydantic import Field
+
+from app.data.arrays import Array, Floats
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions, Sparse
+from app.errors import TrainingError
+from app.kernels.sgd import sgd_pass, stratify
+from app.kernels.simd import pad, padded
+from app.models.base import ModelConfig, Seed
+from app.models.confidence import Confidence, ConfidenceSource
+from app.models.context import FitContext, equal_ranges
+from app.models.factor_scorer import FactorScorer, RatingFoldIn, UserPrior, with_column
+
+Fitted = TypeVar("Fitted")
+
+_RATINGS_PER_THREAD = 20_000  # with fewer, handing out the work costs more than it saves
+_MOST_THREADS = 8
+_ITEMS_TOGETHER = 32  # neighbouring biases share cache lines, so they go to one thread
+_LARGEST_STEP = 0.25  # of rate × confidence: one very heavy rating must not throw its vectors away
+_NOISE = 0.5  # the share of the ratings' variance that fold-in takes to be unexplainable
+
+
+class Diverged(Exception):
+    pass
+
+
+def retrying(train: Callable[[float], Fitted], learning_rate: float) -> Fitted:
+    """Train, and start again at a lower rate whenever that diverges."""
+    for attempt in range(6):
+        try:
+            return train(learning_rate / 4**attempt)
+        except Diverged:
+            continue
+    raise TrainingError("training diverged at every rate tried: lower learning_rate")
+
+
+class Strata:
+    """The ratings laid out for threads. Block b of user u is order[offsets[b, u] : offsets[b, u + 1]]."""
+
+    def __init__(self, ratings: Interactions, threads: int, random: np.random.Generator) -> None:
+        self.blocks = max(1, min(threads, _MOST_THREADS, len(ratings) // _RATINGS_PER_THREAD))
+        loads = np.add.reduceat(ratings.column_counts, np.arange(0, ratings.n_columns, _ITEMS_TOGETHER))
+        block_of = np.zeros(len(loads), np.int8)
+        for block, members in enumerate(self._deal(loads, random)):
+            block_of[members] = block
+        block_of = block_of.repeat(_ITEMS_TOGETHER)
+        seed = int(random.integers(2**62))
+        self.offsets, self.order = stratify(ratings.indptr, ratings.columns, block_of, self.blocks, seed)
+        self._counts, self._random = ratings.row_counts, random
+
+    def _deal(self, loads: Array, random: np.random.Generator) -> list[Array]:
+        shuffled = random.permutation(len(loads))
+        return [shuffled[start:stop] for start, stop in equal_ranges(loads[shuffled], self.blocks)]
+
+    def rounds(self) -> list[list[tuple[int, Array, Array]]]:
+        """One epoch: for each round and thread, the thread's number, its users and its block's offsets."""
+        users = self._deal(self._counts, self._random)
+        return [
+            [(thread, users[thread], self.offsets[(thread + shift) % self.blocks]) for thread in range(self.blocks)]
+            for shift in range(self.blocks)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Parameters:
+    """What SGD learns, in standardised units."""
+
+    user_factors: Floats
+    item_factors: Floats
+    user_bias: Floats
+    item_bias: Floats
+    feature_factors: Floats
+
+
+class SGDConfig(ModelConfig):
+    """The settings and the training loop that the SGD models share."""
+
+    biased: ClassVar[bool] = True
+
+    factors: int = Field(95, ge=1, le=1024, description="Length of each taste vector.")
+    epochs: int = Field(40, ge=1, le=1000, description="Passes over the ratings.")
+    learning_rate: float = Field(0.02, gt=0, le=1, description="Step size in the first epoch.")
+    decay: float = Field(0.95, gt=0, le=1, description="Each epoch's step size, as a share of the one before.")
+    regularization: float = Field(0.05, ge=0, le=10, description="L2 penalty, applied at each rating.")
+    initial_spread: float = Field(0.02, gt=0, le=1, description="Standard deviation of the starting factors.")
+    confidence: ConfidenceSource = "weight"
+    seed: Seed = 0
+
+    def train(
+        self, data: Dataset, context: FitContext, features: Sparse | None = None, penalty: float = 0
+    ) -> Parameters:
+        """`features` are the users' implicit inputs, whose vectors have their own `penalty`."""
+        if features is None:
+            features = Interactions.from_pairs((data.n_users, 0))
+        return retrying(lambda rate: self._descend(data, context, features, penalty, rate), self.learning_rate)
+
+    def _descend(self, data: Dataset, context: FitContext, features: Sparse, penalty: float, rate: float) -> Parameters:
+        random = np.random.default_rng(self.seed)
+        strata = Strata(data.ratings, context.threads, random)
+        weights = Confidence.learn(data, self.confidence).of(data)[strata.order]
+        np.minimum(weights, max(1, _LARGEST_STEP / rate), out=weights)
+        ratings = (data.ratings.columns[strata.order].view(np.uint32), data.standardised()[strata.order], weights)
+        parameters = (
+            self.starting_factors(data.ratings.row_counts, random),
+            self.starting_factors(data.ratings.column_counts, random),
+            np.zeros(data.n_users, np.float32),
+            np.zeros(data.n_items, np.float32),
+        )
+        # Every user touches feature vectors of all blocks, so each thread moves a copy, and the copies are averaged.
+        copies = [padded(features.n_columns, self.factors) for _ in range(strata.blocks)]
+        rates = np.array([rate, rate * self.biased, rate * strata.blocks, 0, 0, penalty], np.float32)
+        rates[3:5] = self.regularization
+
+        def visit(task: tuple[int, Array, Array]) -> float:
+            thread, users, offsets = task
+            return sgd_pass(users, offsets, ratings, parameters, features.arrays, copies[thread], rates)
+
+        for epoch in range(self.epochs):
+            loss = 0.0
+            for tasks in strata.rounds():
+                loss += sum(context.map(visit, tasks))
+                if not loss < 100 * len(weights):
+                    raise Diverged
+                _average(copies)
+            rates[:3] *= self.decay
+            context.progress((epoch + 1) / self.epochs, data.spread * math.sqrt(loss / len(weights)))
+        if not all(np.abs(each).max(initial=0) < 1e3 for each in (*parameters, copies[0])):
+            raise Diverged
+        return Parameters(*parameters, copies[0])
+
+    def starting_factors(self, counts: Array, random: np.random.Generator) -> Floats:
+        """Random where there are ratings to learn from, and zero elsewhere."""
+        factors = padded(len(counts), self.factors)
+        spread = (self.initial_spread * (counts > 0)).astype(np.float32)
+        factors[:, : self.factors] = random.standard_normal((len(counts), self.factors), np.float32) * spread[:, None]
+        return factors
+
+    def scorer(self, data: Dataset, learnt: Parameters, prior: UserPrior | None = None) -> FactorScorer:
+        """The fitted model in rating units. `prior` gives the part of each user's vector that features imply."""
+        size = self.factors + 1
+        own = with_column(learnt.user_factors, self.factors, learnt.user_bias)
+        items = with_column(learnt.item_factors, self.factors, float(self.biased))
+        items *= np.float32(data.spread)
+
+        # Fold-in's prior is the scatter of the trained vectors, those that rest on more ratings counting more.
+        shares = (data.ratings.row_counts / len(data.ratings)).astype(np.float32)
+        scatter = (own[:, :size].T * shares) @ own[:, :size] + 1e-3 * np.eye(size)
+        precision = pad(_NOISE * data.spread**2 * np.linalg.inv(scatter))
+        if prior:
+            own += prior.means(data)
+        solver = RatingFoldIn(precision, Confidence.learn(data, self.confidence), prior)
+        item_bias = np.float32(data.mean) + np.float32(data.spread) * learnt.item_bias
+        return FactorScorer(own, items, item_bias, self.factors, solver, cold_users=prior is not None)
+
+
+def _average(copies: list[Floats]) -> None:
+    if len(copies) > 1 and len(copies[0]):
+        for copy in copies[1:]:
+            copies[0] += copy
+        copies[0] /= len(copies)
+        for copy in copies[1:]:
+            copy[:] = copies[0]
