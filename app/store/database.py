@@ -1,0 +1,128 @@
+"""Connections and transactions."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
+
+import orjson
+from sqlalchemy import Connection, exc, make_url
+
+from app.config import Settings
+from app.errors import ConfigurationError, Unavailable
+from app.store.bell import Bell
+from app.store.dialect import Dialect
+from app.store.postgresql import PostgreSQL
+from app.store.sqlite import SQLite
+from app.store.transaction import Read, Write, dump_json
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_ENGINE_OPTIONS = {
+    "isolation_level": "AUTOCOMMIT",  # transactions begin with the dialect's own statements
+    "skip_autocommit_rollback": True,
+    "pool_size": 8,
+    "max_overflow": 32,
+    "pool_timeout": 10,
+    "pool_use_lifo": True,
+    "hide_parameters": True,
+    "json_serializer": dump_json,
+    "json_deserializer": orjson.loads,
+}
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        self.dialect = _dialect(settings)
+        self.bell = Bell(settings.folder() / "changes.bell")
+        driver = self.dialect.engine.dialect.loaded_dbapi
+        self._lost = (driver.OperationalError, driver.InterfaceError)
+        self._outages = (*self._lost, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
+
+    def read(
+        self, query: Callable[Concatenate[Read, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Run one store function in a transaction of its own."""
+        with self.reading() as transaction:
+            return query(transaction, *args, **kwargs)
+
+    def write(
+        self, change: Callable[Concatenate[Write, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Run one store function in a transaction of its own, durable on return."""
+        with self.writing() as transaction:
+            return change(transaction, *args, **kwargs)
+
+    @contextmanager
+    def reading(self) -> Iterator[Read]:
+        with self.transaction(self.dialect.begin_read) as connection:
+            yield Read(connection, self.dialect)
+
+    @contextmanager
+    def writing(self) -> Iterator[Write]:
+        with self.dialect.turn_to_write(), self.transaction(self.dialect.begin_write) as connection:
+            transaction = Write(connection, self.dialect)
+            yield transaction
+            if transaction.changed:
+                transaction.sql(
+                    "UPDATE state SET sequence = ?, written = written + ?", transaction.change, transaction.written
+                )
+        if transaction.changed:
+            self.bell.ring()
+
+    @contextmanager
+    def transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self._begin(begin) as connection:
+                driver = connection.connection.driver_connection
+                assert driver is not None
+                try:
+                    yield connection
+                    driver.commit()
+                except BaseException:
+                    try:
+                        driver.rollback()
+                    except Exception:
+                        connection.invalidate()
+                    raise
+        except self._outages as error:
+            cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
+            raise Unavailable(f"the database is unavailable: {cause}") from error
+
+    def _begin(self, begin: str, retry: bool = True) -> Connection:
+        connection = self.dialect.engine.connect()
+        try:
+            connection.connection.cursor().execute(begin)
+        except BaseException as error:
+            connection.invalidate()
+            connection.close()
+            if not (retry and isinstance(error, self._lost)):
+                raise
+            # A restarted server has closed every pooled connection, and nothing has been sent on this one yet.
+            self.dialect.engine.dispose()
+            return self._begin(begin, retry=False)
+        return connection
+
+    def close(self) -> None:
+        with self.dialect.turn_to_write():
+            self.dialect.engine.dispose()
+
+
+def _dialect(settings: Settings) -> Dialect:
+    path = settings.folder() / "nextpick.db"
+    if settings.database_url:
+        expected = "NEXTPICK_DATABASE_URL: expected postgresql://user:password@host/database or sqlite:///file"
+        try:
+            url = make_url(settings.database_url.get_secret_value())
+        except (exc.ArgumentError, ValueError):
+            raise ConfigurationError(expected) from None
+        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+            return PostgreSQL(url, **_ENGINE_OPTIONS)
+        if url.drivername != "sqlite" or not url.database or url.database == ":memory:":
+            raise ConfigurationError(expected)
+        path = Path(url.database)
+    try:
+        return SQLite(path.resolve(), **_ENGINE_OPTIONS)
+    except (OSError, exc.DatabaseError) as error:
+        raise ConfigurationError(f"cannot open {path}: {getattr(error, 'orig', error)}") from None

@@ -1,0 +1,56 @@
+"""What differs between SQLite and PostgreSQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, ClassVar
+
+import numpy as np
+from sqlalchemy import Engine, Table
+
+from app.data.arrays import Array
+
+Columns = Mapping[str, Sequence[Any]]
+BATCH_ROWS = 50_000
+
+
+class Dialect(ABC):
+    """Statements that both databases understand mark parameters with `?`, and a list parameter with `IN ?`."""
+
+    engine: Engine
+    begin_read: ClassVar[str]
+    """Starts a transaction in which every statement sees the same data."""
+    begin_write: ClassVar[str]
+    """Starts a transaction, and waits until no other is writing."""
+    begin_migration: ClassVar[str]
+    """The same before any table exists."""
+    clock: ClassVar[str]
+    """The database's time in epoch milliseconds."""
+
+    @abstractmethod
+    def turn_to_write(self) -> AbstractContextManager[object]:
+        """Held around a whole write transaction."""
+
+    @abstractmethod
+    def translate(self, statement: str) -> str: ...
+
+    @abstractmethod
+    def list_parameter(self, values: Sequence[Any]) -> object: ...
+
+    @abstractmethod
+    def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
+        """Insert rows given column by column, in order, and return how many were written. JSON comes as text."""
+
+    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
+        """Stream a result of double-precision columns as matrices; null becomes NaN."""
+        cursor = self.streaming_cursor(driver)
+        try:
+            cursor.execute(statement)
+            while rows := cursor.fetchmany(BATCH_ROWS):
+                yield np.array(rows, np.float64)
+        finally:
+            cursor.close()
+
+    @abstractmethod
+    def streaming_cursor(self, driver: Any) -> Any:
+        """A cursor that does not hold its whole result in memory."""

@@ -1,0 +1,145 @@
+"""The job queue. A worker holds a job under a lease, and only the holder of the latest lease may end it."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any, Literal, NamedTuple
+
+from sqlalchemy import ColumnElement, delete, insert, select, update
+
+from app.errors import Conflict, NotFound
+from app.store import state
+from app.store.schema import jobs
+from app.store.transaction import Read, Write
+
+Status = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
+
+RETRAIN = "retrain"
+LEASE_SECONDS = 15
+MOST_ATTEMPTS = 3
+_OPEN = ("queued", "running")
+_KEPT = 500
+_MOST_QUEUED = 100
+
+
+class Job(NamedTuple):
+    job_id: str
+    kind: str
+    status: Status
+    request: dict[str, Any]
+    sequence: int
+    progress: float
+    stage: str | None
+    result: dict[str, Any] | None
+    error: str | None
+    created: int
+    started: int | None
+    finished: int | None
+    attempt: int
+    lease_until: int | None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in _OPEN
+
+
+class LeaseLost(Exception):
+    """The job was cancelled, or another worker has taken it over."""
+
+
+def _find(transaction: Read, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+    """Newest first."""
+    query = select(*(jobs.c[name] for name in Job._fields)).where(*conditions).order_by(jobs.c.number.desc())
+    return list(map(Job._make, transaction.execute(query.limit(limit))))
+
+
+def _set(transaction: Write, job_id: str, **values: object) -> None:
+    transaction.execute(update(jobs).where(jobs.c.job_id == job_id).values(**values))
+
+
+def _clock(transaction: Read) -> int:
+    """Leases go by the database's clock, on which all replicas agree."""
+    return int(transaction.scalar(f"SELECT {transaction.dialect.clock}"))
+
+
+def get(transaction: Read, job_id: str) -> Job:
+    if not (found := _find(transaction, jobs.c.job_id == job_id)):
+        raise NotFound("there is no such job")
+    return found[0]
+
+
+def recent(transaction: Read, limit: int, kind: str | None = None) -> list[Job]:
+    return _find(transaction, *([jobs.c.kind == kind] if kind else []), limit=limit)
+
+
+def unfinished(transaction: Read, kind: str) -> list[Job]:
+    return _find(transaction, jobs.c.kind == kind, jobs.c.status.in_(_OPEN))
+
+
+def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
+    """Queue a job, or join an equal one that has not started."""
+    queued = [job for job in unfinished(transaction, kind) if job.status == "queued"]
+    for job in queued:
+        if job.request == request:
+            return job
+    if len(queued) >= _MOST_QUEUED:
+        raise Conflict(f"{_MOST_QUEUED} jobs are waiting already: is a worker running?", "queue_full")
+    job_id, sequence = secrets.token_hex(8), state.get(transaction).sequence
+    values = {"job_id": job_id, "kind": kind, "request": request, "sequence": sequence, "created": transaction.now}
+    transaction.execute(insert(jobs).values(**values, status="queued", progress=0, attempt=0))
+    newest = transaction.scalar("SELECT max(number) FROM jobs")
+    transaction.execute(delete(jobs).where(jobs.c.number <= newest - _KEPT, jobs.c.status.not_in(_OPEN)))
+    return get(transaction, job_id)
+
+
+def claimable(transaction: Read, kind: str) -> Job | None:
+    """The oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order."""
+    waiting = unfinished(transaction, kind)
+    if waiting and (waiting[-1].status == "queued" or (waiting[-1].lease_until or 0) < _clock(transaction)):
+        return waiting[-1]
+    return None
+
+
+def claim(transaction: Write, kind: str) -> Job | None:
+    if not (job := claimable(transaction, kind)):
+        return None
+    if job.status == "running" and job.attempt >= MOST_ATTEMPTS:
+        finish(transaction, job, "failed", error=f"its worker died, and it has been started {job.attempt} times")
+        return None
+    lease = {"attempt": job.attempt + 1, "lease_until": _clock(transaction) + LEASE_SECONDS * 1000}
+    sequence = state.get(transaction).sequence
+    _set(transaction, job.job_id, status="running", started=transaction.now, sequence=sequence, **lease)
+    return get(transaction, job.job_id)
+
+
+def holds(transaction: Read, job: Job) -> bool:
+    return bool(
+        _find(transaction, jobs.c.job_id == job.job_id, jobs.c.status == "running", jobs.c.attempt == job.attempt)
+    )
+
+
+def amend(transaction: Write, job: Job, /, **values: object) -> None:
+    """Write to a job as its holder. Raising undoes the whole transaction, so work done with it is fenced too."""
+    if not holds(transaction, job):
+        raise LeaseLost
+    _set(transaction, job.job_id, **values)
+
+
+def renew(transaction: Write, job: Job) -> None:
+    amend(transaction, job, lease_until=_clock(transaction) + LEASE_SECONDS * 1000)
+
+
+def release(transaction: Write, job: Job) -> None:
+    """Hand a job back, for the next worker to start at once."""
+    amend(transaction, job, status="queued", stage=None, lease_until=None)
+
+
+def finish(
+    transaction: Write, job: Job, status: Status, result: Mapping[str, Any] | None = None, error: str | None = None
+) -> None:
+    done = {"progress": 1.0} if status != "failed" else {}
+    amend(transaction, job, status=status, result=result, error=error, stage=None, finished=transaction.now, **done)
+
+
+def cancel(transaction: Write, job_id: str) -> None:
+    if not get(transaction, job_id).ended:
+        _set(transaction, job_id, status="cancelled", stage=None, finished=transaction.now)

@@ -1,0 +1,48 @@
+"""Ids to numbers. Numbers start at 1, have no gaps and are never reused, so they serve as matrix rows."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import Table
+
+from app.store import schema
+from app.store.transaction import Read, Write
+
+
+def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
+    """Each id's number. Users come into being on first mention."""
+    return _assign(transaction, schema.users, "user_id", ids)
+
+
+def item_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
+    return _assign(transaction, schema.items, "item_id", ids)
+
+
+def find_user(transaction: Read, user_id: str) -> int | None:
+    number: int | None = transaction.scalar("SELECT number FROM users WHERE user_id = ?", user_id)
+    return number
+
+
+def touch_users(transaction: Write, numbers: Iterable[int]) -> None:
+    """Enter those users in the change log."""
+    change = transaction.change
+    transaction.sql(
+        "UPDATE users SET changed = ? WHERE number IN ? AND changed <> ?", change, sorted(set(numbers)), change
+    )
+
+
+def last_number(transaction: Read, table: Table) -> int:
+    return transaction.scalar(f"SELECT max(number) FROM {table.name}") or 0
+
+
+def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str]) -> list[int]:
+    distinct = list(dict.fromkeys(ids))
+    numbers = dict(
+        transaction.sql(f"SELECT {column}, number FROM {table.name} WHERE {column} IN ?", distinct).fetchall()
+    )
+    if len(numbers) < len(distinct):
+        new = [id_ for id_ in distinct if id_ not in numbers]
+        first = last_number(transaction, table) + 1
+        fresh = range(first, first + len(new))
+        transaction.insert(table, {"number": fresh, column: new, "changed": [transaction.change] * len(new)})
+        numbers.update(zip(new, fresh, strict=True))
+    return list(map(numbers.__getitem__, ids))

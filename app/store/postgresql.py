@@ -1,0 +1,43 @@
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+from sqlalchemy import URL, Table, create_engine
+
+from app.store.dialect import Columns, Dialect
+
+_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
+_MIGRATION_LOCK = 0x6E657874  # "next"
+
+
+class PostgreSQL(Dialect):
+    begin_read = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+    # A writer that stalls while it holds the lock is cut off, so that it cannot stop all the others.
+    begin_write = (
+        "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '60s';"
+        " SELECT 1 FROM state FOR UPDATE"
+    )
+    begin_migration = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+    clock = "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"
+
+    def __init__(self, url: URL, **options: Any) -> None:
+        url = url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
+        self.engine = create_engine(url, **options)
+
+    def turn_to_write(self) -> AbstractContextManager[object]:
+        return nullcontext()
+
+    def translate(self, statement: str) -> str:
+        return statement.replace("IN ?", "= ANY(?)").replace("?", "%s")
+
+    def list_parameter(self, values: Sequence[Any]) -> object:
+        return list(values)
+
+    def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
+        types = (table.c[name].type.compile(self.engine.dialect).split(" COLLATE")[0] for name in columns)
+        arrays = ", ".join(f"CAST(%s AS {type_}[])" for type_ in types)
+        statement = f"INSERT INTO {table.name} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {on_conflict}"
+        return int(driver.execute(statement, [list(values) for values in columns.values()]).rowcount)
+
+    def streaming_cursor(self, driver: Any) -> Any:
+        return driver.cursor("stream", binary=True)

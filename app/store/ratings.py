@@ -1,0 +1,86 @@
+"""One rating per user and item."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from app.config import Scale
+from app.data.records import RatingColumns
+from app.errors import InvalidInput
+from app.store import schema, state
+from app.store.numbering import find_user, item_numbers, touch_users, user_numbers
+from app.store.transaction import Read, Write
+
+# The newest timestamp wins, then the later arrival; undated is older than any date. A repeat writes nothing.
+NEWEST_WINS = """
+ON CONFLICT (user_number, item_number) DO UPDATE
+SET rating = excluded.rating, timestamp = excluded.timestamp,
+    weight = coalesce(excluded.weight, ratings.weight), received = excluded.received
+WHERE excluded.timestamp > ratings.timestamp
+   OR (ratings.timestamp IS NULL AND excluded.timestamp IS NOT NULL)
+   OR ((ratings.timestamp IS NULL OR excluded.timestamp = ratings.timestamp)
+       AND (excluded.rating <> ratings.rating OR excluded.weight <> coalesce(ratings.weight, 1)))
+"""
+
+
+class StoredRating(NamedTuple):
+    item_number: int
+    item_id: str
+    rating: float
+    timestamp: int | None
+    weight: float
+
+
+def off_scale(rating: float, scale: Scale) -> str:
+    return f"{rating:.15g} is outside the scale {scale}, which NEXTPICK_RATING_SCALE sets"
+
+
+def upsert(transaction: Write, batch: RatingColumns) -> None:
+    if not batch.ratings:
+        return
+    _check_scale(batch.ratings, state.get(transaction).scale)
+    users, items = user_numbers(transaction, batch.user_ids), item_numbers(transaction, batch.item_ids)
+    columns: Sequence[Sequence[Any]] = users, items, batch.ratings, batch.timestamps, batch.weights
+    if len({user << 32 | item for user, item in zip(users, items, strict=True)}) < len(users):
+        columns = _one_per_pair(columns)
+    names = "user_number", "item_number", "rating", "timestamp", "weight", "received"
+    received = [transaction.now] * len(columns[0])
+    if written := transaction.insert(schema.ratings, dict(zip(names, (*columns, received), strict=True)), NEWEST_WINS):
+        transaction.written += written
+        touch_users(transaction, users)
+
+
+def _check_scale(ratings: Sequence[float], scale: Scale) -> None:
+    if min(ratings) < scale.low or max(ratings) > scale.high:
+        row = next(row for row, rating in enumerate(ratings) if not scale.low <= rating <= scale.high)
+        raise InvalidInput(f"row {row + 1}, rating: {off_scale(ratings[row], scale)}", "rating_off_scale")
+
+
+def _one_per_pair(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
+    """Apply the rule of NEWEST_WINS within a batch: PostgreSQL lets one statement touch a key only once."""
+    kept: dict[tuple[int, int], tuple[Any, ...]] = {}
+    for user, item, rating, timestamp, weight in zip(*columns, strict=True):
+        *_, held_timestamp, held_weight = kept.get((user, item), (None, None))
+        if held_timestamp is None or (timestamp is not None and timestamp >= held_timestamp):
+            kept[user, item] = user, item, rating, timestamp, weight or held_weight
+    return list(zip(*kept.values(), strict=True))
+
+
+def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredRating]:
+    """The user's ratings in the order of item numbers."""
+    rows = transaction.sql(
+        """SELECT item_number, item_id, rating, timestamp, coalesce(weight, 1.0)
+        FROM ratings JOIN items ON items.number = item_number
+        WHERE user_number = ? AND item_number > ? ORDER BY item_number LIMIT ?""",
+        find_user(transaction, user_id) or 0,
+        after,
+        limit,
+    )
+    return list(map(StoredRating._make, rows))
+
+
+def delete(transaction: Write, user_id: str, item_id: str) -> None:
+    user = find_user(transaction, user_id) or 0
+    statement = """DELETE FROM ratings
+    WHERE user_number = ? AND item_number = (SELECT number FROM items WHERE item_id = ?)"""
+    if transaction.sql(statement, user, item_id).rowcount:
+        touch_users(transaction, [user])

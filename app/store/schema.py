@@ -1,0 +1,115 @@
+"""The tables. Times are epoch milliseconds. Migrations must build exactly this, which a test checks."""
+
+from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
+
+REVISION = "0001"
+
+metadata = MetaData()
+_Json = JSON(none_as_null=True)
+_Id = Text().with_variant(Text(collation="C"), "postgresql")  # byte order, as in SQLite
+
+# One row, which every writer locks until it commits: `sequence` therefore grows in commit order.
+state = Table(
+    "state",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("sequence", BigInteger, nullable=False),  # counts transactions that changed data
+    Column("written", BigInteger, nullable=False),  # counts ratings and events ever stored or replaced
+    Column("scale_low", Double),
+    Column("scale_high", Double),
+    Column("live_version", Text),
+    Column("pinned", Boolean, nullable=False),  # a rollback holds
+    Column("added_models", _Json),
+    Column("last_tick", BigInteger),
+    Column("next_tick", BigInteger),
+)
+
+# `changed` is the sequence of the last write to the user or their interactions: together with the
+# items' it is the change log. An erased user leaves only a number, so that it is never reused.
+users = Table(
+    "users",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("user_id", _Id, unique=True),
+    Column("attributes", _Json),
+    Column("changed", BigInteger, nullable=False, index=True),
+)
+
+items = Table(
+    "items",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),
+    Column("item_id", _Id, nullable=False, unique=True),
+    Column("title", Text),
+    Column("text", Text),
+    Column("categories", _Json),
+    Column("attributes", _Json),
+    Column("available", Boolean, nullable=False, server_default=text("true")),
+    Column("deleted", Boolean, nullable=False, server_default=text("false")),
+    Column("changed", BigInteger, nullable=False, index=True),
+)
+
+ratings = Table(
+    "ratings",
+    metadata,
+    Column("user_number", Integer, primary_key=True),
+    Column("item_number", Integer, primary_key=True),
+    Column("rating", Double, nullable=False),
+    Column("timestamp", BigInteger),
+    Column("weight", Double),  # null is 1
+    Column("received", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+events = Table(
+    "events",
+    metadata,
+    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("user_number", Integer, nullable=False),
+    Column("item_number", Integer, nullable=False),
+    Column("type", _Id, nullable=False),
+    Column("timestamp", BigInteger),
+    Column("stated", BigInteger),  # the timestamp again if the sender gave it: only those mark a repeat
+    Column("weight", Double, nullable=False),
+    Column("event_id", _Id),
+    Column("received", BigInteger, nullable=False),
+    Index("events_once_per_time", "user_number", "item_number", "type", "stated", unique=True),
+    Index(
+        "events_once_per_id",
+        "event_id",
+        unique=True,
+        sqlite_where=text("event_id IS NOT NULL"),
+        postgresql_where=text("event_id IS NOT NULL"),
+    ),
+)
+
+jobs = Table(
+    "jobs",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("job_id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("status", Text, nullable=False, index=True),
+    Column("request", _Json, nullable=False),
+    Column("sequence", BigInteger, nullable=False),  # the state's, when the job last started or was queued
+    Column("progress", Double, nullable=False),
+    Column("stage", Text),
+    Column("result", _Json),
+    Column("error", Text),
+    Column("created", BigInteger, nullable=False),
+    Column("started", BigInteger),
+    Column("finished", BigInteger),
+    Column("attempt", Integer, nullable=False),  # names the lease: only the latest attempt may write
+    Column("lease_until", BigInteger),
+)
+
+versions = Table(
+    "versions",
+    metadata,
+    Column("number", Integer, primary_key=True),
+    Column("version", Text, nullable=False, unique=True),
+    Column("created", BigInteger, nullable=False),
+    Column("sequence", BigInteger, nullable=False),  # the state's, when the training data was read
+    Column("written", BigInteger, nullable=False),
+    Column("report", _Json, nullable=False),
+)

@@ -1,0 +1,67 @@
+"""The store's single row of state, and its counts."""
+
+from typing import Any, NamedTuple
+
+from sqlalchemy import select, update
+
+from app.config import DEFAULT_SCALE, Scale
+from app.errors import ConfigurationError
+from app.store.schema import state
+from app.store.transaction import Read, Write
+
+
+class State(NamedTuple):
+    sequence: int
+    written: int
+    chosen_scale: Scale | None
+    live_version: str | None
+    pinned: bool
+    last_tick: int | None
+    next_tick: int | None
+
+    @property
+    def scale(self) -> Scale:
+        return self.chosen_scale or DEFAULT_SCALE
+
+
+class Counts(NamedTuple):
+    ratings: int
+    events: int
+    users: int
+    items: int
+
+
+def get(transaction: Read) -> State:
+    [(sequence, written, low, high, live, pinned, last_tick, next_tick)] = transaction.sql(
+        "SELECT sequence, written, scale_low, scale_high, live_version, pinned, last_tick, next_tick FROM state"
+    ).fetchall()
+    return State(sequence, written, None if low is None else Scale(low, high), live, bool(pinned), last_tick, next_tick)
+
+
+def put(transaction: Write, /, **values: object) -> None:
+    transaction.execute(update(state).values(**values))
+
+
+def set_scale(transaction: Write, scale: Scale) -> None:
+    [(lowest, highest)] = transaction.sql("SELECT min(rating), max(rating) FROM ratings").fetchall()
+    if lowest is not None:
+        if lowest < scale.low or highest > scale.high:
+            raise ConfigurationError(
+                f"NEXTPICK_RATING_SCALE is {scale}, but the stored ratings run from {lowest:g} to {highest:g}"
+            )
+        transaction.change  # noqa: B018 (predictions are clipped to the scale, so the next run must not be skipped)
+    put(transaction, scale_low=scale.low, scale_high=scale.high)
+
+
+def added_models(transaction: Read) -> dict[str, dict[str, Any]]:
+    """The models, with their settings, that retrain requests have added to every run."""
+    return transaction.execute(select(state.c.added_models)).scalar() or {}
+
+
+def counts(transaction: Read) -> Counts:
+    tables = ("ratings", "events", "users WHERE user_id IS NOT NULL", "items WHERE NOT deleted")
+    return Counts(*(transaction.scalar(f"SELECT count(*) FROM {table}") for table in tables))
+
+
+def has_interactions(transaction: Read) -> bool:
+    return any(transaction.scalar(f"SELECT 1 FROM {table} LIMIT 1") for table in ("ratings", "events"))

@@ -1,0 +1,63 @@
+"""What the store's functions are handed: a transaction that reads, or one that may write."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import orjson
+from sqlalchemy import Connection, Executable, Result, Table
+
+from app.data.arrays import Array
+from app.data.fields import now
+from app.store.dialect import Columns, Dialect
+
+
+def dump_json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+class Read:
+    """`execute` takes SQLAlchemy statements. Per-request paths use `sql`, which costs a tenth as much a call."""
+
+    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+        self.connection = connection
+        self.dialect = dialect
+        self._driver: Any = connection.connection.driver_connection
+
+    def execute(self, statement: Executable) -> Result[*tuple[Any, ...]]:
+        return self.connection.execute(statement)
+
+    def sql(self, statement: str, *parameters: object) -> Any:
+        """Run a statement in the form that `Dialect` describes, and return the driver's cursor."""
+        values = [self.dialect.list_parameter(each) if type(each) is list else each for each in parameters]
+        return self._driver.execute(self.dialect.translate(statement), values or ())
+
+    def scalar(self, statement: str, *parameters: object) -> Any:
+        rows = self.sql(statement, *parameters).fetchall()
+        return rows[0][0] if rows else None
+
+    def numbers(self, statement: str) -> Iterator[Array]:
+        return self.dialect.numbers(self._driver, statement)
+
+
+class Write(Read):
+    """The only writer at work, in any process."""
+
+    written = 0
+    """Ratings and events stored or replaced."""
+
+    @cached_property
+    def now(self) -> int:
+        return now()
+
+    @cached_property
+    def change(self) -> int:
+        """This transaction's place in the change log. Asking for it marks the data as changed."""
+        return int(self.scalar("SELECT sequence + 1 FROM state"))
+
+    @property
+    def changed(self) -> bool:
+        return "change" in vars(self)
+
+    def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
+        return self.dialect.insert(self._driver, table, columns, on_conflict)
