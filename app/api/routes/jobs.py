@@ -1,0 +1,116 @@
+from typing import Annotated, Any, NotRequired, Self
+
+from fastapi import Body, Query, Response
+from pydantic import Field, StrictBool, model_validator
+from typing_extensions import TypedDict
+
+from app.api.routing import Closed, TheService, new_router, reply
+from app.data.fields import iso, iso_or_none
+from app.models.registry import configure
+from app.serving.service import Service
+from app.store import jobs
+
+router = new_router("administration")
+
+
+class ModelReport(TypedDict):
+    fit_seconds: float
+    metrics: dict[str, float]
+    settings: dict[str, Any]
+    curve: list[float]
+
+
+class Job(TypedDict):
+    job_id: str
+    kind: str
+    status: jobs.Status
+    progress: float
+    stage: str | None
+    created: str
+    started: str | None
+    finished: str | None
+    model_version: str | None
+    models: dict[str, ModelReport]
+    rating_model: NotRequired[str | None]
+    list_model: NotRequired[str]
+    verdict: str | None
+    error: str | None
+
+
+class Jobs(TypedDict):
+    jobs: list[Job]
+
+
+class RetrainBody(Closed):
+    models: dict[str, dict[str, Any]] = Field(
+        {}, description="Models to add to this and later runs, with their settings."
+    )
+    only: StrictBool = Field(False, description="Fit just those, this once, and take the defaults from them.")
+    force: StrictBool = Field(False, description="Publish whatever the quality check says.")
+
+    @model_validator(mode="after")
+    def _only_needs_models(self) -> Self:
+        if self.only and not self.models:
+            raise ValueError("only: name the models to fit in `models`")
+        return self
+
+
+class Wait(Closed):
+    wait: bool = Field(False, description="Answer when the job has ended.")
+
+
+class Recent(Closed):
+    limit: int = Field(50, ge=1, le=500)
+
+
+JOB_REPLIES: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The ended job, with `wait`"}}
+
+
+def shown(job: jobs.Job) -> Job:
+    view: Job = {
+        "job_id": job.job_id,
+        "kind": job.kind,
+        "status": job.status,
+        "progress": job.progress,
+        "stage": job.stage,
+        "created": iso(job.created),
+        "started": iso_or_none(job.started),
+        "finished": iso_or_none(job.finished),
+        "model_version": None,
+        "models": {},
+        "verdict": None,
+        "error": job.error,
+    }
+    return {**view, **(job.result or {})}  # type: ignore[typeddict-item]
+
+
+async def job_reply(service: Service, job: jobs.Job, wait: bool) -> Response:
+    return reply(shown(await service.job(job.job_id, wait=True))) if wait else reply(shown(job), 202)
+
+
+@router.post("/admin/retrain", status_code=202, response_model=Job, responses=JOB_REPLIES)
+async def retrain(
+    service: TheService, query: Annotated[Wait, Query()], body: Annotated[RetrainBody | None, Body()] = None
+) -> Response:
+    """Queue a retrain, or join an equal one that is still queued."""
+    body = body or RetrainBody()
+    configure(body.models)
+    return await job_reply(service, await service.write(jobs.submit, jobs.RETRAIN, body.model_dump()), query.wait)
+
+
+@router.get("/admin/jobs")
+async def list_jobs(service: TheService, query: Annotated[Recent, Query()]) -> Jobs:
+    """The latest jobs, newest first."""
+    return {"jobs": [shown(job) for job in await service.read(jobs.recent, query.limit)]}
+
+
+@router.get("/admin/jobs/{job_id}")
+async def get_job(service: TheService, job_id: str) -> Job:
+    """One job, with its progress."""
+    return shown(await service.job(job_id))
+
+
+@router.delete("/admin/jobs/{job_id}", status_code=204)
+async def cancel_job(service: TheService, job_id: str) -> None:
+    """Cancel a job that has not ended. The live version stays."""
+    await service.write(jobs.cancel, job_id)

@@ -1,0 +1,162 @@
+"""Routes that validate in one pydantic call per part, and send their replies straight to orjson.
+
+FastAPI still reads each signature for the OpenAPI document. Its own request handling, which solves
+dependencies parameter by parameter and validates the reply again, costs more than most answers here.
+An endpoint's parameters are told apart by name:
+
+    service   the worker's `Service`
+    request   the Starlette request, for a raw body
+    query     a pydantic model, annotated with `Query()`
+    body      anything that pydantic can validate, annotated with `Body()`
+    others    ids in the path
+"""
+
+import inspect
+import re
+from collections.abc import Callable, Coroutine
+from typing import Annotated, Any, TypeVar, get_args, get_origin
+from urllib.parse import parse_qsl, unquote
+
+import orjson
+from fastapi import APIRouter, Depends, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.requests import ClientDisconnect
+
+from app.data.fields import parse_id
+from app.data.validation import describe
+from app.errors import InvalidInput, TooLarge
+from app.serving.service import Service
+
+MAX_BODY_BYTES = 16 << 20
+MAX_ROWS = 50_000
+
+Row = TypeVar("Row")
+Rows = Annotated[list[Row], Field(max_length=MAX_ROWS, fail_fast=True)]
+_STARTS_AS_ARRAY = re.compile(rb"\s*\[")
+
+
+def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]
+
+
+class Closed(BaseModel):
+    """A query or a body that refuses unknown names."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=False)
+
+
+class Malformed(InvalidInput):
+    status = 400
+    code = "malformed_request"
+
+
+def reply(content: object, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")
+
+
+def as_list(body: Row | list[Row]) -> list[Row]:
+    return body if isinstance(body, list) else [body]
+
+
+class LeanRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        parameters = inspect.signature(self.endpoint).parameters
+        endpoint, status = self.endpoint, self.status_code or 200
+        parse_query = _query_parser(get_args(parameters["query"].annotation)[0] if "query" in parameters else Closed)
+        parse_body = _body_parser(parameters["body"]) if "body" in parameters else None
+
+        async def handle(request: Request) -> Response:
+            arguments: dict[str, Any] = {name: _path_id(name, raw) for name, raw in request.path_params.items()}
+            if "query" in parameters:
+                arguments["query"] = parse_query(request.scope["query_string"])
+            elif request.scope["query_string"]:
+                parse_query(request.scope["query_string"])
+            if parse_body:
+                arguments["body"] = parse_body(await _read_body(request))
+            if "service" in parameters:
+                arguments["service"] = _service(request)
+            if "request" in parameters:
+                arguments["request"] = request
+            result = await endpoint(**arguments)
+            if isinstance(result, Response):
+                return result
+            return Response(status_code=status) if result is None else reply(result, status)
+
+        return handle
+
+
+def new_router(tag: str) -> APIRouter:
+    return APIRouter(route_class=LeanRoute, tags=[tag], generate_unique_id_function=lambda route: route.name)
+
+
+def _path_id(name: str, raw: str) -> str:
+    try:
+        return parse_id(unquote(raw.encode("latin-1"), errors="strict"))
+    except UnicodeError:
+        raise InvalidInput(f"{name}: must be percent-encoded UTF-8") from None
+    except ValueError as error:
+        raise InvalidInput(f"{name}: {error}") from None
+
+
+def _query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
+    repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
+
+    def parse(raw: bytes) -> BaseModel:
+        values: dict[str, Any] = {}
+        try:
+            for name, value in parse_qsl(raw.decode(), keep_blank_values=True, errors="strict"):
+                if name in repeatable:
+                    values.setdefault(name, []).append(value)
+                elif name in values:
+                    raise InvalidInput(f"{name[:64]}: may be given only once")
+                else:
+                    values[name] = value
+            return model.model_validate(values)
+        except UnicodeError:
+            raise InvalidInput("the query must be percent-encoded UTF-8") from None
+        except ValidationError as error:
+            raise InvalidInput(describe(error)) from None
+
+    return parse
+
+
+def _body_parser(parameter: inspect.Parameter) -> Callable[[bytes], Any]:
+    """Of `One | Rows[One]`, only the form that was sent is tried, so that an error speaks of that form."""
+    shape = get_args(parameter.annotation)[0]
+    forms = [form for form in get_args(shape) if form is not type(None)] or [shape]
+    one, many = TypeAdapter(forms[0]), TypeAdapter(forms[-1])
+
+    def parse(raw: bytes) -> Any:
+        if not raw and parameter.default is not parameter.empty:
+            return parameter.default
+        raw = raw.removeprefix(b"\xef\xbb\xbf")
+        try:
+            return (many if _STARTS_AS_ARRAY.match(raw) else one).validate_json(raw)
+        except ValidationError as error:
+            kind = error.errors(include_input=False)[0]["type"]
+            if kind == "json_invalid":
+                raise Malformed(describe(error), "invalid_json") from None
+            raise InvalidInput(describe(error)) from None
+
+    return parse
+
+
+async def _read_body(request: Request) -> bytes:
+    size, chunks = int(request.headers.get("content-length", 0)), []
+    if size <= MAX_BODY_BYTES:
+        size = 0
+        try:
+            async for chunk in request.stream():
+                chunks.append(chunk)
+                if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                    break
+        except ClientDisconnect:
+            raise Malformed("the connection closed before the body was whole") from None
+    if size > MAX_BODY_BYTES:
+        raise TooLarge(f"the body is over {MAX_BODY_BYTES >> 20} MiB: send it in parts, or import it as a file")
+    return b"".join(chunks)

@@ -1,0 +1,47 @@
+"""The scheduler and the workers, as threads of the command that wants them."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from app.config import Settings
+from app.errors import ConfigurationError, InvalidInput
+from app.store import jobs
+from app.store.database import Database
+from app.training.worker import Worker
+
+TASKS = {jobs.RETRAIN: "app.training.run:retrain"}
+
+
+def check_models(settings: Settings) -> None:
+    if settings.models:
+        from app.models.registry import configure
+
+        try:
+            configure(settings.models)
+        except InvalidInput as error:
+            raise ConfigurationError(f"NEXTPICK_MODELS: {error}") from None
+
+
+@contextmanager
+def working(settings: Settings, database: Database, *kinds: str) -> Iterator[None]:
+    check_models(settings)
+    with ExitStack() as stack:
+        for kind in kinds:
+            worker = Worker(settings, database, kind, TASKS[kind])
+            worker.start()
+            stack.callback(worker.stop)
+        yield
+
+
+@contextmanager
+def scheduling_and_working(settings: Settings, database: Database) -> Iterator[None]:
+    from app.training.scheduler import Scheduler
+    from app.training.triggers import parse_trigger
+
+    scheduler = Scheduler(database, parse_trigger(settings.retrain_every))
+    with working(settings, database, *TASKS):
+        scheduler.start()
+        try:
+            yield
+        finally:
+            scheduler.stop()

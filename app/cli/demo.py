@@ -1,0 +1,58 @@
+"""The demo: synthetic data in a store of its own."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from app.cli.serve import Port, run_server
+from app.cli.train import train_and_wait
+from app.config import PREFIX, load_settings
+
+_HOST = "127.0.0.1"
+
+
+def demo(
+    port: Port = 8000,
+    folder: Annotated[Path, typer.Option(help="Where the demo keeps its store.")] = Path("nextpick-demo"),
+) -> None:
+    """Load a synthetic film catalogue into a store of its own, train, and serve."""
+    from app.cli.demo_data import generate
+    from app.data.fields import now
+    from app.data.records import RatingColumns
+    from app.store import items, ratings, state, users
+    from app.store.migration import open_store
+
+    # No setting meant for a real store may lead the demo's data there.
+    for name in [name for name in os.environ if name.upper().startswith(PREFIX)]:
+        del os.environ[name]
+    os.environ[f"{PREFIX}DATA_DIR"] = str(folder)
+    settings = load_settings()
+    database = open_store(settings)
+    if database.read(state.get).sequence == 0:
+        data = generate(now())
+        with database.writing() as transaction:
+            items.upsert(transaction, data.items)
+            users.upsert(transaction, data.users)
+            ratings.upsert(transaction, RatingColumns.of(data.ratings))
+        print(f"Loaded {len(data.ratings):,} synthetic ratings of made-up films into {folder}.")
+    if database.read(state.get).live_version is None:
+        print("Training. The first run on a machine also compiles the kernels.", flush=True)
+        train_and_wait(settings, database, {})
+    database.close()
+
+    address = f"http://{_HOST}:{port}"
+    print(
+        f"""
+The demo is at {address}/ and all of its data is synthetic. In another terminal, try:
+
+  curl '{address}/users/ada/recommendations?n=3'
+  curl '{address}/predict?user_id=ada&item_id=lunar-colony'
+  curl {address}/ratings -H 'Content-Type: application/json' \\
+    -d '{{"user_id": "me", "item_id": "cold-alibi", "rating": 5}}'
+  curl '{address}/users/me/recommendations?n=3'
+""",
+        flush=True,
+    )
+    run_server(settings, _HOST, port)

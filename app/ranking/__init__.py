@@ -1,0 +1,1 @@
+"""From scores to answers: filters, ties, clipping and fallbacks."""

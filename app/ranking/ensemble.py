@@ -1,0 +1,68 @@
+"""The models that one run fitted, and the users whom they score."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from app.data.arrays import Stored
+from app.data.dataset import Dataset
+from app.errors import InvalidInput
+from app.models.base import Scorer
+
+Source = Literal["model", "fold_in", "content", "baseline", "popular"]
+
+POPULAR = "popular"
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble(Stored):
+    """`scorers` always has `popular`, and `baseline` too if there are ratings."""
+
+    data: Dataset
+    scorers: dict[str, Scorer]
+    rating_model: str | None
+    list_model: str
+
+    @cached_property
+    def trained(self) -> "Audience":
+        """The users as they were in training."""
+        return Audience(self, self.data, "model", self.scorers)
+
+    def for_lists(self, name: str | None) -> str:
+        return self.choose(name or self.list_model, list(self.scorers), "make lists")
+
+    def for_ratings(self, name: str | None) -> str:
+        name = name or self.rating_model
+        if name is None:
+            raise InvalidInput(
+                "no model can predict ratings, because the store held none to train on", "model_unavailable"
+            )
+        return self.choose(name, self._predictors, "predict ratings")
+
+    @cached_property
+    def _predictors(self) -> list[str]:
+        return [name for name, scorer in self.scorers.items() if scorer.predicts]
+
+    @staticmethod
+    def choose(name: str, able: list[str], task: str) -> str:
+        if name not in able:
+            others = ", ".join(able) or "none"
+            message = f"model: the live version has no {name[:64]!r} that can {task}; these can: {others}"
+            raise InvalidInput(message, "model_unavailable")
+        return name
+
+
+@dataclass(frozen=True, eq=False)
+class Audience:
+    """The users that are the rows of `data`, with each model fitted or folded in to them."""
+
+    ensemble: Ensemble
+    data: Dataset
+    source: Source = "fold_in"
+    _scorers: dict[str, Scorer] = field(default_factory=dict)
+
+    def scorer(self, name: str) -> Scorer:
+        if name not in self._scorers:
+            self._scorers[name] = self.ensemble.scorers[name].fold_in(self.data)
+        return self._scorers[name]

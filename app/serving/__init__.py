@@ -1,0 +1,1 @@
+"""The live version, fresh histories and the catalogue."""

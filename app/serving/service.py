@@ -1,0 +1,65 @@
+"""Everything that one API worker holds."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
+from typing import Concatenate
+
+from app.config import Settings
+from app.data.records import Event, Rating, RatingColumns
+from app.serving.histories import Subjects
+from app.serving.live import Live
+from app.serving.predictor import Predictor
+from app.serving.recommender import Recommender
+from app.serving.writer import GroupWriter
+from app.store import events, jobs, ratings
+from app.store.database import Arguments, Database, Result
+from app.store.transaction import Read, Write
+
+_JOB_POLL_SECONDS = 0.05
+
+
+class Service:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self.settings, self.database = settings, database
+        self.live = Live(settings, database)
+        subjects = Subjects(self.live)
+        self.predictor = Predictor(self.live, subjects)
+        self.recommender = Recommender(self.live, subjects)
+        self.ratings = GroupWriter(database, _store_ratings)
+        self.events = GroupWriter(database, _store_events)
+
+    @asynccontextmanager
+    async def running(self) -> AsyncIterator[None]:
+        await self.live.current()
+        following = asyncio.create_task(self.live.follow())
+        try:
+            yield
+        finally:
+            following.cancel()
+
+    async def read(
+        self, query: Callable[Concatenate[Read, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        return await asyncio.to_thread(lambda: self.database.read(query, *args, **kwargs))
+
+    async def write(
+        self, change: Callable[Concatenate[Write, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        return await asyncio.to_thread(lambda: self.database.write(change, *args, **kwargs))
+
+    async def job(self, job_id: str, wait: bool = False) -> jobs.Job:
+        """Whoever is shown a finished job is served its version from then on, by every worker."""
+        while not (job := await self.read(jobs.get, job_id)).ended and wait:
+            await asyncio.sleep(_JOB_POLL_SECONDS)
+        if job.status == "succeeded":
+            await self.live.settle()
+        return job
+
+
+def _store_ratings(transaction: Write, rows: Sequence[Rating]) -> None:
+    ratings.upsert(transaction, RatingColumns.of(rows, undated=transaction.now))
+
+
+def _store_events(transaction: Write, rows: Sequence[Event]) -> None:
+    events.add(transaction, rows, undated=transaction.now)

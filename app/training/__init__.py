@@ -1,0 +1,1 @@
+"""The schedule, the worker and the training run."""

@@ -1,0 +1,128 @@
+"""Claims jobs and runs each in a child process, so that no fit can stall or crash the service."""
+
+import logging
+import multiprocessing
+import os
+import pkgutil
+import signal
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.process import BaseProcess
+
+from app.config import Settings
+from app.errors import NextpickError, Unavailable
+from app.logs import configure_logging
+from app.store import jobs
+from app.store.database import Database
+
+_POLL_SECONDS = 0.2
+_NICENESS = 15
+
+log = logging.getLogger("nextpick.worker")
+
+
+class Worker:
+    """`task` names a function (settings, database, job), as `module:name`, that ends the job itself."""
+
+    def __init__(self, settings: Settings, database: Database, kind: str, task: str) -> None:
+        self._settings, self._database, self._kind, self._task = settings, database, kind, task
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._work, name=f"{kind}-worker", daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        """End a running job's child, and hand the job back to the queue."""
+        self._stopping.set()
+        self._thread.join(10)
+
+    def _work(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                if self._database.read(jobs.claimable, self._kind) and (
+                    job := self._database.write(jobs.claim, self._kind)
+                ):
+                    self._run(job)
+                    continue
+            except Unavailable:
+                self._stopping.wait(1)
+            except Exception:
+                log.exception("the worker met an error, and goes on")
+                self._stopping.wait(1)
+            self._stopping.wait(_POLL_SECONDS)
+
+    def _run(self, job: jobs.Job) -> None:
+        log.info("%s job %s started", job.kind, job.job_id)
+        child = multiprocessing.get_context("spawn").Process(target=_child, args=(self._settings, self._task, job))
+        child.start()
+        try:
+            with suppress(jobs.LeaseLost):
+                self._watch(child, job)
+        finally:
+            child.kill()
+            child.join()
+        ended = self._database.read(jobs.get, job.job_id)
+        log.info("%s job %s %s%s", job.kind, job.job_id, ended.status, f": {ended.error}" if ended.error else "")
+
+    def _watch(self, child: BaseProcess, job: jobs.Job) -> None:
+        renewed = time.monotonic()
+        while child.exitcode is None and not self._stopping.is_set():
+            child.join(_POLL_SECONDS)
+            with suppress(Unavailable):
+                if not self._database.read(jobs.holds, job):
+                    if self._database.read(jobs.get, job.job_id).status not in ("cancelled", "running"):
+                        child.join(jobs.LEASE_SECONDS)  # it ended the job itself, and may be tidying up
+                    return
+                if time.monotonic() - renewed > jobs.LEASE_SECONDS / 5:
+                    self._database.write(jobs.renew, job)
+                    renewed = time.monotonic()
+        if child.exitcode is None or child.exitcode == os.EX_TEMPFAIL or self._stopping.is_set():
+            child.kill()
+            self._database.write(jobs.release, job)
+        else:
+            self._database.write(jobs.finish, job, "failed", error=_cause_of_death(child.exitcode))
+
+
+def _cause_of_death(exit_code: int) -> str:
+    if exit_code >= 0:
+        return f"its process ended with exit code {exit_code}; see the worker's log"
+    hint = ", as happens when the machine runs out of memory" if -exit_code == signal.SIGKILL else ""
+    return f"its process was killed by {signal.Signals(-exit_code).name}{hint}"
+
+
+def _child(settings: Settings, task: str, job: jobs.Job) -> None:
+    # A terminal or an init system signals the whole group, and it is for the worker to hand the job back.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    os.nice(_NICENESS)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    configure_logging()
+    database = Database(settings)
+    try:
+        with suppress(jobs.LeaseLost):
+            try:
+                pkgutil.resolve_name(task)(settings, database, job)
+            except jobs.LeaseLost:
+                raise
+            except Exception as error:
+                database.write(jobs.finish, job, "failed", error=_explained(error))
+    except Unavailable:
+        raise SystemExit(os.EX_TEMPFAIL) from None
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, NextpickError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"it ran out of memory: {error}"
+    log.exception("the job failed")
+    return f"{type(error).__name__}: {error}"
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
