@@ -2,7 +2,10 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from importlib import import_module
 from importlib.metadata import version
+from importlib.util import find_spec
+from typing import Any
 
 from fastapi import FastAPI
 
@@ -14,7 +17,9 @@ from app.serving.service import Service
 from app.store.database import Database
 
 # Paths are tried in order, so the busiest come first.
-_ROUTES = (predictions, lists, ratings, status, jobs)
+_ROUTES: tuple[Any, ...] = (predictions, lists, ratings, status, jobs)
+_MORE = ("events", "items", "users", "models", "versions", "files")
+_ROUTES += tuple(import_module(name) for each in _MORE if find_spec(name := f"app.api.routes.{each}"))
 
 
 def create_app(settings: Settings) -> FastAPI:

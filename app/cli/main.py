@@ -1,6 +1,8 @@
 """The `nextpick` command. Each command imports what it needs when it runs, so that all start quickly."""
 
 import sys
+from importlib import import_module
+from importlib.util import find_spec
 
 import typer
 
@@ -16,6 +18,10 @@ commands = typer.Typer(
 )
 for _command in (serve.serve, serve.worker, serve.migrate, train.train, demo.demo):
     commands.command()(_command)
+for _module in ("evaluate", "recommend", "files"):
+    if find_spec(f"app.cli.{_module}"):
+        for _name, _function in import_module(f"app.cli.{_module}").COMMANDS.items():
+            commands.command(_name)(_function)
 
 
 def main() -> None:

@@ -1,6 +1,8 @@
 """Every model by name."""
 
 from collections.abc import Mapping
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 from pydantic import ValidationError
@@ -21,6 +23,15 @@ MODELS: dict[str, type[ModelConfig]] = {
     "bias_svd": BiasSVD,
     "svdpp": SVDpp,
 }
+
+
+for _name, _class in {
+    "user_knn": "UserKNN", "slope_one": "SlopeOne", "svd": "SVD", "funk_svd": "FunkSVD", "pmf": "PMF", "als": "ALS",
+    "time_svdpp": "TimeSVDpp", "nmf": "NMF", "conv_mf": "ConvMF", "bayes_mf": "BayesMF", "ials": "IALS",
+    "ease": "EASE", "next_item": "NextItem",
+}.items():  # fmt: skip
+    if find_spec(f"app.models.{_name}"):
+        MODELS[_name] = getattr(import_module(f"app.models.{_name}"), _class)
 
 
 def configure(requested: Mapping[str, Mapping[str, Any]]) -> dict[str, ModelConfig]:

@@ -1,0 +1,1 @@
+"""Timings and accuracy experiments. Run `python -m benchmarks --help`."""
