@@ -41,7 +41,7 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
     return Dataset.of(
         ratings,
         events,
-        dict(transaction.execute(select(users.number, users.attributes).where(users.attributes.is_not(None)))),
+        dict(transaction.execute(select(users.number, users.attributes).where(users.attributes.is_not(None))).all()),
         {
             number: {**(held or {}), CATEGORIES: categories or []}
             for number, categories, held in transaction.execute(described)
