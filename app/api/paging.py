@@ -6,10 +6,11 @@ from typing import Any
 from pydantic import Field
 
 from app.api.routing import Closed
+from app.data.fields import Text
 
 
 class Page(Closed):
-    limit: int = Field(100, ge=1, le=1000)
+    limit: int = Field(100, ge=1, le=1000, description="The most rows on a page.")
     cursor: str = Field("0", pattern=r"^[0-9]{1,18}$", description="The `next_cursor` of the page before.")
 
     @property
@@ -20,3 +21,7 @@ class Page(Closed):
     def next_cursor(self, rows: Sequence[Sequence[Any]]) -> str | None:
         """Each row begins with the number by which rows are ordered."""
         return str(rows[self.limit - 1][0]) if len(rows) > self.limit else None
+
+
+class Search(Page):
+    q: Text = Field("", max_length=256, description="Only those that hold this text, in any case.")

@@ -1,13 +1,16 @@
 """The catalogue."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from app.data.records import Item
+from sqlalchemy import ColumnElement, select
+
+from app.data.records import Item, ItemFields
+from app.errors import NotFound
 from app.store import schema
 from app.store.numbering import item_numbers
-from app.store.records import revise
-from app.store.transaction import Write
+from app.store.records import beyond, mentioning, revise
+from app.store.transaction import Read, Write
 
 BLANK: dict[str, Any] = {
     "title": None,
@@ -19,7 +22,55 @@ BLANK: dict[str, Any] = {
 }
 
 
+class StoredItem(NamedTuple):
+    number: int
+    item_id: str
+    title: str | None
+    text: str | None
+    categories: list[str] | None
+    attributes: dict[str, Any] | None
+    available: bool
+
+
 def upsert(transaction: Write, rows: Sequence[Item]) -> None:
     """Change only the fields given, and bring a deleted item back."""
     numbers = item_numbers(transaction, [row["item_id"] for row in rows])
     revise(transaction, schema.items, BLANK, numbers, [{**row, "deleted": False} for row in rows])
+
+
+def replace(transaction: Write, item_id: str, fields: ItemFields) -> StoredItem:
+    _revise(transaction, item_id, {**BLANK, **fields})
+    return get(transaction, item_id)
+
+
+def amend(transaction: Write, item_id: str, fields: ItemFields) -> StoredItem:
+    """Change only the fields given. A deleted item is not found, so a stock update cannot bring it back."""
+    _revise(transaction, item_id, fields)
+    return get(transaction, item_id)
+
+
+def delete(transaction: Write, item_id: str) -> None:
+    """The description goes and the row stays, so that ratings which arrive later find the item hidden."""
+    _revise(transaction, item_id, {**BLANK, "deleted": True})
+
+
+def get(transaction: Read, item_id: str) -> StoredItem:
+    if found := _select(transaction, 1, schema.items.c.item_id == item_id):
+        return found[0]
+    raise NotFound(f"there is no item {item_id!r}", "item_not_found")
+
+
+def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredItem]:
+    """In order of first mention, those whose id or title holds `search`."""
+    items = schema.items.c
+    return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
+
+
+def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:
+    revise(transaction, schema.items, BLANK, item_numbers(transaction, [item_id]), [fields])
+
+
+def _select(transaction: Read, limit: int, *conditions: ColumnElement[bool]) -> list[StoredItem]:
+    items = schema.items.c
+    query = select(*(items[name] for name in StoredItem._fields)).where(~items.deleted, *conditions)
+    return list(map(StoredItem._make, transaction.execute(query.order_by(items.number).limit(limit))))

@@ -1,9 +1,9 @@
-"""Writing the descriptions of items and users."""
+"""Writing and searching the descriptions of items and users."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from sqlalchemy import JSON, Table
+from sqlalchemy import JSON, BigInteger, ColumnElement, Table, literal, or_, true
 
 from app.store.transaction import Write, dump_json
 
@@ -37,3 +37,13 @@ def revise(
         assignments = ", ".join(f"{name} = excluded.{name}" for name in columns)
         columns |= {"number": differing, key: [ids[number] for number in differing]}
         transaction.insert(table, columns, f"ON CONFLICT (number) DO UPDATE SET {assignments}")
+
+
+def mentioning(search: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
+    """True where one of the columns holds that text, in any case."""
+    return or_(*(column.icontains(search, autoescape=True) for column in columns)) if search else true()
+
+
+def beyond(number: ColumnElement[int], cursor: int) -> ColumnElement[bool]:
+    """A cursor comes from outside, and may not fit the column's type."""
+    return number > literal(cursor, BigInteger)

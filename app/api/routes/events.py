@@ -1,0 +1,55 @@
+from typing import Annotated
+
+from fastapi import Body, Query
+from typing_extensions import TypedDict
+
+from app.api.paging import Page
+from app.api.routes.ratings import Accepted
+from app.api.routing import Rows, TheService, as_list, new_router
+from app.data.fields import iso_or_none
+from app.data.records import Event
+from app.store import events
+
+router = new_router("events")
+
+_EXAMPLE = {"user_id": "ann", "item_id": "dune", "type": "purchase"}
+
+
+class UserEvent(TypedDict):
+    item_id: str
+    type: str
+    timestamp: str | None
+    weight: float
+    event_id: str | None
+
+
+class UserEvents(TypedDict):
+    events: list[UserEvent]
+    next_cursor: str | None
+
+
+@router.post("/events")
+async def add_events(service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]) -> Accepted:
+    """Store one view, play or purchase, or many: all of them or none.
+
+    A repeated `event_id` counts once, and so does a repeat of user, item, type and explicit timestamp.
+    """
+    await service.events.write(rows := as_list(body))
+    return {"accepted": len(rows)}
+
+
+@router.get("/users/{user_id}/events")
+async def list_events(service: TheService, user_id: str, query: Annotated[Page, Query()]) -> UserEvents:
+    """A user's events in order of arrival, a page at a time. An unknown user has none."""
+    rows = await service.read(events.page, user_id, *query.window)
+    shown = [
+        UserEvent(
+            item_id=row.item_id,
+            type=row.type,
+            timestamp=iso_or_none(row.timestamp),
+            weight=row.weight,
+            event_id=row.event_id,
+        )
+        for row in rows[: query.limit]
+    ]
+    return {"events": shown, "next_cursor": query.next_cursor(rows)}
