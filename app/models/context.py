@@ -1,15 +1,15 @@
-"""What a fit may use besides its data: threads, and somewhere to report progress."""
+"""What a fit may use besides its data: threads, other machines, and somewhere to report progress."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from app.data.arrays import Array
+from app.data.arrays import Array, Offsets
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -20,10 +20,30 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="fit")
 
 
+class Shard(NamedTuple):
+    """Consecutive rows of a sparse matrix, beginning with row `first`."""
+
+    indptr: Offsets
+    entries: tuple[Array, ...]  # each holds one value per entry
+    per_row: tuple[Array, ...] = ()  # each holds one element per row, or is empty
+    first: int = 0
+
+    def part(self, start: int, stop: int) -> "Shard":
+        begin, end = self.indptr[start], self.indptr[stop]
+        entries = tuple(each[begin:end] for each in self.entries)
+        per_row = tuple(each[start:stop] for each in self.per_row)
+        return Shard(self.indptr[start : stop + 1] - begin, entries, per_row, self.first + start)
+
+
+class Cluster(Protocol):
+    def map_shards(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]: ...
+
+
 @dataclass(frozen=True)
 class FitContext:
     threads: int = 1
     on_progress: Callable[[float, float | None], None] | None = None
+    cluster: Cluster | None = None
 
     def progress(self, fraction: float, training_rmse: float | None = None) -> None:
         """Report how far the fit is, and for the learning curve its error in rating units."""
@@ -39,6 +59,13 @@ class FitContext:
         if self.threads == 1 and parts <= 1:
             return [work(0, len(costs))]
         return self.map(lambda span: work(*span), equal_ranges(costs, max(parts, 4 * self.threads)))
+
+    def map_shards(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]:
+        """Call work(shard, context, *shared) once on each machine, and return the results in row order.
+
+        `work` is a module's function. It may be run again after a machine is lost, and no shard is empty.
+        """
+        return self.cluster.map_shards(work, rows, costs, *shared) if self.cluster else [work(rows, self, *shared)]
 
 
 def equal_ranges(costs: Array, parts: int) -> list[tuple[int, int]]:

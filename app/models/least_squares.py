@@ -7,7 +7,7 @@ import numpy as np
 from app.data.arrays import Floats, Numbers, Offsets
 from app.kernels.least_squares import solve_rows
 from app.kernels.simd import padded
-from app.models.context import FitContext
+from app.models.context import FitContext, Shard
 
 SERIAL = FitContext()
 _NO_NOISE = np.empty((0, 0), np.float32)
@@ -34,12 +34,13 @@ class RowProblem:
         rows = padded(len(self.ridge), factors.shape[1])
         if self.pull is not None:
             rows[:] = self.pull
-        observations = self.indptr, self.columns, self.weights, self.targets
-        context.map_rows(
-            lambda start, stop: solve_rows(start, stop, observations, factors, self.precision, self.ridge, noise, rows),
-            self.indptr[1:] - self.indptr[:-1] + 2 * len(self.precision),
-        )
-        return rows
+        entries = self.columns, self.weights, self.targets
+        if context is SERIAL:  # fold-in, where every microsecond shows in a reply
+            solve_rows(0, len(rows), (self.indptr, *entries), factors, self.precision, self.ridge, noise, rows)
+            return rows
+        shard = Shard(self.indptr, entries, (self.ridge, noise, rows))
+        solved = context.map_shards(_solve_shard, shard, _costs(shard, self.precision), factors, self.precision)
+        return np.concatenate(solved, out=rows) if context.cluster else rows
 
     def contributions(self, factors: Floats, row: int, towards: Numbers) -> tuple[Numbers, Floats]:
         """Split p·factors[i] over the row's entries, for each i in `towards`: entry n adds t_n x_nᵀ A⁻¹ factors[i]."""
@@ -49,3 +50,17 @@ class RowProblem:
         normal = self.precision[:, :size] + self.ridge[row] * np.eye(size) + (own.T * self.weights[span]) @ own
         leverage = np.linalg.solve(normal, factors[towards, :size].T).T.astype(np.float32)
         return columns, leverage @ own.T * self.targets[span]
+
+
+def _solve_shard(shard: Shard, context: FitContext, factors: Floats, precision: Floats) -> Floats:
+    columns, weights, targets = shard.entries
+    observations, (ridge, noise, rows) = (shard.indptr, columns, weights, targets), shard.per_row
+    context.map_rows(
+        lambda start, stop: solve_rows(start, stop, observations, factors, precision, ridge, noise, rows),
+        _costs(shard, precision),
+    )
+    return rows
+
+
+def _costs(shard: Shard, precision: Floats) -> Offsets:
+    return np.diff(shard.indptr) + 2 * len(precision)

@@ -1,0 +1,138 @@
+"""Row work on a Ray cluster: one actor a node, which keeps its shards from sweep to sweep."""
+
+import hashlib
+import logging
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import ray
+from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError, RayError, RayTaskError
+from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+from app.data.arrays import Array
+from app.errors import TrainingError
+from app.models.context import FitContext, Result, Shard, equal_ranges
+
+_START_SECONDS = 120  # for a node whose processors another program holds
+_STEPS_KEPT = 4  # an actor drops the arrays that this many steps in a row have not used
+_LOST = (RayActorError, ActorUnschedulableError, ObjectLostError)
+
+log = logging.getLogger("nextpick.ray")
+
+
+class ShardKeeper:
+    """The actor. It knows an array by the digest of its content."""
+
+    def __init__(self, threads: int) -> None:
+        self._context = FitContext(threads)
+        self._arrays: dict[bytes, Array] = {}
+
+    def node(self) -> str:
+        return str(ray.get_runtime_context().get_node_id())
+
+    def keep(self, new: dict[bytes, Array], wanted: set[bytes]) -> None:
+        self._arrays = {key: self._arrays[key] if key in self._arrays else _writable(new[key]) for key in wanted}
+
+    def run(
+        self, work: Callable[..., Result], keys: list[bytes], per_row: tuple[Array, ...], first: int, shared: Any
+    ) -> Result:
+        indptr, *entries = (self._arrays[key] for key in keys)
+        return work(Shard(indptr, tuple(entries), _writable(per_row), first), self._context, *_writable(shared))
+
+
+class Node:
+    """The trainer's side of one actor: it remembers what the actor holds, and sends only the rest."""
+
+    def __init__(self, node_id: str, cpus: int) -> None:
+        self.node_id, self.cpus = node_id, cpus
+        self.entry_bytes_sent = 0
+        placement = NodeAffinitySchedulingStrategy(node_id, soft=False)
+        self.actor = ray.remote(ShardKeeper).options(num_cpus=cpus, scheduling_strategy=placement).remote(cpus)
+        self._steps: deque[list[bytes]] = deque(maxlen=_STEPS_KEPT)
+
+    def submit(self, work: Callable[..., Any], shard: Shard, shared: Any) -> Any:
+        arrays = [np.ascontiguousarray(each) for each in (shard.indptr, *shard.entries)]
+        # By content and not by identity: a fit may rebuild an equal array, or change one in place.
+        keys = [hashlib.sha256(each.data).digest() + each.dtype.str.encode() for each in arrays]
+        held = set[bytes]().union(*self._steps)
+        new = {key: each for key, each in zip(keys, arrays, strict=True) if key not in held}
+        self.entry_bytes_sent += sum(each.nbytes for each in new.values())
+        self._steps.append(keys)
+        self.actor.keep.remote(new, set[bytes]().union(*self._steps))  # an actor runs one caller's calls in order
+        return self.actor.run.remote(work, keys, shard.per_row, shard.first, shared)
+
+
+class RayCluster:
+    def __init__(self) -> None:
+        self.nodes = _start_actors()
+
+    def map_shards(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]:
+        """After a loss the rows are cut again for the nodes that remain. The trainer holds all that is needed."""
+        stored = ray.put(shared)
+        while self.nodes:
+            busy = [(node, node.submit(work, rows.part(*span), stored)) for node, span in self._spans(costs)]
+            results = []
+            for node, pending in busy:
+                try:
+                    results.append(ray.get(pending))
+                except RayTaskError as error:
+                    raise error.cause from error
+                except _LOST:
+                    self.nodes.remove(node)
+                    ray.kill(node.actor)
+                    log.warning("lost Ray node %s; %d go on", node.node_id, len(self.nodes))
+            if len(results) == len(busy):
+                return results
+        raise TrainingError("every node of the Ray cluster was lost during the fit")
+
+    def _spans(self, costs: Array) -> Iterator[tuple[Node, tuple[int, int]]]:
+        """Each node's rows, in proportion to its processors."""
+        shares = iter(equal_ranges(costs, sum(node.cpus for node in self.nodes)))
+        for node in self.nodes:
+            own = [next(shares) for _ in range(node.cpus)]
+            if own[0][0] < own[-1][1]:
+                yield node, (own[0][0], own[-1][1])
+
+
+@contextmanager
+def connect(address: str) -> Iterator[RayCluster]:
+    on_terminate = signal.getsignal(signal.SIGTERM)
+    try:
+        ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
+    except (OSError, ValueError, RuntimeError, RayError) as error:
+        raise TrainingError(f"NEXTPICK_RAY_ADDRESS: cannot join the cluster at {address}: {error}") from error
+    signal.signal(signal.SIGTERM, on_terminate)  # Ray's own handler would end the run as a failure
+    try:
+        yield RayCluster()
+    finally:
+        ray.shutdown()  # which ends this run's actors, and nothing else
+
+
+def _start_actors() -> list[Node]:
+    offered = {each["NodeID"]: int(each["Resources"].get("CPU", 0)) for each in ray.nodes() if each["Alive"]}
+    starting = {(node := Node(*each)).actor.node.remote(): node for each in sorted(offered.items()) if each[1]}
+    ray.wait(list(starting), num_returns=len(starting), timeout=_START_SECONDS)
+    started, cause = [], "none has processors"
+    for answer, node in starting.items():
+        try:
+            ray.get(answer, timeout=0)
+            started.append(node)
+        except RayError as error:
+            cause = "its processors are in use" if isinstance(error, TimeoutError) else str(error)
+            log.warning("Ray node %s is left out: %s", node.node_id, cause)
+            ray.kill(node.actor)
+    if not started:
+        raise TrainingError(f"no node of the Ray cluster can train: {cause}")
+    log.info("training on %d Ray nodes with %d processors", len(started), sum(node.cpus for node in started))
+    return started
+
+
+def _writable(value: Any) -> Any:
+    """Ray hands out read-only arrays, for which every kernel would be compiled a second time."""
+    if type(value) is tuple:
+        return tuple(map(_writable, value))
+    return value.copy() if isinstance(value, np.ndarray) else value
