@@ -1,0 +1,1 @@
+"""The parts of the Gibbs sampler behind `bayes_mf`: each draws its own unknowns, given all the others."""

@@ -1,0 +1,145 @@
+"""What is expected of a user's or an item's vector, learnt from all the others."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from app.data.arrays import Array, Floats, Offsets
+from app.data.dataset import Dataset
+from app.data.sparse import Sparse
+from app.kernels.factors import sparse_product
+from app.kernels.regression import redraw_coefficients
+from app.kernels.simd import pad, padded
+from app.models.factor_scorer import UserPrior
+from app.models.svdpp import implicit_inputs
+
+
+def activity(counts: Offsets) -> Floats:
+    """A constant, and two smooth functions of how many ratings a row has."""
+    terms = np.ones((len(counts), 3), np.float32)
+    terms[:, 1], terms[:, 2] = np.log1p(counts), (1 + counts) ** -0.5
+    return terms
+
+
+@dataclass(frozen=True, eq=False)
+class RegressedPrior(UserPrior):
+    """`coefficients` has a row for each item, then for each attribute, then for each term of `activity`."""
+
+    coefficients: Floats
+
+    def means(self, data: Dataset) -> Floats:
+        terms = activity(data.ratings.row_counts)
+        return sparse_product(implicit_inputs(data).arrays, self.coefficients) + terms @ self.coefficients[-3:]
+
+
+class SparseTerm:
+    """Features with a coefficient row each, and one learnt shrinkage for them all."""
+
+    def __init__(self, holders: Sparse, strengths: Floats, size: int) -> None:
+        self.holders, self.strengths = holders, strengths
+        self.coefficients = padded(holders.n_rows, size)
+        self.shrinkage = 10.0
+        self.held = holders.row_counts > 0
+
+    def redraw(self, errors: Floats, root: Floats, random: Generator) -> None:
+        noise = random.standard_normal((self.holders.n_rows, len(root)), np.float32) @ root
+        noise *= self.held[:, None]
+        holders = self.holders.indptr, self.holders.columns
+        redraw_coefficients(holders, self.strengths, self.shrinkage, noise, self.coefficients, errors)
+
+
+class Prior:
+    """Row u is drawn from N(m_u, Λ⁻¹), and m_u is linear in what is known of u besides its ratings' values.
+
+    That is: whom or what it has met, both one by one and along the leading singular directions of that pattern;
+    its attributes; and its `activity`. Coefficients have covariance Λ⁻¹ / shrinkage (Simm et al. 2017).
+    """
+
+    def __init__(
+        self, met: Sparse, met_by: Sparse, attributes: Sparse, counts: Offsets, size: int, random: Generator
+    ) -> None:
+        self._size, self._random = size, random
+        self._rated = (counts > 0).astype(np.float32)[:, None]
+        self._met, self._attributes, self._activity = met, attributes, activity(counts)
+        self._strengths = (np.maximum(met.row_counts, 1) ** -0.5).astype(np.float32)
+        self._directions = _leading_directions(met, met_by, self._strengths, random)
+        dense = np.hstack([_sums(met, self._directions) * self._strengths[:, None], self._activity])
+        self._dense = dense * self._rated
+        self._gram = self._dense.T.astype(np.float64) @ self._dense
+        self._slopes = padded(dense.shape[1], size)
+        self._shrinkage = np.ones(dense.shape[1])
+        rated = self._rated[:, 0]
+        self._terms = (
+            SparseTerm(met_by, self._strengths * rated, size),
+            SparseTerm(attributes.transpose()[0], rated, size),
+        )
+        self.means = padded(met.n_rows, size)
+        self.covariance = np.eye(size) * 0.1
+        self.precision = pad(np.linalg.inv(self.covariance))
+
+    def redraw(self, rows: Floats) -> None:
+        size, random = self._size, self._random
+        root = pad(np.linalg.cholesky(self.covariance).T)
+        errors = (rows - self.means) * self._rated
+        lower = np.linalg.cholesky(self._gram + np.diag(self._shrinkage))
+        inverse = np.linalg.inv(lower)
+        pull = self._dense.T @ errors - self._shrinkage[:, None] * self._slopes
+        step = (inverse.T @ (inverse @ pull + random.standard_normal((len(pull), size)) @ root)).astype(np.float32)
+        self._slopes += step
+        errors -= self._dense @ step
+        scatter, count = np.zeros((size, size)), float(self._rated.sum())
+        precision = self.precision[:, :size]
+        for term in self._terms:
+            if len(term.holders):
+                term.redraw(errors, root, random)
+                own = (term.coefficients.T @ term.coefficients)[:size, :size]
+                held = int(term.held.sum())
+                term.shrinkage = random.gamma(1 + held * size / 2) / (0.1 + np.vdot(own, precision) / 2)
+                scatter += term.shrinkage * own
+                count += held
+        slopes = self._slopes[:, :size]
+        lengths = np.einsum("fk,fk->f", slopes @ precision, slopes)
+        self._shrinkage = random.gamma(1 + size / 2, size=len(lengths)) / (0.01 + lengths / 2)
+        scatter += (slopes.T * self._shrinkage) @ slopes + (errors.T @ errors)[:size, :size]
+        self.means = (rows - errors) * self._rated
+        freedom = size + 2
+        precision = _wishart(scatter + freedom * 0.1 * np.eye(size), count + len(slopes) + freedom, random)
+        self.precision, self.covariance = pad(precision), np.linalg.inv(precision)
+
+    def coefficients(self) -> Floats:
+        """As `RegressedPrior` lays them out: the singular directions are spread over the partners."""
+        partners, attributes = (term.coefficients for term in self._terms)
+        return np.vstack([partners + self._directions @ self._slopes[:-3], attributes, self._slopes[-3:]])
+
+    def expected(self, coefficients: Floats) -> Floats:
+        """Every row's mean under those coefficients."""
+        partners, attributes = coefficients[: self._met.n_columns], coefficients[self._met.n_columns : -3]
+        means = _sums(self._met, partners) * self._strengths[:, None] + _sums(self._attributes, attributes)
+        return means + self._activity @ coefficients[-3:]
+
+
+def _sums(pattern: Sparse, rows: Array) -> Floats:
+    """For each row of the pattern, the sum of the `rows` that it names."""
+    ones = np.ones(len(pattern), np.float32)
+    return sparse_product((pattern.indptr, pattern.columns, ones), pad(rows))[:, : rows.shape[1]]
+
+
+def _leading_directions(met: Sparse, met_by: Sparse, strengths: Floats, random: Generator) -> Floats:
+    """The leading right singular vectors of the pattern with its rows scaled, by subspace iteration."""
+    basis = random.standard_normal((met.n_columns, 64 + 16), np.float32)
+    for _ in range(4):
+        image = _sums(met_by, _sums(met, basis) * strengths[:, None] ** 2).astype(np.float64)
+        squares, turn = np.linalg.eigh(image.T @ image)
+        kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1]
+        basis = (image @ (turn[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)
+    return basis[:, :64]
+
+
+def _wishart(scatter: Array, freedom: float, random: Generator) -> Array:
+    """A draw with mean freedom · scatter⁻¹, by Bartlett's decomposition."""
+    size = len(scatter)
+    bartlett = np.tril(random.standard_normal((size, size)), -1)
+    np.fill_diagonal(bartlett, np.sqrt(random.chisquare(freedom - np.arange(size))))
+    root = np.linalg.solve(np.linalg.cholesky(scatter).T, bartlett)
+    return root @ root.T
