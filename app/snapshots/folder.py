@@ -1,23 +1,28 @@
-"""A snapshot is a folder of `.npy` arrays and a manifest with their checksums."""
+"""Where model versions are kept: a folder, or a bucket with a local folder to map its files from."""
 
-import json
-import mmap
-import os
+import fcntl
+import logging
+import re
 import shutil
-import zlib
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
-
-import numpy as np
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import unquote, urlsplit
 
 from app.config import Settings
-from app.errors import SnapshotError
+from app.errors import ConfigurationError, SnapshotError
 from app.ranking.ensemble import Ensemble
-from app.snapshots.codec import Encoder, decode
+from app.snapshots import format as files
 
-FORMAT = 1
-MANIFEST = "manifest.json"
+if TYPE_CHECKING:
+    from app.snapshots.bucket import Bucket
+
+_VERSION = re.compile(r"\d{8}-\d{6}-")
+_CACHED = 2
+
+log = logging.getLogger("nextpick.snapshots")
 
 
 class Snapshot(NamedTuple):
@@ -28,76 +33,114 @@ class Snapshot(NamedTuple):
 
 class Snapshots:
     def __init__(self, settings: Settings) -> None:
-        self.root = settings.folder() / "versions"
+        self.root, self._bucket = _location(settings)
+        self._place = self._bucket.url if self._bucket else str(self.root)
 
     def save(self, version: str, sequence: int, ensemble: Ensemble) -> None:
-        """The folder appears whole and durable, or not at all."""
-        draft = self.root / f"{version}.draft"
-        encoder = Encoder()
-        tree = encoder.encode(ensemble)
-        try:
-            draft.mkdir(parents=True)
-            checksums = []
-            for number, array in enumerate(encoder.arrays):
-                path = draft / f"{number}.npy"
-                np.save(path, np.ascontiguousarray(array), allow_pickle=False)
-                _sync(path)
-                checksums.append(_checksum(path))
-            content = {"sequence": sequence, "checksums": checksums, "ensemble": tree}
-            manifest = {"format": FORMAT, "checksum": _content_checksum(content), "content": content}
-            (draft / MANIFEST).write_text(json.dumps(manifest))
-            _sync(draft / MANIFEST)
-            _sync(draft)
-            draft.rename(self.root / version)
-            _sync(self.root)
-        except OSError as error:
-            shutil.rmtree(draft, ignore_errors=True)
-            raise SnapshotError(f"cannot write the model to {self.root}: {error.strerror or error}") from error
+        self._store(version, lambda draft: files.write(draft, sequence, ensemble))
+
+    def adopt(self, version: str, folder: Path) -> None:
+        """Save a copy of a snapshot's folder, as taken from `fetch`."""
+        self._store(version, lambda draft: shutil.copytree(folder, draft, dirs_exist_ok=True))
 
     def load(self, version: str) -> Snapshot:
-        folder = self.root / version
-        try:
-            manifest = json.loads((folder / MANIFEST).read_bytes())
-            if manifest["format"] > FORMAT:
-                raise ValueError(
-                    f"it has format {manifest['format']}, newer than this Nextpick's {FORMAT}: upgrade Nextpick"
-                )
-            content = manifest["content"]
-            if _content_checksum(content) != manifest["checksum"]:
-                raise ValueError(f"{MANIFEST} does not match its checksum")
-            arrays = []
-            for number, checksum in enumerate(content["checksums"]):
-                path = folder / f"{number}.npy"
-                if _checksum(path) != checksum:
-                    raise ValueError(f"{path.name} does not match its checksum")
-                # Copy-on-write: workers share the pages, and kernels see the writable type they were compiled for.
-                arrays.append(np.asarray(np.load(path, mmap_mode="c", allow_pickle=False)))
-            return Snapshot(version, content["sequence"], decode(content["ensemble"], arrays.__getitem__))
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise SnapshotError(f"cannot load model version {version}: {error}") from error
+        with self._loading(version) as folder:
+            return Snapshot(version, *files.read(folder))
+
+    def fetch(self, version: str) -> Path:
+        """The version's folder on this machine."""
+        with self._loading(version) as folder:
+            folder.stat()
+            return folder
 
     def names(self) -> list[str]:
-        """Every folder, drafts included."""
-        return sorted(path.name for path in self.root.glob("*"))
+        """Every version, drafts included. Whatever else lies there is not ours, and is left out."""
+        try:
+            found = self._bucket.names() if self._bucket else [path.name for path in self.root.glob("*")]
+        except OSError as error:
+            raise SnapshotError(f"cannot list the model versions in {self._place}: {error}") from error
+        return sorted(filter(_VERSION.match, found))
 
     def remove(self, names: Collection[str]) -> None:
         """A worker that has one of these mapped keeps its pages."""
         for name in names:
             shutil.rmtree(self.root / name, ignore_errors=True)
+            try:
+                if self._bucket:
+                    self._bucket.remove(name)
+            except OSError as error:
+                log.warning("cannot remove model version %s, which the next run tries again: %s", name, error)
+
+    def _store(self, version: str, fill: Callable[[Path], object]) -> None:
+        try:
+            with self._turn_at_cache(), self._draft(version) as draft:
+                fill(draft)
+                if self._bucket:
+                    self._bucket.upload(draft, version)
+        except OSError as error:
+            raise SnapshotError(f"cannot write the model to {self._place}: {error.strerror or error}") from error
+
+    @contextmanager
+    def _loading(self, version: str) -> Iterator[Path]:
+        folder = self.root / version
+        try:
+            with self._turn_at_cache():
+                if self._bucket and not folder.exists():
+                    with self._draft(version) as draft:
+                        self._bucket.download(version, draft)
+                try:
+                    yield folder
+                except (OSError, ValueError):
+                    if self._bucket:  # the fault may lie in the copy alone, and the next try downloads another
+                        shutil.rmtree(folder, ignore_errors=True)
+                    raise
+        except FileNotFoundError as error:
+            raise SnapshotError(f"cannot load model version {version}: files are missing in {self._place}") from error
+        except (OSError, ValueError) as error:
+            raise SnapshotError(f"cannot load model version {version}: {error}") from error
+
+    @contextmanager
+    def _draft(self, version: str) -> Iterator[Path]:
+        """A folder to fill, which then appears under the version's name whole and durable, or not at all."""
+        draft = self.root / f"{version}.draft"
+        try:
+            draft.mkdir(parents=True, exist_ok=True)
+            yield draft
+            for path in (*draft.iterdir(), draft):
+                files.sync(path)
+            shutil.rmtree(self.root / version, ignore_errors=True)
+            draft.rename(self.root / version)
+            files.sync(self.root)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+    @contextmanager
+    def _turn_at_cache(self) -> Iterator[None]:
+        """The processes of one server download a version once, and keep only the latest few."""
+        if not self._bucket:
+            yield
+            return
+        with self.root.with_suffix(".lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+            for folder in sorted(self.root.glob("*"), key=lambda path: path.stat().st_mtime_ns)[:-_CACHED]:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
-def _content_checksum(content: object) -> int:
-    return zlib.crc32(json.dumps(content).encode())
+def _location(settings: Settings) -> "tuple[Path, Bucket | None]":
+    text = settings.snapshot_url.get_secret_value() if settings.snapshot_url else None
+    if text is None or "://" not in text:
+        return Path(text or settings.folder()) / "versions", None
+    url = urlsplit(text)
+    if url.scheme == "file" and not url.netloc:
+        return Path(unquote(url.path)) / "versions", None
+    if url.scheme != "s3" or not re.fullmatch(r"[\w.-]+", url.netloc) or url.query:
+        raise ConfigurationError(
+            "NEXTPICK_SNAPSHOT_URL: expected a folder or s3://bucket/prefix. Keys and the endpoint go in "
+            "AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY and AWS_ENDPOINT_URL"
+        )
+    if not find_spec("s3fs"):
+        raise ConfigurationError("NEXTPICK_SNAPSHOT_URL names a bucket: install the `cluster` extra")
+    from app.snapshots.bucket import Bucket
 
-
-def _checksum(path: Path) -> int:
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-        return zlib.crc32(content)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+    return settings.folder() / "versions-cache", Bucket(f"{text.rstrip('/')}/versions")

@@ -35,7 +35,10 @@ _ENGINE_OPTIONS = {
 class Database:
     def __init__(self, settings: Settings) -> None:
         self.dialect = _dialect(settings)
-        self.bell = Bell(settings.folder() / "changes.bell")
+        try:
+            self.bell = Bell(settings.folder() / "changes.bell")
+        except OSError as error:
+            raise ConfigurationError(f"NEXTPICK_DATA_DIR: cannot write to {settings.data_dir}: {error}") from None
         driver = self.dialect.engine.dialect.loaded_dbapi
         self._lost = (driver.OperationalError, driver.InterfaceError)
         self._outages = (*self._lost, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)

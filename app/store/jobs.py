@@ -1,7 +1,7 @@
 """The job queue. A worker holds a job under a lease, and only the holder of the latest lease may end it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, NamedTuple
 
 from sqlalchemy import ColumnElement, delete, insert, select, update
@@ -13,7 +13,7 @@ from app.store.transaction import Read, Write
 
 Status = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
 
-RETRAIN = "retrain"
+RETRAIN, IMPORT = "retrain", "import"
 LEASE_SECONDS = 15
 MOST_ATTEMPTS = 3
 _OPEN = ("queued", "running")
@@ -40,6 +40,15 @@ class Job(NamedTuple):
     @property
     def ended(self) -> bool:
         return self.status not in _OPEN
+
+    @property
+    def must_complete(self) -> bool:
+        """An import that has begun has stored some of its rows, so it is never given up."""
+        return self.kind == IMPORT and self.attempt > 0
+
+    @property
+    def may_restart(self) -> bool:
+        return self.must_complete or self.attempt < MOST_ATTEMPTS
 
 
 class LeaseLost(Exception):
@@ -91,18 +100,21 @@ def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
     return get(transaction, job_id)
 
 
-def claimable(transaction: Read, kind: str) -> Job | None:
-    """The oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order."""
-    waiting = unfinished(transaction, kind)
-    if waiting and (waiting[-1].status == "queued" or (waiting[-1].lease_until or 0) < _clock(transaction)):
-        return waiting[-1]
-    return None
+def claimable(transaction: Read, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
+    """The oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order.
 
-
-def claim(transaction: Write, kind: str) -> Job | None:
-    if not (job := claimable(transaction, kind)):
+    `orphaned` may know that a job's worker is dead before its lease runs out.
+    """
+    if not (waiting := unfinished(transaction, kind)):
         return None
-    if job.status == "running" and job.attempt >= MOST_ATTEMPTS:
+    job = waiting[-1]
+    return job if job.status == "queued" or (job.lease_until or 0) < _clock(transaction) or orphaned(job) else None
+
+
+def claim(transaction: Write, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
+    if not (job := claimable(transaction, kind, orphaned)):
+        return None
+    if job.status == "running" and not job.may_restart:
         finish(transaction, job, "failed", error=f"its worker died, and it has been started {job.attempt} times")
         return None
     lease = {"attempt": job.attempt + 1, "lease_until": _clock(transaction) + LEASE_SECONDS * 1000}
@@ -141,5 +153,7 @@ def finish(
 
 
 def cancel(transaction: Write, job_id: str) -> None:
-    if not get(transaction, job_id).ended:
+    if not (job := get(transaction, job_id)).ended:
+        if job.must_complete:
+            raise Conflict("the import has begun to store rows, and will complete", "import_started")
         _set(transaction, job_id, status="cancelled", stage=None, finished=transaction.now)

@@ -7,16 +7,19 @@ import pkgutil
 import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing.process import BaseProcess
+from pathlib import Path
 
 from app.config import Settings
 from app.errors import NextpickError, Unavailable
 from app.logs import configure_logging
 from app.store import jobs
 from app.store.database import Database
+from app.training.presence import Presence
 
 _POLL_SECONDS = 0.2
+_PAUSE_SECONDS = 1
 _NICENESS = 15
 
 log = logging.getLogger("nextpick.worker")
@@ -27,6 +30,7 @@ class Worker:
 
     def __init__(self, settings: Settings, database: Database, kind: str, task: str) -> None:
         self._settings, self._database, self._kind, self._task = settings, database, kind, task
+        self._presence = Presence(settings.folder() / "running" / kind)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name=f"{kind}-worker", daemon=True)
 
@@ -41,17 +45,23 @@ class Worker:
     def _work(self) -> None:
         while not self._stopping.is_set():
             try:
-                if self._database.read(jobs.claimable, self._kind) and (
-                    job := self._database.write(jobs.claim, self._kind)
-                ):
-                    self._run(job)
-                    continue
+                if self._database.read(jobs.claimable, self._kind, self._presence.orphaned):
+                    self._take_job()
+                else:
+                    self._stopping.wait(_POLL_SECONDS)
             except Unavailable:
-                self._stopping.wait(1)
+                self._stopping.wait(_PAUSE_SECONDS)
             except Exception:
                 log.exception("the worker met an error, and goes on")
-                self._stopping.wait(1)
-            self._stopping.wait(_POLL_SECONDS)
+                self._stopping.wait(_PAUSE_SECONDS)
+
+    def _take_job(self) -> None:
+        with ExitStack() as stack:
+            with self._database.writing() as transaction:
+                if not (job := jobs.claim(transaction, self._kind, self._presence.orphaned)):
+                    return
+                stack.enter_context(self._presence.at(job))  # before the commit, so no other sees it half made
+            self._run(job)
 
     def _run(self, job: jobs.Job) -> None:
         log.info("%s job %s started", job.kind, job.job_id)
@@ -78,11 +88,12 @@ class Worker:
                 if time.monotonic() - renewed > jobs.LEASE_SECONDS / 5:
                     self._database.write(jobs.renew, job)
                     renewed = time.monotonic()
-        if child.exitcode is None or child.exitcode == os.EX_TEMPFAIL or self._stopping.is_set():
+        if child.exitcode in (None, os.EX_TEMPFAIL) or job.must_complete or self._stopping.is_set():
             child.kill()
             self._database.write(jobs.release, job)
+            self._stopping.wait(_PAUSE_SECONDS)  # whatever stopped it may not be over
         else:
-            self._database.write(jobs.finish, job, "failed", error=_cause_of_death(child.exitcode))
+            self._database.write(jobs.finish, job, "failed", error=_cause_of_death(child.exitcode or 0))
 
 
 def _cause_of_death(exit_code: int) -> str:
@@ -97,26 +108,36 @@ def _child(settings: Settings, task: str, job: jobs.Job) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(_NICENESS)
+    with suppress(OSError):  # when Linux runs out of memory, it is to end this process and not one that serves
+        Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_die_with_parent, daemon=True).start()
     configure_logging()
-    database = Database(settings)
     try:
         with suppress(jobs.LeaseLost):
-            try:
-                pkgutil.resolve_name(task)(settings, database, job)
-            except jobs.LeaseLost:
-                raise
-            except Exception as error:
-                database.write(jobs.finish, job, "failed", error=_explained(error))
-    except Unavailable:
+            _attempt(settings, task, job)
+    except Unavailable as error:
+        log.warning("%s job %s will start again: %s", job.kind, job.job_id, error)
         raise SystemExit(os.EX_TEMPFAIL) from None
+
+
+def _attempt(settings: Settings, task: str, job: jobs.Job) -> None:
+    database = Database(settings)
+    try:
+        pkgutil.resolve_name(task)(settings, database, job)
+    except jobs.LeaseLost:
+        raise
+    except Exception as error:
+        passing = isinstance(error, Unavailable) or (job.must_complete and isinstance(error, MemoryError))
+        if passing and job.may_restart:
+            raise
+        database.write(jobs.finish, job, "failed", error=_explained(error))
 
 
 def _explained(error: Exception) -> str:
     if isinstance(error, NextpickError):
         return str(error)
     if isinstance(error, MemoryError):
-        return f"it ran out of memory: {error}"
+        return f"it ran out of memory: {str(error) or 'an allocation failed'}"
     log.exception("the job failed")
     return f"{type(error).__name__}: {error}"
 

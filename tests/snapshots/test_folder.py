@@ -8,7 +8,8 @@ from app.errors import SnapshotError
 from app.models.context import FitContext
 from app.models.popular import Popular
 from app.ranking.ensemble import Ensemble
-from app.snapshots.folder import MANIFEST, Snapshots
+from app.snapshots.folder import Snapshots
+from app.snapshots.format import MANIFEST
 from tests.support.samples import planted
 
 

@@ -1,5 +1,6 @@
 import pytest
 
+from app.errors import Conflict
 from app.store import jobs
 
 
@@ -29,3 +30,13 @@ def test_a_job_that_keeps_killing_workers_fails(database):
         database.write(jobs.amend, database.write(jobs.claim, "k"), lease_until=0)
     assert database.write(jobs.claim, "k") is None
     assert "worker died" in database.read(jobs.get, job.job_id).error
+
+
+def test_an_import_that_has_begun_is_neither_given_up_nor_cancelled(database):
+    job = database.write(jobs.submit, jobs.IMPORT, {})
+    for _ in range(jobs.MOST_ATTEMPTS + 1):
+        database.write(jobs.amend, database.write(jobs.claim, jobs.IMPORT), lease_until=0)
+    database.write(jobs.release, database.write(jobs.claim, jobs.IMPORT))
+    with pytest.raises(Conflict):
+        database.write(jobs.cancel, job.job_id)
+    assert database.read(jobs.get, job.job_id).status == "queued"
