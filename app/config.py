@@ -9,7 +9,7 @@ import secrets
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import ByteSize, Field, SecretStr, ValidationError, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -46,6 +46,7 @@ class Settings(BaseSettings):
     snapshot_url: SecretStr | None = None
     ray_address: str | None = None
     max_import_bytes: ByteSize = Field(ByteSize(20 << 30), gt=0)
+    log_requests: Literal["notable", "all"] = "notable"
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
 
