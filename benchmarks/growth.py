@@ -1,0 +1,49 @@
+"""How time and memory grow, on generated data in SQLite."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.generated import write_ratings
+from benchmarks.load import pin, request, wrk
+from benchmarks.report import Row
+from benchmarks.stores import Cost, Store, own_megabytes
+
+AXIS = "seconds for each million ratings"
+
+# Ratings, users, items.
+SHAPES = {
+    "1M": (1_000_000, 7_000, 4_000),
+    "10M": (10_000_000, 70_000, 10_000),
+    "million-items": (4_000_000, 100_000, 1_000_000),
+    "100M": (100_000_000, 480_000, 17_770),
+}
+_TWO_MODELS = "train", "--model", "bias_svd", "--model", "svdpp", "--only", "--force"
+
+
+def run(options, scratch: Path) -> Iterator[Row]:
+    served = []
+    for shape, (ratings, users, items) in SHAPES.items():
+        if not options.wants(shape) or (shape == "100M" and not (options.thorough or options.only)):
+            continue
+        store, file = Store(scratch / shape), scratch / f"{shape}.csv"
+        count = write_ratings(file, ratings, users, items)
+        yield _row(shape, count, "Import", store.run("import", "ratings", file))
+        file.unlink()
+        if shape != "million-items":
+            yield _row(shape, count, "Retrain bias_svd and svdpp", store.run(*_TWO_MODELS))
+        if shape != "100M":
+            yield _row(shape, count, "Default retrain", store.run("train", "--force"))
+        with store.serving("--no-worker") as server:
+            pin(server.process.pid)
+            lists = [request(f"/users/{random.Random(n).randrange(users)}/recommendations") for n in range(5000)]
+            load, memory = wrk(server.port, lists, connections=1, seconds=5), own_megabytes(server.process.pid)
+            model = server.call("GET", "/users/0/recommendations")["model"]
+        cells = {"Data": shape, "List model": f"`{model}`", "Top-10 median ms": f"{load.median:.2f}"}
+        served.append(Row(cells | {"p99 ms": f"{load.p99:.2f}", "Worker's own MB": f"{memory:.0f}"}))
+    yield from served
+
+
+def _row(shape: str, count: int, work: str, cost: Cost) -> Row:
+    cells = {"Data": shape, "Ratings": f"{count:,}", "Work": work, "Seconds": f"{cost.seconds:.1f}"}
+    return Row(cells | {"Peak MB": f"{cost.megabytes:,.0f}"}, f"{work}, {shape}", cost.seconds / count * 1e6)

@@ -1,0 +1,106 @@
+"""Requests to one API worker that serves MovieLens 1M's default models, beside an empty FastAPI route."""
+
+import random
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks import datasets
+from benchmarks.load import Load, ceiling, median_of, pin, request, wrk
+from benchmarks.report import Row
+from benchmarks.stores import Store, databases, own_megabytes
+from tests.support.server import Server, eventually
+
+AXIS = "share of an empty FastAPI route's request rate"
+
+_BATCH = 10_000
+
+
+def load_movielens(store: Store, data: Path) -> None:
+    store.run("import", "ratings", data / "ml-1m/ratings.dat.gz")
+    store.run("import", "items", data / "ml-1m/movies.dat", "--columns", "item_id,title,categories")
+
+
+class Traffic:
+    """Requests spread over all users, in random order."""
+
+    def __init__(self, data: Path) -> None:
+        table, self._random = datasets.ratings(data), random.Random(0)
+        self.users, self.items = (sorted(set(table[column])) for column in ("user_id", "item_id"))
+        self._random.shuffle(self.users)
+
+    def item(self) -> str:
+        return self._random.choice(self.items)
+
+    def lists(self, query: str = "") -> list[bytes]:
+        return [request(f"/users/{user}/recommendations?n=10{query}") for user in self.users]
+
+    def pairs(self, count: int) -> list[dict]:
+        return [{"user_id": self._random.choice(self.users), "item_id": self.item()} for _ in range(count)]
+
+    def ratings(self) -> list[dict]:
+        return [{"user_id": user, "item_id": self.item(), "rating": self._random.randint(1, 5)} for user in self.users]
+
+    def reads(self) -> dict[str, list[bytes]]:
+        visitors = [[{"item_id": self.item(), "rating": 5} for _ in range(5)] for _ in self.users]
+        return {
+            "Predict": [request(f"/predict?user_id={user}&item_id={self.item()}") for user in self.users],
+            "Top-10": self.lists(),
+            "Similar items": [request(f"/items/{item}/similar?n=10") for item in self.items],
+            "Top-10, filtered": self.lists("&category=Comedy&exclude=1&exclude=2"),
+            "Top-10, explained": self.lists("&explain=true"),
+            "Top-10, diverse": self.lists("&diversity=0.5"),
+            "Top-10, anonymous": [request("/recommendations", {"history": history}) for history in visitors],
+        }
+
+
+def run(options, scratch: Path) -> Iterator[Row]:
+    traffic = Traffic(options.data)
+    for database, new_store in databases(options, scratch):
+        store = new_store()
+        load_movielens(store, options.data)
+        store.run("train")
+        with ceiling() as empty, store.serving("--no-worker") as server:
+            pin(server.process.pid)
+            reference = median_of(empty, 5)
+            yield _row(database, "Empty FastAPI route", reference, reference)
+            batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
+            batch = wrk(server.port, batches, connections=1, seconds=2)
+            for name, load in _loads(traffic, store, server):
+                yield _row(database, name, load, reference)
+            memory = own_megabytes(server.process.pid)
+        rate = f"{_BATCH * 1000 / batch.median:,.0f}"
+        yield Row({"Database": database, "Pairs a second, 10,000 a request": rate, "Worker's own MB": f"{memory:.0f}"})
+
+
+def _loads(traffic: Traffic, store: Store, server: Server) -> Iterator[tuple[str, Load]]:
+    port, reads = server.port, traffic.reads()
+    for name, requests in reads.items():
+        yield name, median_of(lambda requests=requests: wrk(port, requests))
+
+    with store.start("worker") as worker:
+        job = server.call("POST", "/admin/retrain")["job_id"]
+        eventually(lambda: server.call("GET", f"/admin/jobs/{job}")["progress"] > 0.1)
+        for name in ("Predict", "Top-10"):
+            yield f"{name}, during a retrain", median_of(lambda name=name: wrk(port, reads[name]))
+        assert server.call("GET", f"/admin/jobs/{job}")["status"] == "running"
+        server.call("DELETE", f"/admin/jobs/{job}")
+        worker.terminate()
+
+    def first_read_after_a_write() -> Load:
+        server.call("POST", "/ratings", traffic.ratings())
+        return wrk(port, reads["Top-10"], once=True)
+
+    yield "Top-10, first after a write", median_of(first_read_after_a_write)
+    yield "One rating, durable", median_of(lambda: wrk(port, [request("/ratings", each) for each in traffic.ratings()]))
+
+    def in_turn() -> Load:
+        writes = [request("/ratings", each) for each in traffic.ratings()]
+        return wrk(port, [each for pair in zip(writes[16:], reads["Top-10"], strict=False) for each in pair])
+
+    yield "Ratings and top-10s in turn", median_of(in_turn)
+
+
+def _row(database: str, name: str, load: Load, reference: Load) -> Row:
+    share = load.rate / reference.rate
+    cells = {"Database": database, "Requests": name, "Per second": f"{load.rate:,.0f}", "Share": f"{share:.0%}"}
+    return Row(cells | {"Median ms": f"{load.median:.1f}", "p99 ms": f"{load.p99:.1f}"}, f"{name} ({database})", share)
