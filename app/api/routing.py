@@ -21,15 +21,14 @@ import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
-from starlette.requests import ClientDisconnect
 
+from app.api.bodies import MAX_ROWS, Malformed, read_body
 from app.data.fields import parse_id
 from app.data.validation import describe
-from app.errors import InvalidInput, TooLarge
+from app.errors import InvalidInput
 from app.serving.service import Service
 
-MAX_BODY_BYTES = 16 << 20
-MAX_ROWS = 50_000
+_MOST_DESCRIBED = 20_000  # faults; listing each costs a kilobyte
 
 Row = TypeVar("Row")
 Rows = Annotated[list[Row], Field(max_length=MAX_ROWS, fail_fast=True)]
@@ -48,11 +47,6 @@ class Closed(BaseModel):
     """A query or a body that refuses unknown names."""
 
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=False)
-
-
-class Malformed(InvalidInput):
-    status = 400
-    code = "malformed_request"
 
 
 def reply(content: object, status: int = 200) -> Response:
@@ -77,7 +71,7 @@ class LeanRoute(APIRoute):
             elif request.scope["query_string"]:
                 parse_query(request.scope["query_string"])
             if parse_body:
-                arguments["body"] = parse_body(await _read_body(request))
+                arguments["body"] = parse_body(await read_body(request))
             if "service" in parameters:
                 arguments["service"] = _service(request)
             if "request" in parameters:
@@ -138,25 +132,11 @@ def _body_parser(parameter: inspect.Parameter) -> Callable[[bytes], Any]:
         try:
             return (many if _STARTS_AS_ARRAY.match(raw) else one).validate_json(raw)
         except ValidationError as error:
+            if (faults := error.error_count()) > _MOST_DESCRIBED:
+                raise InvalidInput(f"the body has {faults} unknown fields or values of the wrong kind") from None
             kind = error.errors(include_input=False)[0]["type"]
             if kind == "json_invalid":
                 raise Malformed(describe(error), "invalid_json") from None
             raise InvalidInput(describe(error)) from None
 
     return parse
-
-
-async def _read_body(request: Request) -> bytes:
-    size, chunks = int(request.headers.get("content-length", 0)), []
-    if size <= MAX_BODY_BYTES:
-        size = 0
-        try:
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                if (size := size + len(chunk)) > MAX_BODY_BYTES:
-                    break
-        except ClientDisconnect:
-            raise Malformed("the connection closed before the body was whole") from None
-    if size > MAX_BODY_BYTES:
-        raise TooLarge(f"the body is over {MAX_BODY_BYTES >> 20} MiB: send it in parts, or import it as a file")
-    return b"".join(chunks)
