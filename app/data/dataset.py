@@ -1,14 +1,14 @@
 """Everything that a model may learn from."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.config import DEFAULT_SCALE, Scale
-from app.data.arrays import Floats, Stored
+from app.data.arrays import Floats, Mask, Stored
 from app.data.features import Description, Features
 from app.data.sparse import Interactions
 
@@ -54,13 +54,19 @@ class Dataset(Stored):
 
     def with_users(self, ratings: Interactions, events: Interactions, users: Mapping[int, Description]) -> Self:
         """Other users of the same items, to be folded in."""
-        features = self.user_features.encode(ratings.n_rows, users)
-        return replace(self, ratings=ratings, events=events, user_features=features)
+        return self._for(ratings, events, self.user_features.encode(ratings.n_rows, users))
 
     def only(self, user: int) -> Self:
         """That user alone, as row 0."""
-        features = replace(self.user_features, rows=self.user_features.rows.only(user))
-        return replace(self, ratings=self.ratings.only(user), events=self.events.only(user), user_features=features)
+        if self.n_users == 1:
+            return self
+        return self._for(self.ratings.only(user), self.events.only(user), self.user_features.only(user))
+
+    def _for(self, ratings: Interactions, events: Interactions, features: Features) -> Self:
+        """The units in which models were trained stay, and the present never moves back."""
+        other = type(self)(ratings, events, features, self.item_features, self.scale, self.liked_from, self.texts)
+        vars(other).update(mean=self.mean, spread=self.spread, _earlier=self.newest)
+        return other
 
     @property
     def n_users(self) -> int:
@@ -83,8 +89,16 @@ class Dataset(Stored):
     @cached_property
     def newest(self) -> float:
         """The time of the latest interaction, from which recency counts back; NaN if none is dated."""
-        latest = [np.fmax.reduce(each.times, initial=np.nan) for each in (self.ratings, self.events)]
-        return float(np.fmax(*latest))
+        latest = vars(self).get("_earlier", np.nan)
+        for each in (self.ratings, self.events):
+            if len(each):
+                latest = np.fmax.reduce(each.times, initial=latest)
+        return float(latest)
+
+    @cached_property
+    def active_items(self) -> Mask:
+        """The items that have a rating or an event: those that a model can have learnt from behaviour."""
+        return self.ratings.column_counts + self.events.column_counts > 0
 
     def standardised(self) -> Floats:
         return (self.ratings.values - np.float32(self.mean)) / np.float32(self.spread)
@@ -108,7 +122,7 @@ class Dataset(Stored):
         ratings, events = self.ratings, self.events
         liked = (ratings.values >= np.float32(self.liked_from)).astype(np.float32)
         if not len(events):
-            return replace(ratings, values=liked)
+            return Interactions(ratings.indptr, ratings.columns, liked, self.n_items, ratings.weights, ratings.times)
         keys, place = np.unique(np.concatenate([ratings.pair_keys(), events.pair_keys()]), return_inverse=True)
         rated, active = place[: len(ratings)], place[len(ratings) :]
         values, weights, times = np.ones(len(keys)), np.zeros(len(keys)), np.full(len(keys), np.nan)

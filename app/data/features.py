@@ -48,7 +48,17 @@ class Features(Stored):
 
     def encode(self, n_rows: int, descriptions: Mapping[int, Description]) -> Self:
         """Other rows in this vocabulary."""
+        if n_rows == 1 and not descriptions:
+            return self._blank
         return type(self)(_encode(n_rows, descriptions, self._columns, self.bin_edges), self.names, self.bin_edges)
+
+    def only(self, row: int) -> Self:
+        """That row alone, as row 0."""
+        return type(self)(self.rows.only(row), self.names, self.bin_edges) if len(self.rows) else self._blank
+
+    @cached_property
+    def _blank(self) -> Self:
+        return type(self)(_encode(1, {}, self._columns, self.bin_edges), self.names, self.bin_edges)
 
     @cached_property
     def _columns(self) -> dict[str, int]:

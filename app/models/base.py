@@ -48,6 +48,14 @@ class Scorer(Stored, ABC):
         """Every item's likeness to this one, −∞ where unknown; None from a model with no notion of likeness."""
         return None
 
+    def taste_vectors(self, items: Numbers) -> Floats | None:
+        """One row per item, such that alike items point the same way; None from a model that has no such rows."""
+        return None
+
+    def without(self, users: Numbers) -> Self:
+        """The model with those trained users erased. Only one that reads other users' histories need change."""
+        return self
+
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
         """The user's own items, and a matrix of what each (columns) adds to the score of each of `items` (rows)."""
         return np.empty(0, np.int32), np.empty((len(items), 0), np.float32)
