@@ -1,0 +1,102 @@
+"""Histories in time order. Entries that share a time form a moment, within which every order is equally likely.
+
+One step along a history multiplies by the decay ρ, and each weight here is the mean of ρ^steps over all those orders.
+A user's undated entries form a moment of their own, with no path to any other.
+"""
+
+import numpy as np
+
+from app.kernels.compiler import Array, inlined, kernel
+
+FAINT = 0.01  # weights below this are dropped
+CROWD = 100  # a moment with more entries is a bulk load, and says nothing of what goes with what
+
+
+@inlined
+def _mean_decay(decay: float, size: int) -> float:
+    """The mean of ρ^k for k from 0 to size − 1."""
+    return 1.0 if size == 1 else (1 - decay ** float(size)) / ((1 - decay) * size)
+
+
+@kernel
+def moments(indptr: Array, times: Array) -> tuple[Array, Array, Array, Array]:
+    """The positions that put each row in time order, undated entries first. Then, for each place in that order: the
+    first place of its moment, the moment's size, and whether it leads on to another.
+    """
+    order, firsts = np.empty(len(times), np.int64), np.empty(len(times), np.int64)
+    sizes, leads_on = np.empty(len(times), np.int32), np.empty(len(times), np.bool_)
+    for user in range(len(indptr) - 1):
+        start, count = indptr[user], indptr[user + 1] - indptr[user]
+        own = np.empty(count, np.float64)
+        for n in range(count):
+            own[n] = -np.inf if np.isnan(times[start + n]) else times[start + n]
+        ranked = np.argsort(own)
+        first = 0
+        while first < count:
+            when, end = own[ranked[first]], first + 1
+            while end < count and own[ranked[end]] == when:
+                end += 1
+            for n in range(start + first, start + end):
+                order[n], firsts[n], sizes[n] = start + ranked[n - start], start + first, end - first
+                leads_on[n] = end < count and when > -np.inf
+            first = end
+    return order, firsts, sizes, leads_on
+
+
+@kernel
+def recency(indptr: Array, times: Array, decays: Array, shares: Array) -> Array:
+    """For each entry of user u, Σ_k shares[u, k] · decays[k]^age, where age counts the user's later entries."""
+    order, _, sizes, leads_on = moments(indptr, times)
+    weights = np.zeros(len(times), np.float32)
+    for user in range(len(indptr) - 1):
+        for k in range(len(decays)):
+            end, reach = indptr[user + 1], 1.0
+            while end > indptr[user] and reach >= FAINT and (end == indptr[user + 1] or leads_on[end - 1]):
+                size = sizes[end - 1]
+                weight = shares[user, k] * reach * _mean_decay(decays[k], size)
+                for n in range(end - size, end):
+                    weights[order[n]] += weight
+                end -= size
+                reach *= decays[k] ** float(size)
+    return weights
+
+
+@kernel
+def follower_rows(
+    start: int,
+    stop: int,
+    places: tuple[Array, Array],
+    timeline: tuple[Array, Array, Array, Array, Array],
+    decay: float,
+    followers: Array,
+    wanted: Array,
+) -> None:
+    """For each item j from `start` to `stop`, add ρ^d to followers[j, i] for every i that comes d steps after it,
+    and ρ^d times that entry's value to wanted[j, i].
+
+    `timeline` holds items, values and the last three arrays of `moments`, all in time order; an item below 0 is
+    passed over. `places` lists where each item stands in it.
+    """
+    indptr, positions = places
+    items, values, firsts, sizes, leads_on = timeline
+    to_edge, across = np.empty(CROWD + 1, np.float64), np.empty(CROWD + 1, np.float64)
+    for size in range(1, CROWD + 1):
+        to_edge[size], across[size] = _mean_decay(decay, size), decay ** float(size)
+    for j in range(start, stop):
+        for n in positions[indptr[j] : indptr[j + 1]]:
+            first, size = firsts[n], sizes[n]
+            if size > CROWD:
+                continue
+            weight = decay * (1 - to_edge[size]) / ((1 - decay) * max(size - 1, 1))
+            reach = decay * to_edge[size]
+            while True:
+                for m in range(first, first + size):
+                    if m != n and items[m] >= 0:
+                        followers[j, items[m]] += weight
+                        wanted[j, items[m]] += weight * values[m]
+                if not leads_on[first] or reach < FAINT or sizes[first + size] > CROWD:
+                    break
+                first += size
+                size = sizes[first]
+                weight = reach * to_edge[size]
+                reach *= across[size]
