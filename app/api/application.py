@@ -1,48 +1,71 @@
 """The ASGI application."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib import import_module
-from importlib.metadata import version
 from importlib.util import find_spec
 from typing import Any
 
 from fastapi import FastAPI
+from starlette.types import ASGIApp
 
+from app.api import pages
+from app.api.gateway import Gateway
 from app.api.guard import Guard
-from app.api.problems import handle_errors
-from app.api.routes import jobs, lists, predictions, ratings, status
+from app.api.openapi import describe
+from app.api.routes import jobs, lists, monitoring, predictions, ratings, status
+from app.api.traffic import Sources, Traffic
 from app.config import Settings
 from app.serving.service import Service
 from app.store.database import Database
 
 # Paths are tried in order, so the busiest come first.
-_ROUTES: tuple[Any, ...] = (predictions, lists, ratings, status, jobs)
+_ROUTES: tuple[Any, ...] = (predictions, lists, ratings)
 _MORE = ("events", "items", "users", "models", "versions", "files")
 _ROUTES += tuple(import_module(name) for each in _MORE if find_spec(name := f"app.api.routes.{each}"))
+_ROUTES += (jobs, status, monitoring)
 
 
-def create_app(settings: Settings) -> FastAPI:
+class Application(FastAPI):
     """The store must have been migrated."""
 
-    @asynccontextmanager
-    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        database = Database(settings)
-        app.state.service = Service(settings, database)
-        async with app.state.service.running():
-            yield
-        database.close()
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(
+            lifespan=_running,
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            telemetry={"tracing": False, "metrics": False, "logs": False},
+        )
+        self.settings = settings
+        self.state.traffic = Traffic(self._sources)
+        self.router.routes[:0] = [*(route for module in _ROUTES for route in module.router.routes), *pages.routes()]
 
-    app = FastAPI(
-        title="Nextpick",
-        version=version("nextpick"),
-        lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
-        redirect_slashes=False,
-    )
-    app.router.routes[:0] = [route for module in _ROUTES for route in module.router.routes]
-    handle_errors(app)
-    api_key = settings.api_key.get_secret_value() if settings.api_key else None
-    app.add_middleware(Guard, api_key=api_key, admin_key=settings.admin_secret())
-    return app
+    def build_middleware_stack(self) -> ASGIApp:
+        settings = self.settings
+        guard = Guard(settings.api_key.get_secret_value() if settings.api_key else None, settings.admin_secret())
+        return Gateway(self.router, guard, self.state.traffic, log_all=getattr(settings, "log_requests", "") == "all")
+
+    def openapi(self) -> dict[str, Any]:
+        if not self.openapi_schema:
+            self.openapi_schema = describe(self.routes, needs_api_key=self.settings.api_key is not None)
+        return self.openapi_schema
+
+    def _sources(self) -> Sources:
+        service: Service = self.state.service
+        return {
+            "predict": getattr(service.predictor, "sources", {}),
+            "list": getattr(service.recommender, "sources", {}),
+        }
+
+
+@asynccontextmanager
+async def _running(app: Application) -> AsyncIterator[None]:
+    database = Database(app.settings)
+    app.state.service = Service(app.settings, database)
+    async with app.state.service.running():
+        sharing = asyncio.create_task(app.state.traffic.keep_sharing())
+        yield
+        sharing.cancel()
+    database.close()

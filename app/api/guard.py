@@ -2,12 +2,10 @@
 
 import hmac
 import ipaddress
+from functools import lru_cache
 from urllib.parse import urlsplit
 
-from starlette.types import ASGIApp, Receive, Scope, Send
-
-from app.api.problems import problem_for
-from app.errors import Forbidden, NextpickError, Unauthorized
+from app.errors import Forbidden, Unauthorized
 
 _OPEN_PATHS = ("/", "/docs", "/openapi.json")
 _OPEN_PREFIXES = ("/health/", "/static/")
@@ -31,21 +29,10 @@ def is_loopback(host: str) -> bool:
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, api_key: str | None, admin_key: str) -> None:
-        self._app = app
+    def __init__(self, api_key: str | None, admin_key: str) -> None:
         self._api_key, self._admin_key = api_key.encode() if api_key else None, admin_key.encode()
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http":
-            # Routing on the undecoded path lets an id hold a slash; routes decode their own parameters.
-            scope["path"] = scope["raw_path"].decode("latin-1")
-            try:
-                self._check(scope["path"], dict(scope["headers"]))
-            except NextpickError as error:
-                return await problem_for(error)(scope, receive, send)
-        return await self._app(scope, receive, send)
-
-    def _check(self, path: str, headers: dict[bytes, bytes]) -> None:
+    def check(self, path: str, headers: dict[bytes, bytes]) -> None:
         if self._api_key is None:
             _require_local(headers)
         admin = is_admin(path)
@@ -62,14 +49,18 @@ class Guard:
             raise Forbidden("this route needs the admin key, not the API key")
 
 
+@lru_cache(maxsize=16)
+def _names_loopback(host: bytes) -> bool:
+    try:
+        return is_loopback(urlsplit(f"//{host.decode('latin-1')}").hostname or "")
+    except ValueError:
+        return False
+
+
 def _require_local(headers: dict[bytes, bytes]) -> None:
     """With no key, a web page or a proxy on this machine must not be able to reach the data."""
-    host, origin = headers.get(b"host", b"").decode("latin-1"), headers.get(b"origin")
-    try:
-        local = is_loopback(urlsplit(f"//{host}").hostname or "")
-    except ValueError:
-        local = False
-    if not local or origin not in (None, f"http://{host}".encode("latin-1")) or not _FORWARDING.isdisjoint(headers):
+    host, origin = headers.get(b"host", b""), headers.get(b"origin")
+    if not _names_loopback(host) or origin not in (None, b"http://" + host) or not _FORWARDING.isdisjoint(headers):
         raise Forbidden(
             "without NEXTPICK_API_KEY, only direct local requests are answered: "
             "this one has a foreign Host or Origin, or came through a proxy",

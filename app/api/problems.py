@@ -2,42 +2,44 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Annotated
 
 import orjson
-from fastapi import FastAPI, Request, Response
+from fastapi import Response
+from pydantic import Field
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
 from app.errors import NextpickError
 
 MEDIA_TYPE = "application/problem+json"
-_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
+HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
 
 
 class Problem(TypedDict):
+    """An error, as RFC 9457 describes."""
+
     type: str
     title: str
     status: int
-    code: str
-    detail: str
+    code: Annotated[str, Field(description="Stable, for programs to test.")]
+    detail: Annotated[str, Field(description="Names the field or row, and the cause.")]
 
 
-def problem(status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> Response:
-    body = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
-    return Response(orjson.dumps(body), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+def document(status: int, code: str, detail: str) -> Problem:
+    return Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
 
 
-def problem_for(error: Exception) -> Response:
+class ProblemReply(Response):
+    def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        body = orjson.dumps(document(status, code, detail))
+        super().__init__(body, status, headers or HEADERS.get(status), MEDIA_TYPE)
+        self.code = code
+
+
+def problem_for(error: Exception) -> ProblemReply:
     if isinstance(error, NextpickError):
-        return problem(error.status, error.code, str(error))
+        return ProblemReply(error.status, error.code, str(error))
     if isinstance(error, HTTPException):
-        return problem(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
-    return problem(500, "internal_error", "the server met an error that it did not expect; see its log")
-
-
-def handle_errors(app: FastAPI) -> None:
-    async def handle(request: Request, error: Exception) -> Response:
-        return problem_for(error)
-
-    for kind in (NextpickError, HTTPException, Exception):
-        app.add_exception_handler(kind, handle)
+        return ProblemReply(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
+    return ProblemReply(500, "internal_error", "the server met an unexpected error: its log has it under X-Request-ID")

@@ -1,9 +1,11 @@
 """The long-running commands."""
 
 import logging
+import os
 import signal
 import threading
-from contextlib import nullcontext
+from contextlib import ExitStack
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -58,6 +60,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
     import uvicorn
 
     from app.api.guard import is_loopback
+    from app.api.traffic import FOLDER_VARIABLE
     from app.cli.background import scheduling_and_working
     from app.store.migration import open_store
 
@@ -68,7 +71,12 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
     where = "NEXTPICK_ADMIN_KEY" if settings.admin_key else settings.data_dir / "admin.key"
     # uvicorn raises the signal again once it has stopped; by default that would skip handing a running job back.
     signal.signal(signal.SIGTERM, _leave)
-    with scheduling_and_working(settings, database) if with_worker else nullcontext():
+    with ExitStack() as stack:
+        if with_worker:
+            stack.enter_context(scheduling_and_working(settings, database))
+        if workers > 1:
+            shared = TemporaryDirectory(prefix="traffic-", dir=settings.folder(), ignore_cleanup_errors=True)
+            os.environ[FOLDER_VARIABLE] = stack.enter_context(shared)
         log.info("starting on http://%s:%d; the admin key is in %s", host, port, where)
         uvicorn.run(
             f"{__name__}:application",
@@ -92,8 +100,8 @@ def _leave(*_: object) -> None:
 
 def application() -> "FastAPI":
     """What each API process runs."""
-    from app.api.application import create_app
+    from app.api.application import Application
     from app.logs import configure_logging
 
     configure_logging()
-    return create_app(load_settings())
+    return Application(load_settings())
