@@ -1,57 +1,10 @@
-"""Similarities between sparse rows, and the sums that neighbour models predict with."""
+"""The sums that neighbour models predict with."""
 
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
-from app.kernels.selection import keep_largest, pack
 
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
-
-
-@kernel
-def cosine_rows(
-    start: int, stop: int, rows: Sparse, transposed: Sparse, inverse_norms: Array, shrinkage: float, keep: int
-) -> Array:
-    """The `keep` largest positive x_i·x_j / (‖x_i‖ ‖x_j‖) · n_ij / (n_ij + shrinkage) of each row i.
-
-    They come as packed keys in no order; zeros fill a row that has fewer.
-    """
-    indptr, columns, values = rows
-    other_indptr, others, other_values = transposed
-    size = len(inverse_norms)
-    sums = np.zeros(size, np.complex64)  # product and overlap side by side, so one addition serves both
-    keys = np.empty(size + 1, np.int64)
-    touched = np.empty(size + 1, np.uint32)
-    kept = np.zeros((stop - start, keep), np.int64)
-    for i in range(start, stop):
-        work = 0
-        for n in range(indptr[i], indptr[i + 1]):
-            work += other_indptr[columns[n] + 1] - other_indptr[columns[n]]
-        sparse = work < size  # then listing the rows met is cheaper than scanning them all
-        met = 0
-        for n in range(indptr[i], indptr[i + 1]):
-            first, last = np.uint64(other_indptr[columns[n]]), np.uint64(other_indptr[columns[n] + 1])
-            if sparse:
-                for m in range(first, last):
-                    touched[met] = others[m]
-                    met += sums[others[m]].imag == 0
-            value = values[n]
-            for m in range(first, last):
-                sums[np.uint32(others[m])] += complex(value * other_values[m], np.float32(1))
-        sums[i] = 0
-        count = 0
-        for t in range(met if sparse else size):
-            j = np.int64(touched[t]) if sparse else t
-            product, overlap = sums[j].real, sums[j].imag
-            sums[j] = 0
-            similarity = product * inverse_norms[i] * inverse_norms[j] * overlap / (overlap + np.float32(shrinkage))
-            keys[count] = pack(similarity, j)
-            count += similarity > 1e-6
-        if count > keep:
-            keep_largest(keys, count, keep)
-        for t in range(min(count, keep)):
-            kept[i - start, t] = keys[t]
-    return kept
 
 
 @inlined
@@ -121,6 +74,81 @@ def neighbor_offsets(
             summed += terms[1, t] - terms[0, t] * bias
         offsets[n] = bias + (summed / (damping + weight) if count else 0.0)
     return offsets
+
+
+@kernel
+def peer_offsets(
+    table: Sparse, centres: Array, peers: Sparse, limit: int, damping: float, users: Array, items: Array
+) -> Array:
+    """Σ ρ (r − centre) / (damping + Σ|ρ|) for each pair, over the user's first `limit` neighbours who rated the item.
+
+    `centres` has one value for each entry of the table, or is empty for zeros.
+    """
+    indptr, neighbors, similarities = table
+    peer_indptr, columns, values = peers
+    offsets = np.zeros(len(users), np.float32)
+    for pair in range(len(users)):
+        count, summed, weight = 0, 0.0, damping
+        for n in range(indptr[users[pair]], indptr[users[pair] + 1]):
+            at = _find(columns, peer_indptr[neighbors[n]], peer_indptr[neighbors[n] + 1], items[pair])
+            if at >= 0:
+                summed += similarities[n] * (values[at] - (centres[n] if len(centres) else 0))
+                weight += abs(similarities[n])
+                count += 1
+                if count == limit:
+                    break
+        if count:
+            offsets[pair] = summed / weight
+    return offsets
+
+
+@kernel
+def peer_row(table: Sparse, centres: Array, peers: Sparse, limit: int, damping: float, user: int, size: int) -> Array:
+    """`peer_offsets` for one user and every item."""
+    indptr, neighbors, similarities = table
+    peer_indptr, columns, values = peers
+    sums, counts = np.zeros((2, size), np.float32), np.zeros(size, np.int32)
+    for n in range(indptr[user], indptr[user + 1]):
+        centre = centres[n] if len(centres) else np.float32(0)
+        for m in range(np.uint64(peer_indptr[neighbors[n]]), np.uint64(peer_indptr[neighbors[n] + 1])):
+            i = np.uint32(columns[m])
+            similarity = similarities[n] * np.float32(counts[i] < limit)
+            sums[0, i] += similarity * (values[m] - centre)
+            sums[1, i] += abs(similarity)
+            counts[i] += 1
+    for i in range(size):
+        sums[0, i] = sums[0, i] / (damping + sums[1, i]) if counts[i] else 0
+    return sums[0]
+
+
+@kernel
+def slope_pairs(table: Sparse, gaps: Array, ratings: Sparse, users: Array, items: Array) -> Array:
+    """For each pair (u, i): Σ_j c_ji (r_uj + gap_ji), Σ_j c_ji and how many j there are. Table rows are sorted."""
+    indptr, columns, counts = table
+    rating_indptr, rated, values = ratings
+    sums = np.zeros((3, len(users)))
+    for pair in range(len(users)):
+        for n in range(rating_indptr[users[pair]], rating_indptr[users[pair] + 1]):
+            at = _find(columns, indptr[rated[n]], indptr[rated[n] + 1], items[pair])
+            if at >= 0:
+                sums[0, pair] += counts[at] * (values[n] + gaps[at])
+                sums[1, pair] += counts[at]
+                sums[2, pair] += 1
+    return sums
+
+
+@kernel
+def slope_row(table: Sparse, gaps: Array, rated: Array, values: Array, size: int) -> Array:
+    """`slope_pairs` for one user's ratings and every item."""
+    indptr, columns, counts = table
+    sums = np.zeros((3, size))
+    for n in range(len(rated)):
+        for at in range(np.uint64(indptr[rated[n]]), np.uint64(indptr[rated[n] + 1])):
+            i = np.uint32(columns[at])
+            sums[0, i] += counts[at] * (values[n] + gaps[at])
+            sums[1, i] += counts[at]
+            sums[2, i] += 1
+    return sums
 
 
 @kernel

@@ -1,15 +1,17 @@
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from app.data.dataset import Dataset
+from app.data.sparse import Sparse
+from app.kernels.similarity import CO_RATED_COSINE, PEARSON
 from app.models.base import ModelConfig
-from app.models.baseline import Baseline
+from app.models.baseline import Baseline, BiasScorer, item_means, user_means
 from app.models.context import FitContext
 from app.models.neighbor_scorer import ItemNeighborScorer, SimilarityScorer
-from app.models.similarity import cosine_table
+from app.models.similarity import co_rated_table, cosine_table
 
 
 class ItemKNN(ModelConfig):
@@ -23,6 +25,12 @@ class ItemKNN(ModelConfig):
 
     neighbors: int = Field(20, ge=1, le=2000, description="How many of the user's ratings one prediction rests on.")
     top_k: int = Field(500, ge=1, le=5000, description="Similarities kept for each item.")
+    similarity: Literal["residual_cosine", "pearson", "cosine", "adjusted_cosine"] = Field(
+        "residual_cosine", description="How two items' ratings are compared."
+    )
+    centring: Literal["baseline", "means"] = Field(
+        "baseline", description="What ratings are measured from in a prediction: the baseline, or each item's mean."
+    )
     shrinkage: float = Field(25, ge=0, le=1e6, description="λ in n/(n + λ): distrusts items with few raters in common.")
     damping: float = Field(
         0.05, ge=0, le=100, description="Added to Σ|ρ|, so that weak neighbours move a prediction little."
@@ -35,14 +43,21 @@ class ItemKNN(ModelConfig):
     def fit(self, data: Dataset, context: FitContext) -> ItemNeighborScorer | SimilarityScorer:
         if not len(data.ratings):
             return self._ranker(data, context)
-        ratings, centre = data.ratings, Baseline().fit(data, context)
-        residuals = ratings.values - centre.item_bias[ratings.columns] - centre.user_bias.repeat(ratings.row_counts)
-        table = cosine_table(
-            replace(ratings, values=(residuals / data.spread).astype(np.float32)), self.shrinkage, self.top_k, context
-        )
+        baseline = Baseline().fit(data, context)
+        centre = baseline if self.centring == "baseline" else item_means(data)
+        table = self._table(data, baseline, context)
         context.progress(0.7)
         ranker = self._ranker(data, context) if self.list_neighbors else None
-        return ItemNeighborScorer(table, centre, self.neighbors, self.damping, ranker)
+        return ItemNeighborScorer(table, centre, self.neighbors, float(self.damping), ranker)
+
+    def _table(self, data: Dataset, baseline: BiasScorer, context: FitContext) -> Sparse:
+        if self.similarity == "residual_cosine":
+            return cosine_table(baseline.residuals(data, data.spread), self.shrinkage, self.top_k, context)
+        if self.similarity == "cosine":
+            ratings = replace(data.ratings, values=data.ratings.values / np.float32(data.spread))
+            return cosine_table(ratings, self.shrinkage, self.top_k, context)
+        means, kind = (item_means, PEARSON) if self.similarity == "pearson" else (user_means, CO_RATED_COSINE)
+        return co_rated_table(means(data).residuals(data, data.spread), kind, self.shrinkage, self.top_k, context)[0]
 
     def _ranker(self, data: Dataset, context: FitContext) -> SimilarityScorer:
         liked = data.feedback.select(data.feedback.values > 0)
