@@ -3,10 +3,12 @@
 import hashlib
 import logging
 import signal
+import socket
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 import numpy as np
 import ray
@@ -102,6 +104,8 @@ class RayCluster:
 def connect(address: str) -> Iterator[RayCluster]:
     on_terminate = signal.getsignal(signal.SIGTERM)
     try:
+        if address != "auto":
+            _reach(address)
         ray.init(address=address, log_to_driver=False, logging_level=logging.ERROR)
     except (OSError, ValueError, RuntimeError, RayError) as error:
         raise TrainingError(f"NEXTPICK_RAY_ADDRESS: cannot join the cluster at {address}: {error}") from error
@@ -110,6 +114,14 @@ def connect(address: str) -> Iterator[RayCluster]:
         yield RayCluster()
     finally:
         ray.shutdown()  # which ends this run's actors, and nothing else
+
+
+def _reach(address: str) -> None:
+    """Ray itself would try a wrong address for minutes."""
+    head = urlsplit(f"//{address}")
+    if not head.port:
+        raise ValueError("expected the head node's host:port, or auto")
+    socket.create_connection((head.hostname, head.port), timeout=10).close()
 
 
 def _start_actors() -> list[Node]:

@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 COMMAND = str(Path(sys.executable).with_name("nextpick"))
 API_KEY, ADMIN_KEY = "test-api-key-0123456789", "test-admin-key-0123456789"
@@ -44,34 +45,69 @@ def eventually(check, seconds=120):
     return result
 
 
-class Server(httpx.Client):
-    """`nextpick serve`, called with the admin key."""
+class Running:
+    """A command that goes on until it is stopped, in a process group of its own."""
 
     def __init__(self, data_dir, *arguments, **settings):
-        self.data_dir, self.port = data_dir, free_port()
-        headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
-        limits = httpx.Limits(keepalive_expiry=2)
-        url = f"http://127.0.0.1:{self.port}"
-        super().__init__(base_url=url, headers=headers, timeout=300, trust_env=False, limits=limits, verify=False)
-        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (closed by `stop`)
+        self.data_dir = data_dir
+        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (removed with this object)
         self.process = subprocess.Popen(
-            [COMMAND, "serve", "--port", str(self.port), *map(str, arguments)],
+            [COMMAND, *map(str, arguments)],
             env=environment(data_dir, **settings),
             stdout=self._log,
             stderr=self._log,
             start_new_session=True,
         )
-        eventually(self._ready)
-
-    def _ready(self):
-        assert self.process.poll() is None, self.log
-        with suppress(httpx.TransportError):
-            return self.get("/health/ready").status_code == 200
-        return False
 
     @property
     def log(self):
         return Path(self._log.name).read_text()
+
+    def children(self):
+        """Those that serve or run a job, which leaves out multiprocessing's own bookkeeper."""
+        found = []
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.Error):
+                found += [child] if "spawn_main" in str(child.cmdline()) else []
+        return found
+
+    def send(self, number):
+        """Signal every process of the command."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, number)
+
+    def kill(self):
+        self.send(signal.SIGKILL)
+        self.process.wait()
+
+    def stop(self):
+        if self.process.returncode is None:
+            self.process.terminate()
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(30)
+            self.kill()
+
+
+class Server(Running, httpx.Client):
+    """`nextpick serve`, called with the admin key."""
+
+    def __init__(self, data_dir, *arguments, wait=True, **settings):
+        self.port = free_port()
+        headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
+        limits = httpx.Limits(keepalive_expiry=2)
+        url = f"http://127.0.0.1:{self.port}"
+        httpx.Client.__init__(
+            self, base_url=url, headers=headers, timeout=300, trust_env=False, limits=limits, verify=False
+        )
+        Running.__init__(self, data_dir, "serve", "--port", self.port, *arguments, **settings)
+        if wait:
+            eventually(self.ready)
+
+    def ready(self):
+        assert self.process.poll() is None, self.log
+        with suppress(httpx.TransportError):
+            return self.get("/health/ready").status_code == 200
+        return False
 
     def call(self, method, path, body=None, **query):
         """The decoded reply to a request that must succeed."""
@@ -89,8 +125,4 @@ class Server(httpx.Client):
 
     def stop(self):
         self.close()
-        self.process.terminate()
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(30)
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+        super().stop()
