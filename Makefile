@@ -9,7 +9,7 @@ run: .venv/.runtime
 	$(BIN)/nextpick demo --port $(PORT)
 
 test: install
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 install: .venv/.development
 
@@ -28,4 +28,7 @@ $(BIN)/python:
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) '.[dev,text,cluster]'
+	@# The OpenAPI client generator, which a test runs, wants an older Typer than ours.
+	$(PYTHON) -m venv .venv/generator
+	.venv/generator/bin/python -m pip install --quiet openapi-python-client==0.29.1
 	touch $@ .venv/.runtime
