@@ -76,3 +76,18 @@ class RatingColumns(NamedTuple):
             [undated if (given := row.get("timestamp")) is None else given for row in rows],
             [row.get("weight") for row in rows],
         )
+
+
+FIRST_MARK = MARKS = 1 << 60  # marks lie beyond any time
+
+
+class EventColumns(NamedTuple):
+    """Valid events, column by column. Those alike in user, item, type and `stated` are repeats."""
+
+    user_ids: Sequence[str]
+    item_ids: Sequence[str]
+    types: Sequence[str]
+    timestamps: Sequence[int | None]
+    weights: Sequence[float]
+    event_ids: Sequence[str | None]
+    stated: Sequence[int | None]  # the time that the sender gave, or else a mark

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, closing
+from itertools import chain
 from typing import Any, ClassVar
 
 import numpy as np
@@ -41,15 +42,21 @@ class Dialect(ABC):
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
         """Insert rows given column by column, in order, and return how many were written. JSON comes as text."""
 
-    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
-        """Stream a result of double-precision columns as matrices; null becomes NaN."""
-        cursor = self.streaming_cursor(driver)
-        try:
+    @abstractmethod
+    def resume_numbering(self, driver: Any, table: Table) -> None:
+        """Make the table's next automatic number follow those that were inserted with their own."""
+
+    def batches(self, driver: Any, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        """Stream a result, at most `size` rows at a time."""
+        with closing(self.streaming_cursor(driver)) as cursor:
             cursor.execute(statement)
-            while rows := cursor.fetchmany(BATCH_ROWS):
-                yield np.array(rows, np.float64)
-        finally:
-            cursor.close()
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
+        """Stream a result of numeric columns as matrices; null becomes NaN."""
+        for rows in self.batches(driver, statement, BATCH_ROWS):
+            yield np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
 
     @abstractmethod
     def streaming_cursor(self, driver: Any) -> Any:

@@ -1,9 +1,10 @@
 """Views, plays and purchases."""
 
+import secrets
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from app.data.records import Event
+from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
 from app.store import schema
 from app.store.dialect import Columns
 from app.store.numbering import find_user, item_numbers, touch_users, user_numbers
@@ -21,19 +22,35 @@ class StoredEvent(NamedTuple):
 
 def add(transaction: Write, rows: Sequence[Event], undated: int | None = None) -> None:
     """Store those that are not repeats. `undated` is the time of a row that gives none."""
-    if not rows:
-        return
-    users = user_numbers(transaction, [row["user_id"] for row in rows])
+    # Each row without a time gets a mark of its own, which an export carries: an import then neither counts it
+    # again nor takes it for a repeat of another from the same millisecond.
+    first = FIRST_MARK + secrets.randbelow(MARKS - len(rows))
     stated = [row.get("timestamp") for row in rows]
+    batch = EventColumns(
+        [row["user_id"] for row in rows],
+        [row["item_id"] for row in rows],
+        [row["type"] for row in rows],
+        [undated if time is None else time for time in stated],
+        [row.get("weight") or 1.0 for row in rows],
+        [row.get("event_id") for row in rows],
+        [mark if time is None else time for mark, time in enumerate(stated, first)],
+    )
+    insert(transaction, batch)
+
+
+def insert(transaction: Write, batch: EventColumns) -> None:
+    if not batch.user_ids:
+        return
+    users = user_numbers(transaction, batch.user_ids)
     columns: Columns = {
         "user_number": users,
-        "item_number": item_numbers(transaction, [row["item_id"] for row in rows]),
-        "type": [row["type"] for row in rows],
-        "timestamp": [undated if time is None else time for time in stated],
-        "stated": stated,
-        "weight": [row.get("weight") or 1.0 for row in rows],
-        "event_id": [row.get("event_id") for row in rows],
-        "received": [transaction.now] * len(rows),
+        "item_number": item_numbers(transaction, batch.item_ids),
+        "type": batch.types,
+        "timestamp": batch.timestamps,
+        "stated": batch.stated,
+        "weight": batch.weights,
+        "event_id": batch.event_ids,
+        "received": [transaction.now] * len(users),
     }
     if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
         transaction.written += written

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import orjson
 from sqlalchemy import URL, Table, create_engine
 
 from app.store.dialect import Columns, Dialect
@@ -31,13 +32,20 @@ class PostgreSQL(Dialect):
         return statement.replace("IN ?", "= ANY(?)").replace("?", "%s")
 
     def list_parameter(self, values: Sequence[Any]) -> object:
-        return list(values)
+        # JSON without escapes is an array literal but for its brackets, and is far quicker to write than psycopg's.
+        values = list(values)
+        text = orjson.dumps(values).decode()
+        return values if "\\" in text else f"{{{text[1:-1]}}}"
 
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
         types = (table.c[name].type.compile(self.engine.dialect).split(" COLLATE")[0] for name in columns)
         arrays = ", ".join(f"CAST(%s AS {type_}[])" for type_ in types)
         statement = f"INSERT INTO {table.name} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {on_conflict}"
-        return int(driver.execute(statement, [list(values) for values in columns.values()]).rowcount)
+        return int(driver.execute(statement, list(map(self.list_parameter, columns.values()))).rowcount)
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor("stream", binary=True)
+
+    def resume_numbering(self, driver: Any, table: Table) -> None:
+        sequence = f"pg_get_serial_sequence('{table.name}', 'number')"
+        driver.execute(f"SELECT setval({sequence}, max(number)) FROM {table.name}")

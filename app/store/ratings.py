@@ -1,7 +1,10 @@
 """One rating per user and item."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from app.config import Scale
 from app.data.records import RatingColumns
@@ -40,8 +43,8 @@ def upsert(transaction: Write, batch: RatingColumns) -> None:
     _check_scale(batch.ratings, state.get(transaction).scale)
     users, items = user_numbers(transaction, batch.user_ids), item_numbers(transaction, batch.item_ids)
     columns: Sequence[Sequence[Any]] = users, items, batch.ratings, batch.timestamps, batch.weights
-    if len({user << 32 | item for user, item in zip(users, items, strict=True)}) < len(users):
-        columns = _one_per_pair(columns)
+    if len(users) > 1:
+        columns = _in_key_order(columns)
     names = "user_number", "item_number", "rating", "timestamp", "weight", "received"
     received = [transaction.now] * len(columns[0])
     if written := transaction.insert(schema.ratings, dict(zip(names, (*columns, received), strict=True)), NEWEST_WINS):
@@ -53,6 +56,14 @@ def _check_scale(ratings: Sequence[float], scale: Scale) -> None:
     if min(ratings) < scale.low or max(ratings) > scale.high:
         row = next(row for row, rating in enumerate(ratings) if not scale.low <= rating <= scale.high)
         raise InvalidInput(f"row {row + 1}, rating: {off_scale(ratings[row], scale)}", "rating_off_scale")
+
+
+def _in_key_order(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
+    """Sorted rows visit each page of the table once."""
+    keys = np.array(columns[0], np.int64) << 32 | np.array(columns[1], np.int64)
+    order = keys.argsort(kind="stable")
+    columns = list(map(itemgetter(*order.tolist()), columns))
+    return columns if np.diff(keys[order]).all() else _one_per_pair(columns)
 
 
 def _one_per_pair(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:

@@ -69,7 +69,7 @@ events = Table(
     Column("item_number", Integer, nullable=False),
     Column("type", _Id, nullable=False),
     Column("timestamp", BigInteger),
-    Column("stated", BigInteger),  # the timestamp again if the sender gave it: only those mark a repeat
+    Column("stated", BigInteger),  # equal in repeats: the timestamp if the sender gave it, or else a mark
     Column("weight", Double, nullable=False),
     Column("event_id", _Id),
     Column("received", BigInteger, nullable=False),
@@ -101,6 +101,19 @@ jobs = Table(
     Column("finished", BigInteger),
     Column("attempt", Integer, nullable=False),  # names the lease: only the latest attempt may write
     Column("lease_until", BigInteger),
+)
+
+# The checked rows of imports, in parts that each leave this table in the transaction that stores them.
+staged = Table(
+    "staged",
+    metadata,
+    Column("batch", Text, primary_key=True),
+    Column("part", Integer, primary_key=True),
+    Column("created", BigInteger, nullable=False),
+    Column("lowest", Double),  # of the part's ratings
+    Column("highest", Double),
+    Column("user_ids", Text, nullable=False),  # a JSON list, so that erasure need not search the content
+    Column("content", Text, nullable=False),  # a JSON object of columns
 )
 
 versions = Table(

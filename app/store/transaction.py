@@ -36,6 +36,9 @@ class Read:
         rows = self.sql(statement, *parameters).fetchall()
         return rows[0][0] if rows else None
 
+    def batches(self, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        return self.dialect.batches(self._driver, statement, size)
+
     def numbers(self, statement: str) -> Iterator[Array]:
         return self.dialect.numbers(self._driver, statement)
 
@@ -61,3 +64,6 @@ class Write(Read):
 
     def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
         return self.dialect.insert(self._driver, table, columns, on_conflict)
+
+    def resume_numbering(self, table: Table) -> None:
+        self.dialect.resume_numbering(self._driver, table)

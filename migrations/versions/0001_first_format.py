@@ -1,4 +1,4 @@
-"""The first format: state, users, items, ratings, events, jobs and versions."""
+"""The first format: state, users, items, ratings, events, jobs, staged imports and versions."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -92,6 +92,18 @@ def upgrade() -> None:
         required("attempt", sa.Integer),
         sa.Column("lease_until", sa.BigInteger),
     )
+    op.create_table(
+        "staged",
+        sa.Column("batch", sa.Text, primary_key=True),
+        sa.Column("part", sa.Integer, primary_key=True),
+        required("created", sa.BigInteger),
+        sa.Column("lowest", sa.Double),
+        sa.Column("highest", sa.Double),
+        required("user_ids", sa.Text),
+        required("content", sa.Text),
+    )
+    if op.get_bind().dialect.name == "postgresql":  # compressing a part would cost more than storing its rows
+        op.execute("ALTER TABLE staged ALTER content SET STORAGE EXTERNAL")
     op.create_table(
         "versions",
         sa.Column("number", sa.Integer, primary_key=True),

@@ -1,0 +1,80 @@
+"""What a user may say about a file, and what they are told about it. Cheap to import: nothing here reads files."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+from typing_extensions import TypedDict
+
+from app.data.fields import Label
+
+Kind = Literal["ratings", "events", "items", "users"]
+Format = Literal["csv", "jsonl", "parquet"]
+DateOrder = Literal["dmy", "mdy"]
+DecimalMark = Literal["point", "comma"]
+TimeUnit = Literal["epoch", "days"]
+
+_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
+
+HELP = {
+    "columns": "What the columns hold, in order (user_id,item_id,-,rating) or by header (user_id=Kunde,rating=Note).",
+    "separator": "What stands between cells: a few characters, or tab, space, comma, semicolon or pipe.",
+    "encoding": "The text's encoding, such as utf-8 or cp1252.",
+    "date_order": "Whether 03/04/2021 has the day first (dmy) or the month (mdy).",
+    "decimal": "The decimal mark, which settles what 1,234 and 1.234 mean.",
+    "time_unit": "Whether times such as 44269 count from 1970 (epoch) or are a spreadsheet's days.",
+    "sheet": "The name of the workbook's sheet.",
+    "event_type": "The type of events that name none.",
+    "skip_bad_rows": "Leave out bad rows and report them, instead of refusing the file.",
+    "dry_run": "Only check the file and say how it was understood.",
+}
+
+
+class ReadOptions(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    columns: Annotated[str | None, Field(min_length=1, description=HELP["columns"])] = None
+    separator: Annotated[str | None, Field(description=HELP["separator"])] = None
+    encoding: Annotated[str | None, Field(description=HELP["encoding"])] = None
+    date_order: Annotated[DateOrder | None, Field(description=HELP["date_order"])] = None
+    decimal: Annotated[DecimalMark | None, Field(description=HELP["decimal"])] = None
+    time_unit: Annotated[TimeUnit | None, Field(description=HELP["time_unit"])] = None
+    sheet: Annotated[str | None, Field(description=HELP["sheet"])] = None
+    event_type: Annotated[Label | None, Field(description=HELP["event_type"])] = None
+    skip_bad_rows: Annotated[bool, Field(description=HELP["skip_bad_rows"])] = False
+
+    @field_validator("separator")
+    @classmethod
+    def _spell_separator(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        separator = _SEPARATORS.get(given.lower(), given)
+        if not 0 < len(separator) <= 4 or set(separator) & set('"\r\n'):
+            raise ValueError("must be one to four characters, with no quote or line end")
+        return separator
+
+    @field_validator("encoding")
+    @classmethod
+    def _know_encoding(cls, given: str | None) -> str | None:
+        try:
+            if given is not None:
+                "a".encode(given)
+        except (LookupError, ValueError):
+            raise ValueError("is not a known text encoding") from None
+        return given
+
+
+class BadRow(TypedDict):
+    line: int
+    column: str | None
+    cause: str
+
+
+class Summary(TypedDict):
+    """How a file was read. `bad` lists the first of the `bad_rows`; `changed` counts rows that altered the store."""
+
+    kind: Kind
+    understood: list[str]
+    rows: int
+    bad_rows: int
+    bad: list[BadRow]
+    changed: int | None

@@ -1,0 +1,89 @@
+"""Checked rows on their way into the store.
+
+They wait in the database, so that any replica can finish an import that another began. A batch counts only once
+a job names it; until then it is a draft.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+from sqlalchemy import update
+
+from app.store import jobs, schema
+from app.store.transaction import Read, Write, dump_json
+
+ABANDONED_AFTER_SECONDS = 600
+
+Content = dict[str, list[Any]]
+
+
+class Part(NamedTuple):
+    user_ids: str  # a JSON list of those that the content names
+    content: str  # a JSON object of equally long columns
+    lowest: float | None = None  # of its ratings
+    highest: float | None = None
+
+
+def put(transaction: Write, batch: str, first: int, parts: Sequence[Part]) -> None:
+    for number, part in enumerate(parts, first):
+        transaction.sql(
+            "INSERT INTO staged (batch, part, created, user_ids, content, lowest, highest)"
+            f" VALUES (?, ?, {transaction.dialect.clock}, ?, ?, ?, ?)",
+            batch,
+            number,
+            *part,
+        )
+
+
+def count(transaction: Read, batch: str) -> int:
+    return int(transaction.scalar("SELECT count(*) FROM staged WHERE batch = ?", batch))
+
+
+def submit(transaction: Write, request: Mapping[str, Any], result: Mapping[str, Any], ended: bool) -> jobs.Job:
+    """Queue an import whose job shows a result from the start. A dry run has `ended` by then."""
+    job = jobs.submit(transaction, jobs.IMPORT, request)
+    end = {"status": "succeeded", "progress": 1.0, "finished": transaction.now} if ended else {}
+    transaction.execute(update(schema.jobs).where(schema.jobs.c.job_id == job.job_id).values(result=result, **end))
+    return jobs.get(transaction, job.job_id)
+
+
+def take(transaction: Write, batch: str) -> tuple[int, Content] | None:
+    """Remove the batch's first part, and return its number and columns."""
+    query = "SELECT part, content FROM staged WHERE batch = ? ORDER BY part LIMIT 1"
+    for part, content in transaction.sql(query, batch).fetchall():
+        transaction.sql("DELETE FROM staged WHERE batch = ? AND part = ?", batch, part)
+        return part, orjson.loads(content)
+    return None
+
+
+def unwanted(transaction: Read) -> list[str]:
+    """Batches of jobs that ended early, and drafts whose writer has long been silent."""
+    ended = {job.request["batch"]: job.ended for job in jobs.recent(transaction, 1000, jobs.IMPORT)}
+    ages = transaction.sql(f"SELECT batch, {transaction.dialect.clock} - max(created) FROM staged GROUP BY batch")
+    return [batch for batch, age in ages if ended.get(batch, age > ABANDONED_AFTER_SECONDS * 1000)]
+
+
+def discard_part(transaction: Write, batch: str) -> bool:
+    """One at a time, to keep transactions short. False once none is left."""
+    statement = "DELETE FROM staged WHERE batch = ? AND part = (SELECT min(part) FROM staged WHERE batch = ?)"
+    return bool(transaction.sql(statement, batch, batch).rowcount)
+
+
+def forget_user(transaction: Write, user_id: str, heir: str | None = None) -> None:
+    """Take the user's rows out of every import. After a merge, their ratings and events go to the `heir`."""
+    query = "SELECT batch, part FROM staged WHERE length(replace(user_ids, ?, '')) < length(user_ids)"
+    for key in transaction.sql(query, dump_json(user_id)).fetchall():
+        content: Content = orjson.loads(
+            transaction.scalar("SELECT content FROM staged WHERE batch = ? AND part = ?", *key)
+        )
+        if heir and "item_ids" in content:
+            content["user_ids"] = [heir if each == user_id else each for each in content["user_ids"]]
+        kept = [row for row, each in enumerate(content["user_ids"]) if each != user_id]
+        content = {name: [column[row] for row in kept] for name, column in content.items()}
+        transaction.sql(
+            "UPDATE staged SET user_ids = ?, content = ? WHERE batch = ? AND part = ?",
+            dump_json(list(set(content["user_ids"]))),
+            dump_json(content),
+            *key,
+        )
