@@ -7,12 +7,16 @@ from typing import Literal
 from app.data.arrays import Stored
 from app.data.dataset import Dataset
 from app.errors import InvalidInput
+from app.models import rating_blend  # noqa: F401 (no registry names it, and snapshots hold it)
 from app.models.base import Scorer
+from app.ranking.intervals import Intervals
 
 Source = Literal["model", "fold_in", "content", "baseline", "popular"]
 
 POPULAR = "popular"
 BASELINE = "baseline"
+RATING_BLEND = "rating_blend"
+LIST_BLEND = "list_blend"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +27,7 @@ class Ensemble(Stored):
     scorers: dict[str, Scorer]
     rating_model: str | None
     list_model: str
+    intervals: Intervals | None = None
 
     @cached_property
     def trained(self) -> "Audience":
@@ -66,3 +71,8 @@ class Audience:
         if name not in self._scorers:
             self._scorers[name] = self.ensemble.scorers[name].fold_in(self.data)
         return self._scorers[name]
+
+    @cached_property
+    def intervals(self) -> Intervals | None:
+        trained = self.ensemble.intervals
+        return trained.fold_in(self.data) if trained and self.data is not self.ensemble.data else trained

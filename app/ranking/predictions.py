@@ -6,7 +6,8 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Numbers, Times
 from app.data.dataset import UNKNOWN
-from app.ranking.ensemble import BASELINE, Audience
+from app.kernels.intervals import bounds
+from app.ranking.ensemble import BASELINE, Audience, Source
 
 
 class Predictions(NamedTuple):
@@ -31,5 +32,31 @@ def predict(audience: Audience, model: str, users: Numbers, items: Numbers, at: 
         blank_user = cold_user & (data.user_features.rows.row_counts[users] + data.events.row_counts[users] == 0)
         sources[cold_user | cold_item] = "content"
         sources[beyond | blank_user | (items == UNKNOWN)] = "baseline"
-    low, high = trained.scale
-    return Predictions(np.minimum(np.maximum(ratings, low), high), sources)
+    found = _on_scale(audience, model, ratings, users, items)
+    return Predictions(found[0], sources, *found[1:])
+
+
+def predict_one(
+    audience: Audience, model: str, user: int, item: int, at: float
+) -> tuple[float, float | None, float | None, Source]:
+    """The rating, the ends of its interval and its source, as `predict` gives them but with fewer NumPy calls."""
+    data, rated = audience.data, audience.ensemble.data.ratings
+    users, items, moments = np.array((user,), np.int32), np.array((item,), np.int32), np.array((at,), np.float64)
+    if item < rated.n_columns and rated.column_counts[item] and data.ratings.row_counts[user]:
+        ratings = audience.scorer(model).predict(data, users, items, moments)
+        rating, *ends = _on_scale(audience, model, ratings, users, items).ravel().tolist()
+        source = audience.source
+    else:
+        found = predict(audience, model, users, items, moments)
+        rating, *ends = (each.item() for each in (found.ratings, found.low, found.high) if each is not None)
+        source = found.sources[0]
+    low, high = ends or (None, None)
+    return rating, low, high, source
+
+
+def _on_scale(audience: Audience, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
+    """A row of ratings and, if the model has an interval, a row for each of its ends."""
+    if (intervals := audience.intervals) and (terms := intervals.terms.get(model)):
+        return bounds(ratings, users, items, intervals.user_widths, intervals.item_widths, terms)
+    low, high = audience.ensemble.data.scale
+    return np.minimum(np.maximum(ratings, low), high)[None]

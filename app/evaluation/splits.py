@@ -1,0 +1,102 @@
+"""Ways to hold interactions out. A pair is held out whole: its rating and its events go together."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.data.arrays import Array, Mask
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions
+
+_STRETCH = 0.08  # of all interactions: the last stretch of time
+_MOST_HELD, _HELD_ONE_IN = 5, 5
+
+
+class Split(NamedTuple):
+    train: Dataset
+    ratings: Interactions  # held out
+    feedback: Interactions  # held out, in the form of `Dataset.feedback`
+
+
+def hold_out(data: Dataset, held: Mask) -> Split:
+    """`held` marks entries of `data.feedback`."""
+    rated, active = held, held[:0]
+    if len(data.events):
+        keys = data.feedback.pair_keys()
+        rated, active = (held[keys.searchsorted(each.pair_keys())] for each in (data.ratings, data.events))
+    train = replace(data, ratings=data.ratings.select(~rated), events=data.events.select(~active))
+    return Split(train, data.ratings.select(rated), data.feedback.select(held))
+
+
+def draws(keys: Array, seed: int) -> Array:
+    """A uniform number in [0, 1) for each key (SplitMix64). A pair keeps its draw however the data grows."""
+    mixed = keys.astype(np.uint64) + np.uint64((seed + 1) * 0x9E3779B97F4A7C15 % 2**64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        mixed ^= mixed >> np.uint64(shift)
+        mixed *= np.uint64(factor)
+    return np.ldexp(mixed >> np.uint64(11), -53)
+
+
+def _pair_draws(history: Interactions, seed: int) -> Array:
+    return draws(history.rows().astype(np.int64) << 32 | history.columns, seed)
+
+
+def random(data: Dataset, share: float, seed: int = 0) -> Split:
+    return hold_out(data, _pair_draws(data.feedback, seed) < share)
+
+
+def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Split]:
+    """Every pair is held out in exactly one of them."""
+    fold_of = (_pair_draws(data.feedback, seed) * count).astype(np.int32)
+    return (hold_out(data, fold_of == fold) for fold in range(count))
+
+
+def last(data: Dataset, count: int, seed: int = 0) -> Split:
+    """The latest `count` interactions of each user who has at least twice as many."""
+    history = data.feedback
+    return hold_out(
+        data, _latest(history, count * (history.row_counts >= 2 * count), np.ones(len(history), bool), seed)
+    )
+
+
+def after(data: Dataset, share: float) -> Split:
+    """Everything later than the moment by which all but that share of the dated interactions had happened."""
+    return hold_out(data, _stretch(data.feedback, share))
+
+
+def recent(data: Dataset, ordered: bool, most_users: int) -> tuple[Dataset, list[Interactions]]:
+    """One training set and what it lacks: some users' last few interactions, and others' last stretch of time.
+
+    Without an order there is only the first part, drawn at random.
+    """
+    history = data.feedback
+    late = _stretch(history, _STRETCH) if ordered else np.zeros(len(history), bool)
+    late_counts = history.select(late).row_counts
+    earlier, lots = history.row_counts - late_counts, draws(np.arange(data.n_users), 1)
+    returning = (late_counts > 0) & (earlier > 0)
+    if np.count_nonzero(returning) > np.count_nonzero(earlier) / 2:
+        returning &= draws(np.arange(data.n_users), 2) < 0.5
+    others = (earlier >= 2) & ~returning
+    others &= lots * np.count_nonzero(others) < most_users
+    counts = np.clip(earlier // _HELD_ONE_IN, 1, _MOST_HELD) * others
+    few = _latest(history if ordered else replace(history, times=np.zeros(len(history))), counts, ~late, 0)
+    parts = [few, late & returning.repeat(history.row_counts)] if ordered else [few]
+    return hold_out(data, few | late).train, [history.select(part) for part in parts]
+
+
+def _stretch(history: Interactions, share: float) -> Mask:
+    return np.asarray(history.times > np.nanquantile(history.times, 1 - share, method="lower"))
+
+
+def _latest(history: Interactions, counts: Array, among: Mask, seed: int) -> Mask:
+    """Marks each user's `counts` latest entries of those in `among`. Undated is oldest, and ties fall at random."""
+    among = among & (counts > 0).repeat(history.row_counts)
+    pool = history.select(among)
+    users = pool.rows()
+    order = np.lexsort((_pair_draws(pool, seed), np.nan_to_num(pool.times, nan=-np.inf), users))
+    chosen = pool.indptr[1:][users] - np.arange(len(pool)) <= counts[users]
+    marks = np.zeros(len(history), bool)
+    marks[np.flatnonzero(among)[order[chosen]]] = True
+    return marks
