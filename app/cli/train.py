@@ -1,46 +1,86 @@
 """Retraining from the shell."""
 
+import json
 import time
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from app.config import Settings, load_settings
-from app.errors import TrainingError
+from app.errors import InvalidInput, TrainingError
 
 if TYPE_CHECKING:
     from app.store.database import Database
     from app.store.jobs import Job
 
+Models = Annotated[
+    list[str] | None, typer.Option(help="""A model's name, or 'name={"setting": value}'. May be repeated.""")
+]
 
-def train() -> None:
+
+def train(
+    model: Models = None,
+    only: Annotated[bool, typer.Option("--only", help="Fit just those models, this once.")] = False,
+    force: Annotated[bool, typer.Option("--force", help="Publish whatever the quality check says.")] = False,
+) -> None:
     """Retrain now. A running service picks the new version up by itself."""
+    from app.store import state
     from app.store.migration import open_store
 
-    settings = load_settings()
-    job = train_and_wait(settings, open_store(settings), {})
-    print(f"Version {(job.result or {})['model_version']} is live.")
+    if only and not model:
+        raise InvalidInput("--only: name the models to fit with --model")
+    settings, request = load_settings(), {"models": parse_models(model or []), "only": only, "force": force}
+    database = open_store(settings)
+    result = train_and_wait(settings, database, request).result or {}
+    print(result["verdict"])
+    for name, reason in result["left_out"].items():
+        print(f"Left out {name}: {reason}.")
+    live = database.read(state.get).live_version == result["model_version"]
+    print(f"Version {result['model_version']} is {'live' if live else 'kept'}.")
+
+
+def parse_models(options: list[str]) -> dict[str, dict[str, Any]]:
+    """From `name` or `name={settings as JSON}`, checked."""
+    from app.models.registry import configure
+
+    try:
+        models = {name: json.loads(text or "{}") for name, _, text in (each.partition("=") for each in options)}
+    except ValueError as error:
+        raise InvalidInput(f"--model: the settings after = must be JSON ({error})") from None
+    configure(models)
+    return models
+
+
+@contextmanager
+def progress_bar() -> Iterator[Callable[[float, str], None]]:
+    """On standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import Progress
+
+    console = Console(stderr=True)
+    with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("starting", total=1)
+        yield lambda done, stage: bar.update(task, completed=done, description=stage)
 
 
 def train_and_wait(settings: Settings, database: "Database", request: dict[str, Any]) -> "Job":
     """Queue a run and show its progress. It runs here unless another worker claims it first."""
-    from rich.console import Console
-    from rich.progress import Progress
-
     from app.cli.background import working
     from app.store import jobs
 
-    console = Console(stderr=True)
-    with (
-        working(settings, database, jobs.RETRAIN),
-        Progress(console=console, transient=True, disable=not console.is_terminal) as bar,
-    ):
-        job, task = database.write(jobs.submit, jobs.RETRAIN, request), bar.add_task("queued", total=1)
+    with working(settings, database, jobs.RETRAIN), progress_bar() as show:
+        job = database.write(jobs.submit, jobs.RETRAIN, request)
         try:
             while not (job := database.read(jobs.get, job.job_id)).ended:
-                bar.update(task, completed=job.progress, description=job.stage or job.status)
+                show(job.progress, job.stage or job.status)
                 time.sleep(0.1)
         except KeyboardInterrupt:
             database.write(jobs.cancel, job.job_id)
             raise
+    if job.status == "rejected":
+        raise TrainingError((job.result or {})["verdict"])
     if job.status != "succeeded":
         raise TrainingError(f"the retrain ended as {job.status}" + (f": {job.error}" if job.error else ""))
     return job

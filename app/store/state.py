@@ -43,7 +43,10 @@ def put(transaction: Write, /, **values: object) -> None:
 
 
 def set_scale(transaction: Write, scale: Scale) -> None:
-    [(lowest, highest)] = transaction.sql("SELECT min(rating), max(rating) FROM ratings").fetchall()
+    [(lowest, highest)] = transaction.sql(
+        """SELECT min(low), max(high) FROM (SELECT min(rating) AS low, max(rating) AS high FROM ratings
+        UNION ALL SELECT min(lowest), max(highest) FROM staged) AS held"""
+    ).fetchall()
     if lowest is not None:
         if lowest < scale.low or highest > scale.high:
             raise ConfigurationError(

@@ -5,36 +5,78 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import delete, insert, select
 
+from app.data.fields import parse_moment
+from app.errors import NotFound
 from app.store import state
-from app.store.schema import versions
+from app.store.jobs import RETRAIN
+from app.store.schema import jobs, versions
 from app.store.transaction import Read, Write
 
 
 class Version(NamedTuple):
     version: str
-    created: int
+    created: int  # when its data was read
     sequence: int
     written: int
     report: dict[str, Any]
 
 
-def history(transaction: Read) -> list[Version]:
+class Rejection(NamedTuple):
+    since: int
+    verdict: str
+
+
+def history(transaction: Read, name: str | None = None) -> list[Version]:
     """Newest first."""
-    query = select(*(versions.c[name] for name in Version._fields)).order_by(versions.c.number.desc())
-    return list(map(Version._make, transaction.execute(query)))
+    query = select(*(versions.c[field] for field in Version._fields)).order_by(versions.c.number.desc())
+    return list(map(Version._make, transaction.execute(query.where(versions.c.version == name) if name else query)))
+
+
+def get(transaction: Read, name: str) -> Version:
+    if not (found := history(transaction, name)):
+        raise NotFound("there is no such version; GET /admin/versions lists those that are kept")
+    return found[0]
 
 
 def live(transaction: Read) -> Version | None:
     name = state.get(transaction).live_version
-    return next((each for each in history(transaction) if each.version == name), None)
+    return next(iter(history(transaction, name)), None) if name else None
 
 
-def publish(transaction: Write, name: str, trained_on: state.State, report: Mapping[str, Any]) -> None:
-    """Record a version whose snapshot is on disk, and make it live."""
-    position = {"sequence": trained_on.sequence, "written": trained_on.written}
-    transaction.execute(insert(versions).values(version=name, created=transaction.now, report=report, **position))
-    state.put(transaction, live_version=name)
+def publish(
+    transaction: Write, name: str, trained_on: state.State, report: Mapping[str, Any], read: int | None = None
+) -> None:
+    """Record a version whose snapshot is on disk, and make it live unless a rollback holds."""
+    position = {"sequence": trained_on.sequence, "written": trained_on.written, "created": read or transaction.now}
+    transaction.execute(insert(versions).values(version=name, report=report, **position))
+    if not state.get(transaction).pinned:
+        state.put(transaction, live_version=name)
+
+
+def activate(transaction: Write, name: str) -> None:
+    state.put(transaction, live_version=get(transaction, name).version, pinned=True)
+
+
+def release(transaction: Write) -> None:
+    state.put(transaction, pinned=False)
 
 
 def forget(transaction: Write, names: list[str]) -> None:
     transaction.execute(delete(versions).where(versions.c.version.in_(names)))
+
+
+def rejection(transaction: Read) -> Rejection | None:
+    """Whether the quality check has been rejecting retrains since one last succeeded."""
+    _, result = _last_run(transaction, "succeeded", "rejected")
+    since = result.get("rejected_since")
+    return Rejection(parse_moment(since), result["verdict"]) if since else None
+
+
+def last_run_failed(transaction: Read) -> bool:
+    return _last_run(transaction, "succeeded", "rejected", "failed")[0] == "failed"
+
+
+def _last_run(transaction: Read, *statuses: str) -> tuple[str | None, dict[str, Any]]:
+    query = select(jobs.c.status, jobs.c.result).where(jobs.c.kind == RETRAIN, jobs.c.status.in_(statuses))
+    status, result = transaction.execute(query.order_by(jobs.c.number.desc()).limit(1)).first() or (None, None)
+    return status, result or {}

@@ -1,58 +1,113 @@
-"""Fitting a set of models on one dataset."""
+"""Fitting models, and putting a recipe's models together."""
 
+import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from app.data.dataset import Dataset
-from app.errors import TrainingError
+from app.errors import NextpickError, TrainingError
 from app.models.base import ModelConfig, Scorer
+from app.models.baseline import BiasScorer
 from app.models.context import FitContext
-from app.ranking.ensemble import BASELINE, POPULAR, Ensemble
+from app.models.rating_blend import RatingBlend
+from app.models.registry import configure
+from app.ranking.ensemble import BASELINE, LIST_BLEND, RATING_BLEND, Ensemble
+from app.ranking.intervals import Intervals
+from app.store.jobs import LeaseLost
+from app.training.recipe import Recipe
 
-_FOR_RATINGS = ("svdpp", "bias_svd", "item_knn")
-_FOR_LISTS = ("item_knn",)
+Report = Callable[[float, str], None]  # how far the work is, and its stage in words
+
+log = logging.getLogger("nextpick.training")
 
 
-def fit_all(
-    data: Dataset,
-    configs: Mapping[str, ModelConfig],
-    defaults_from: list[str],
-    threads: int,
-    progress: Callable[[float, str], None],
-) -> tuple[Ensemble, dict[str, Any]]:
-    """The ensemble, and for each model what the job reports of it."""
-    scorers: dict[str, Scorer] = {}
-    reports = {}
-    for done, (name, config) in enumerate(configs.items()):
-        if config.needs_ratings and not len(data.ratings):
-            continue
+class Fitter:
+    """Fits one model after another, and keeps what a job reports of each."""
+
+    def __init__(self, context: FitContext, report: Report) -> None:
+        self.context, self._report = context, report
+        self.reports: dict[str, dict[str, Any]] = {}
+        self.failures: dict[str, str] = {}
+        self.phase("fitting", 0, 1, 1)
+
+    def phase(self, verb: str, start: float, stop: float, steps: int) -> None:
+        """The next steps share that part of the progress bar."""
+        self._verb, self._done, self._stop, self._step = verb, start, stop, (stop - start) / max(steps, 1)
+
+    @contextmanager
+    def step(self, name: str, required: bool) -> Iterator[FitContext]:
+        """Unless the model is required, a failure ends the block and is recorded in `failures`."""
         curve: list[float] = []
 
-        def on_progress(
-            fraction: float, rmse: float | None, done: int = done, name: str = name, curve: list[float] = curve
-        ) -> None:
-            curve += [] if rmse is None else [round(rmse, 5)]
-            progress((done + fraction) / len(configs), f"fitting {name}")
+        def on_progress(fraction: float, rmse: float | None) -> None:
+            curve.extend([] if rmse is None else [round(float(rmse), 5)])
+            self._report(min(self._done + fraction * self._step, self._stop), f"{self._verb} {name}")
 
         on_progress(0, None)
         started = time.perf_counter()
-        scorers[name] = config.fit(data, FitContext(threads, on_progress))
-        seconds = round(time.perf_counter() - started, 3)
-        _refuse_non_finite(name, scorers[name], data)
-        reports[name] = {"fit_seconds": seconds, "metrics": {}, "settings": config.model_dump(), "curve": curve}
+        try:
+            yield replace(self.context, on_progress=on_progress)
+            self.reports[name] = {"fit_seconds": round(time.perf_counter() - started, 3), "curve": curve}
+        except Exception as error:
+            if required or isinstance(error, LeaseLost):
+                raise
+            expected = isinstance(error, NextpickError)
+            self.failures[name] = f"it failed: {error if expected else repr(error)}"
+            log.warning("%s is left out, because %s", name, self.failures[name], exc_info=not expected)
+        self._done += self._step
 
-    offered = [name for name in defaults_from if name in scorers and name not in (POPULAR, BASELINE)]
-    predictors = [name for name in (*_FOR_RATINGS, *offered) if name in offered and scorers[name].predicts]
-    rankers = [name for name in (*_FOR_LISTS, *offered) if name in offered]
-    rating_model = next(iter(predictors), BASELINE if BASELINE in scorers else None)
-    return Ensemble(replace(data, texts=()), scorers, rating_model, next(iter(rankers), POPULAR)), reports
+    def fit(self, configs: Mapping[str, ModelConfig], data: Dataset, required: set[str]) -> dict[str, Scorer]:
+        scorers = {}
+        for name, config in configs.items():
+            if name in self.failures or (config.needs_ratings and not len(data.ratings)):
+                continue
+            with self.step(name, name in required) as context:
+                scorers[name] = _finite(name, config.fit(data, context), data)
+            if name in scorers:
+                self.reports[name]["settings"] = config.model_dump(mode="json")
+        return scorers
 
 
-def _refuse_non_finite(name: str, scorer: Scorer, data: Dataset) -> None:
+def cook(recipe: Recipe, data: Dataset, fitter: Fitter, required: set[str], start: float = 0) -> Ensemble:
+    """Fit the recipe to the data. Besides the `required` models, those that the defaults use must succeed."""
+    configs = configure(recipe.models)
+    if recipe.list_blend is not None:
+        from app.models.list_blend import ListRecipe
+
+        configs[LIST_BLEND] = ListRecipe.model_validate(recipe.list_blend, strict=False)
+    fitter.phase("fitting", start, 1, len(configs))
+    scorers = fitter.fit(
+        configs, data, {*required, *recipe.rating_weights, recipe.rating_model or "", recipe.list_model}
+    )
+    if recipe.rating_weights:
+        scorers[RATING_BLEND] = blend(scorers, recipe.rating_weights, recipe.rating_offset)
+        seconds = sum(fitter.reports[name]["fit_seconds"] for name in recipe.rating_weights)
+        fitter.reports[RATING_BLEND] = {
+            "fit_seconds": round(seconds, 3),
+            "curve": [],
+            "settings": recipe.rating_weights,
+        }
+    intervals = intervals_of(recipe, data, scorers)
+    return Ensemble(replace(data, texts=()), scorers, recipe.rating_model, recipe.list_model, intervals)
+
+
+def blend(scorers: Mapping[str, Scorer], weights: Mapping[str, float], offset: float) -> RatingBlend:
+    names = sorted(weights, key=lambda name: -weights[name])
+    return RatingBlend(tuple(scorers[name] for name in names), tuple(weights[name] for name in names), offset)
+
+
+def intervals_of(recipe: Recipe, data: Dataset, scorers: Mapping[str, Scorer]) -> Intervals | None:
+    if recipe.interval_factors and isinstance(baseline := scorers.get(BASELINE), BiasScorer):
+        return Intervals.of(data, baseline, recipe.interval_shape, recipe.interval_factors)
+    return None
+
+
+def _finite(name: str, scorer: Scorer, data: Dataset) -> Scorer:
     """Every user and every item is tried once."""
     if scorer.predicts:
         pairs = np.arange(max(data.n_users, data.n_items), dtype=np.int32)
@@ -60,3 +115,4 @@ def _refuse_non_finite(name: str, scorer: Scorer, data: Dataset) -> None:
             scorer.predict(data, pairs % data.n_users, pairs % data.n_items, np.full(len(pairs), np.nan))
         ).all():
             raise TrainingError(f"{name} gives predictions that are not finite: check its settings")
+    return scorer

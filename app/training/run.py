@@ -1,57 +1,193 @@
-"""One retrain: load, fit, write the snapshot, move the pointer."""
+"""One retrain: load, hold the contest if one is due, check, fit on everything, write the snapshot, publish."""
 
+import logging
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 
 from threadpoolctl import threadpool_limits
 
 from app.config import Settings
-from app.errors import TrainingError
-from app.models.registry import configure
-from app.ranking.ensemble import BASELINE, POPULAR
+from app.data.dataset import Dataset
+from app.data.fields import DAY, iso, now
+from app.errors import SnapshotError, TrainingError
+from app.evaluation.metrics import list_change
+from app.evaluation.order import without_arrival_times
+from app.models.registry import MODELS
+from app.ranking.ensemble import Ensemble
 from app.ranking.rehearsal import rehearse
 from app.snapshots.folder import Snapshots
 from app.store import interactions, jobs, state, versions
 from app.store.database import Database
-from app.training.fitting import fit_all
+from app.training import quality, retention
+from app.training.candidates import line_up
+from app.training.contest import SHARE_OF_WORK, baseline_error, contest, most_judges
+from app.training.fitting import Fitter, cook
+from app.training.machines import fit_context
 from app.training.progress import Progress
+from app.training.recipe import Recipe, Wishes
 
-DEFAULT_MODELS = ("item_knn", "bias_svd", "svdpp")
-KEPT_VERSIONS = 5
+GROWTH = 0.2
+PATIENCE = 7 * DAY  # after rejections for this long, the data is taken to have changed for good
+_DRIFT = 1.02  # of the baseline's RMSE
+_CHEAP_TO_VALIDATE = 20_000  # interactions
+
+log = logging.getLogger("nextpick.training")
+
+
+class Request(NamedTuple):
+    models: Wishes = {}  # noqa: RUF012 (never changed)
+    only: bool = False
+    force: bool = False
+    scheduled: bool = False
+
+
+class Situation(NamedTuple):
+    """What the store held, all read in one transaction."""
+
+    read: int
+    state: state.State
+    data: Dataset
+    named: Wishes | None
+    added: Wishes
+    suspects: list[str]  # added models that sit this run out
+    live: Recipe | None
+    rejected_since: int | None
 
 
 def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
-    progress = Progress(database, job)
+    progress, request, snapshots = Progress(database, job), Request(**job.request), Snapshots(settings)
     progress(0, "reading the data")
-    asked, only = job.request.get("models") or {}, job.request.get("only", False)
+    found = _read(settings, database, request)
+    data, serving = found.data, _loaded(snapshots, found.state.live_version)
+    lineup = line_up(data, found.named, found.added, request.models, request.only)
+    lineup.left_out |= dict.fromkeys(found.suspects, "the run before this one died, and this model may be why")
+
+    with fit_context(settings) as context, threadpool_limits(context.threads):
+        fitter = Fitter(context, lambda done, stage: progress(0.05 + 0.9 * done, stage))
+        refit = found.live if request.scheduled and found.live and not _contest_due(found, found.live) else None
+        # A forced run of chosen models needs no judging, so it fits them twice only where that costs little.
+        validate = not (request.only and request.force) or (
+            len(data.ratings) + len(data.events) <= _CHEAP_TO_VALIDATE and not data.texts
+        )
+        recipe = refit or contest(data, lineup, fitter, validate).model_copy(update=_circumstances(found, request))
+
+        faults = [] if refit else list(recipe.faults)
+        overdue = found.rejected_since is not None and found.read - found.rejected_since > PATIENCE
+        if found.live and serving and not refit and not overdue:
+            faults += quality.regressions(recipe, found.live)
+        if faults and not request.force:
+            _reject(database, job, found, _report(recipe, fitter, data, None), faults, request)
+            return
+        ensemble = cook(recipe, data, fitter, lineup.required, SHARE_OF_WORK if validate and not refit else 0)
+
+    progress(0.95, "publishing")
+    rehearse(ensemble)
+    report = _report(recipe, fitter, data, ensemble) | {"contest": not refit}
+    if serving:
+        report["list_change"] = list_change(serving.trained, ensemble.trained, most_judges(data) // 5)
+    verdict = quality.verdict(recipe) if validate else "Published as asked, with nothing held out to measure it."
+    notes = [f"Published by force, although {'; '.join(faults)}."] if faults else []
+    notes += [f"{name} is left out, because {report['left_out'][name]}." for name in _missed(found, ensemble, report)]
+    report["verdict"] = " ".join([verdict, *notes])
+
+    version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}{retention.label(job)}"
+    snapshots.save(version, found.state.sequence, ensemble)
+    with database.writing() as transaction:
+        result = report | {"model_version": version}
+        versions.publish(transaction, version, found.state, report | {"recipe": recipe.model_dump()}, found.read)
+        if state.get(transaction).live_version != version:
+            result["verdict"] += " A rollback holds, so this version is kept but not live."
+        jobs.finish(transaction, job, "succeeded", result)
+        if request.models and not request.only:
+            state.put(transaction, added_models=state.added_models(transaction) | request.models)
+        retention.expire(transaction)
+    retention.sweep(database, snapshots)
+
+
+def _read(settings: Settings, database: Database, request: Request) -> Situation:
+    read = now()
     with database.reading() as transaction:
-        trained_on = state.get(transaction)
-        defaults = asked if only else settings.models or {name: {} for name in DEFAULT_MODELS}
-        added = {} if only else state.added_models(transaction) | asked
-        configs = configure({POPULAR: {}, BASELINE: {}} | defaults | added)
-        with_texts = any(config.needs_text for config in configs.values())
+        current, live = state.get(transaction), versions.live(transaction)
+        rejection = versions.rejection(transaction)
+        named = request.models if request.only else settings.models
+        added, suspects = {} if request.only else state.added_models(transaction), []
+        # A model that exhausts the memory cannot be caught, and must not keep the others stale.
+        if request.scheduled and versions.last_run_failed(transaction):
+            added, suspects = {}, list(added)
+        names = {*(named or ()), *added, *request.models}
+        with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
     if not len(data.ratings) and not len(data.events):
         raise TrainingError("there is nothing to train on: post ratings or events first")
+    recipe = Recipe.recorded(live.report) if live else None
+    data = without_arrival_times(data)
+    return Situation(read, current, data, named, added, suspects, recipe, rejection.since if rejection else None)
 
-    threads = settings.training_threads()
-    with threadpool_limits(threads):
-        ensemble, reports = fit_all(
-            data, configs, list(defaults), threads, lambda done, stage: progress(0.1 + 0.8 * done, stage)
-        )
-    progress(0.9, "publishing")
-    rehearse(ensemble)
 
-    version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{job.job_id[:6]}{job.attempt}"
-    snapshots = Snapshots(settings)
-    snapshots.save(version, trained_on.sequence, ensemble)
-    report = {"models": reports, "rating_model": ensemble.rating_model, "list_model": ensemble.list_model}
-    with database.writing() as transaction:
-        jobs.finish(transaction, job, "succeeded", report | {"model_version": version})
-        versions.publish(transaction, version, trained_on, report)
-        if asked and not only:
-            state.put(transaction, added_models=state.added_models(transaction) | asked)
-        names = [each.version for each in versions.history(transaction)]
-        versions.forget(transaction, names[KEPT_VERSIONS:])
-        # Listed before the commit, while no other run can have begun to write a folder of its own.
-        unwanted = set(snapshots.names()) - set(names[:KEPT_VERSIONS])
-    snapshots.remove(unwanted)
+def _loaded(snapshots: Snapshots, version: str | None) -> Ensemble | None:
+    try:
+        return snapshots.load(version).ensemble if version else None
+    except SnapshotError as error:
+        log.warning("%s; this run replaces it without comparing the two", error)
+        return None
+
+
+def _circumstances(found: Situation, request: Request) -> dict[str, Any]:
+    wishes = {"named": found.named, "added": found.added | request.models, "once": request.only}
+    return {"decided": found.read, "written": found.state.written, **wishes}
+
+
+def _contest_due(found: Situation, recipe: Recipe) -> bool:
+    data, then = found.data, recipe.figures
+    turnover = max(found.state.written - recipe.written, then.interactions - len(data.ratings) - len(data.events))
+    if (
+        recipe.once
+        or found.rejected_since is not None
+        or found.read - recipe.decided >= DAY
+        or turnover >= GROWTH * then.interactions
+        or (recipe.named, recipe.added, then.scale) != (found.named, found.added, data.scale)
+        or (recipe.rating_model is None) != (len(data.ratings) == 0)
+    ):
+        return True
+    # A bad load may be too small to count as growth, and a refit would publish it unchecked.
+    error = baseline_error(data) if then.baseline_squared_error else None
+    return bool(error and then.baseline_squared_error and error.exceeds(then.baseline_squared_error, _DRIFT**2, 0))
+
+
+def _report(recipe: Recipe, fitter: Fitter, data: Dataset, ensemble: Ensemble | None) -> dict[str, Any]:
+    models = {
+        name: report
+        | {
+            "served": bool(ensemble and name in ensemble.scorers),
+            "metrics": {metric: round(value, 5) for metric, value in recipe.metrics.get(name, {}).items()},
+        }
+        for name, report in (recipe.reports | fitter.reports).items()
+    }
+    counts = {"ratings": len(data.ratings), "events": len(data.events)}
+    counts |= {"users": int((data.ratings.row_counts + data.events.row_counts > 0).sum())}
+    counts |= {"items": int((data.ratings.column_counts + data.events.column_counts > 0).sum())}
+    return {
+        "models": models,
+        "rating_model": recipe.rating_model,
+        "list_model": recipe.list_model,
+        "left_out": recipe.left_out | fitter.failures,
+        "contest": True,
+        "list_change": None,
+        "data": counts,
+    }
+
+
+def _missed(found: Situation, ensemble: Ensemble, report: dict[str, Any]) -> list[str]:
+    """The models that someone added and that this version lacks."""
+    wanted = (*found.added, *found.suspects)
+    return [name for name in wanted if name not in ensemble.scorers and name in report["left_out"]]
+
+
+def _reject(
+    database: Database, job: jobs.Job, found: Situation, report: dict[str, Any], faults: list[str], request: Request
+) -> None:
+    verdict = quality.rejection(faults)
+    log.warning("retrain job %s: %s", job.job_id, verdict)
+    # A trial of chosen models says nothing about whether the service is going stale.
+    since = found.rejected_since or (None if request.only else found.read)
+    database.write(jobs.finish, job, "rejected", report | {"verdict": verdict, "rejected_since": since and iso(since)})

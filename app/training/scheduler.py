@@ -1,4 +1,4 @@
-"""Queues retrains. Any number of schedulers may share a store: each tick is taken once."""
+"""Queues retrains and expires versions. Any number of schedulers may share a store: each tick is taken once."""
 
 import logging
 from collections.abc import Callable
@@ -7,10 +7,14 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
+from app.config import Settings, load_settings
+from app.data.fields import DAY
 from app.errors import Unavailable
+from app.snapshots.folder import Snapshots
 from app.store import jobs, state, versions
 from app.store.database import Database
 from app.store.transaction import Read, Write
+from app.training import retention
 
 SCHEDULED = {"scheduled": True}
 _MOST_LOOKS = 5  # at first data that is still arriving, before training on it anyway
@@ -19,8 +23,9 @@ log = logging.getLogger("nextpick.scheduler")
 
 
 class Scheduler:
-    def __init__(self, database: Database, trigger: BaseTrigger | None) -> None:
+    def __init__(self, database: Database, trigger: BaseTrigger | None, settings: Settings | None = None) -> None:
         self._database, self._trigger = database, trigger
+        self._snapshots = Snapshots(settings or load_settings())
         self._clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
         self._last_seen, self._looks = 0, 0
 
@@ -30,6 +35,7 @@ class Scheduler:
             self._clock.add_job(_surviving_outages, self._trigger, [self._tick])
             self._clock.add_job(_surviving_outages, "interval", [self._look_for_first_data], seconds=1, id="first")
         _surviving_outages(lambda: self._database.write(state.put, next_tick=self._due if self._trigger else None))
+        self._clock.add_job(_surviving_outages, "interval", [self._sweep], hours=1, next_run_time=datetime.now(UTC))
         self._clock.start()
 
     def stop(self) -> None:
@@ -42,6 +48,9 @@ class Scheduler:
     def _tick(self) -> None:
         tick, self._due = self._due, self._upcoming()
         self._database.write(take_tick, tick, self._due)
+
+    def _sweep(self) -> None:
+        retention.sweep(self._database, self._snapshots)
 
     def _look_for_first_data(self) -> None:
         """The first model does not wait for a tick, only for a pause in the writing."""
@@ -63,12 +72,23 @@ def take_tick(transaction: Write, tick: int, following: int) -> None:
         return
     state.put(transaction, last_tick=tick, next_tick=following)
     live = versions.live(transaction)
-    if not current.pinned and (live is None or live.sequence < current.sequence) and _ready(transaction):
+    changed = live is None or live.sequence < current.sequence
+    if changed and not current.pinned and _ready(transaction) and not _just_rejected(transaction, current.sequence):
         jobs.submit(transaction, jobs.RETRAIN, SCHEDULED)
 
 
+def _just_rejected(transaction: Write, sequence: int) -> bool:
+    """The same data would be rejected again, so it is tried only daily, until the check's patience runs out."""
+    return any(
+        (job.result or {}).get("rejected_since") and job.sequence == sequence and transaction.now - job.created < DAY
+        for job in jobs.recent(transaction, 1, jobs.RETRAIN)
+    )
+
+
 def _ready(transaction: Read) -> bool:
-    return state.has_interactions(transaction) and not jobs.unfinished(transaction, jobs.RETRAIN)
+    """During an import, a run would see only a part of the file."""
+    busy = any(jobs.unfinished(transaction, kind) for kind in (jobs.RETRAIN, jobs.IMPORT))
+    return state.has_interactions(transaction) and not busy
 
 
 def _untried(transaction: Read) -> bool:

@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 from app.api.routing import Closed, TheService, new_router, reply
 from app.data.fields import iso, iso_or_none
+from app.files.options import Summary
 from app.models.registry import configure
 from app.serving.service import Service
 from app.store import jobs
@@ -15,12 +16,24 @@ router = new_router("administration")
 
 class ModelReport(TypedDict):
     fit_seconds: float
-    metrics: dict[str, float]
+    served: Annotated[bool, Field(description="Whether `model=` reaches it in this version.")]
+    metrics: Annotated[dict[str, float], Field(description="On held-out data, at the latest contest.")]
     settings: dict[str, Any]
-    curve: list[float]
+    curve: Annotated[list[float], Field(description="The training RMSE after each epoch.")]
 
 
-class Job(TypedDict):
+class Report(TypedDict):
+    verdict: str | None
+    models: dict[str, ModelReport]
+    rating_model: NotRequired[str | None]
+    list_model: NotRequired[str]
+    contest: NotRequired[Annotated[bool, Field(description="False if the run only refitted the last choice.")]]
+    left_out: NotRequired[Annotated[dict[str, str], Field(description="Models that were not fitted, and why.")]]
+    list_change: NotRequired[Annotated[float | None, Field(description="The share of top-10 entries that are new.")]]
+    data: NotRequired[dict[str, int]]
+
+
+class Job(Report):
     job_id: str
     kind: str
     status: jobs.Status
@@ -30,10 +43,8 @@ class Job(TypedDict):
     started: str | None
     finished: str | None
     model_version: str | None
-    models: dict[str, ModelReport]
-    rating_model: NotRequired[str | None]
-    list_model: NotRequired[str]
-    verdict: str | None
+    rejected_since: NotRequired[str | None]
+    summary: NotRequired[Summary]
     error: str | None
 
 

@@ -1,0 +1,186 @@
+"""The contest: candidates are fitted without some interactions, and judged on those."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from app.data.arrays import Array, Numbers
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions
+from app.evaluation import splits
+from app.evaluation.calibration import NORMAL_HALF_WIDTH, calibrate
+from app.evaluation.metrics import NOTHING, Estimate, Metrics, estimate, judges, score_lists, score_ratings
+from app.evaluation.order import is_ordered
+from app.evaluation.stacking import stack
+from app.models.base import Scorer
+from app.models.baseline import Baseline, BiasScorer
+from app.models.context import FitContext
+from app.ranking.ensemble import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND, Ensemble
+from app.training.candidates import LISTS_ONLY, Budget, Lineup
+from app.training.fitting import Fitter, blend, intervals_of
+from app.training.recipe import Figures, Recipe
+
+SHARE_OF_WORK = 0.55
+_FEWEST_RATINGS, _FEWEST_JUDGES = 30, 15  # fewer held out would show nothing
+_RELEARN_BELOW = 300_000  # interactions
+
+
+def contest(data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True) -> Recipe:
+    """Without `validate`, or with too little data, the defaults are the preferred of the eligible models."""
+    interactions = len(data.ratings) + len(data.events)
+    recipe = Recipe(figures=Figures(scale=data.scale, interactions=interactions, items=data.n_items))
+    able = [name for name in lineup.eligible if name in lineup.configs]
+    if len(data.ratings):
+        recipe.rating_model = next((name for name in able if name not in LISTS_ONLY), BASELINE)
+    rankers = [name for name in able if not lineup.configs[name].needs_ratings]
+    if validate and len(data.ratings):
+        _judge_ratings(recipe, data, lineup, fitter)
+    recipe.list_model = next(iter(rankers or [name for name in (recipe.rating_model, *able) if name in able]), POPULAR)
+    if validate:
+        _judge_lists(recipe, data, lineup, fitter)
+
+    used = lineup.kept | {recipe.rating_model, recipe.list_model, *recipe.rating_weights}
+    recipe.models = {
+        name: config.model_dump(mode="json", exclude_unset=True)
+        for name, config in lineup.configs.items()
+        if name in used and name not in fitter.failures
+    }
+    recipe.left_out |= lineup.left_out | fitter.failures
+    recipe.reports = dict(fitter.reports)
+    return recipe
+
+
+def baseline_error(data: Dataset) -> Estimate | None:
+    """The baseline's squared error on the contest's held-out ratings: a cheap sign that the data has changed."""
+    train, held, _ = _rating_split(data)
+    if len(held) < _FEWEST_RATINGS:
+        return None
+    audience = Ensemble(train, {BASELINE: Baseline().fit(train, FitContext())}, BASELINE, BASELINE).trained
+    return estimate(score_ratings(audience, BASELINE, held).errors ** 2, held.rows())
+
+
+def most_judges(data: Dataset) -> int:
+    """How many users' lists to score: each costs a pass over the catalogue."""
+    return int(np.clip(5e7 / data.n_items, 150, 1500))
+
+
+def _rating_split(data: Dataset) -> splits.Split:
+    """A fifth of a small store, a tenth of a middling one, and 50,000 ratings of a large one."""
+    count = max(len(data.ratings), 1)
+    return splits.random(data, min(0.2, max(0.1, 1000 / count), 50_000 / count))
+
+
+def _judge_ratings(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) -> None:
+    train, held, _ = _rating_split(data)
+    configs = {name: config for name, config in lineup.configs.items() if name not in LISTS_ONLY}
+    if len(held) < _FEWEST_RATINGS:
+        recipe.interval_factors = dict.fromkeys(configs, NORMAL_HALF_WIDTH * data.spread)
+        return
+    fitter.phase("trying", 0, 0.6 * SHARE_OF_WORK, len(configs))
+    scorers = {name: each for name, each in fitter.fit(configs, train, lineup.required).items() if each.predicts}
+    audience, users = Ensemble(train, scorers, BASELINE, BASELINE).trained, held.rows()
+    errors = {name: score_ratings(audience, name, held).errors for name in scorers}
+    offered = [name for name in lineup.eligible if name in scorers]
+    default = _choose({name: errors[name] ** 2 for name in offered}, users) if offered else BASELINE
+
+    if RATING_BLEND in lineup.blends:
+        raw = {name: scorers[name].predict(train, users, held.columns, held.times) for name in (*offered, BASELINE)}
+        weights, offset = stack(raw, held.values, default)
+        if len(weights) > 1:
+            scorers[RATING_BLEND] = blend(scorers, weights, offset)
+            blended = score_ratings(audience, RATING_BLEND, held).errors
+            if blended @ blended < errors[default] @ errors[default]:
+                default, errors[RATING_BLEND] = RATING_BLEND, blended
+                recipe.rating_weights, recipe.rating_offset = weights, offset
+    if _clearly_worse(errors[default] ** 2, errors[BASELINE] ** 2, users, 0 if lineup.falls_back else 0.04):
+        if lineup.falls_back:
+            default = BASELINE
+        else:
+            recipe.faults.append(f"{default} predicts ratings clearly worse than the baseline")
+
+    baseline = scorers[BASELINE]
+    assert isinstance(baseline, BiasScorer)
+    recipe.rating_model, figures = default, recipe.figures
+    recipe.interval_shape, recipe.interval_factors = calibrate(train, baseline, held, errors, default)
+    calibrated = Ensemble(train, scorers, default, BASELINE, intervals_of(recipe, train, scorers)).trained
+    recipe.metrics |= {name: score_ratings(calibrated, name, held).metrics for name in errors}
+    figures.squared_error = estimate(errors[default] ** 2, users)
+    figures.baseline_squared_error = estimate(errors[BASELINE] ** 2, users)
+    figures.explained = 1 - figures.squared_error.mean / max(float(held.values.var()), 1e-12)
+
+
+def _judge_lists(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) -> None:
+    most, blending = most_judges(data), LIST_BLEND in lineup.blends
+    recipe.figures.ordered = is_ordered(data)
+    train, parts = splits.recent(data, recipe.figures.ordered, 3 * most)
+    samples = [judges(train, part, 2 * most) for part in parts]
+    # A blend learns from one half of the users, and everything is judged on the other.
+    panels = [users[::2] if blending else users[:most] for users in samples]
+    if len(panels[0]) < _FEWEST_JUDGES:
+        if blending:
+            recipe.left_out[LIST_BLEND] = "too few users have a history that could be held out"
+        return
+    configs = {
+        name: config for name, config in lineup.configs.items() if not config.needs_ratings or name == recipe.list_model
+    }
+    fitter.phase("trying", 0.6 * SHARE_OF_WORK, SHARE_OF_WORK, len(configs) + blending)
+    scorers = fitter.fit(configs, train, lineup.required)
+    if blending:
+        scorers |= _learn_blend(recipe, train, parts, [users[1::2] for users in samples], fitter)
+
+    audience = Ensemble(train, scorers, None, POPULAR).trained
+    judged = [(part, users) for part, users in zip(parts, panels, strict=True) if len(users) >= _FEWEST_JUDGES]
+    scores = {name: [score_lists(audience, name, *each) for each in judged] for name in scorers}
+    for name, (few, *stretch) in scores.items():
+        later: Metrics = {"ndcg_time": stretch[0].metrics["ndcg"]} if stretch else {}
+        recipe.metrics[name] = recipe.metrics.get(name, {}) | few.metrics | later
+
+    # Each part counts in units of its best result, so that the easier one does not decide alone.
+    units = [max(1e-9, *(each[part].metrics["ndcg"] for each in scores.values())) for part in range(len(judged))]
+    losses = {
+        name: np.concatenate([-part.ndcg / unit for part, unit in zip(each, units, strict=True)])
+        for name, each in scores.items()
+    }
+    offered = [name for name in (LIST_BLEND, *lineup.eligible) if name in scorers]
+    default = _choose({name: losses[name] for name in offered}) if offered else POPULAR
+    if _clearly_worse(losses[default], losses[POPULAR], None, 0 if lineup.falls_back else 0.1):
+        if lineup.falls_back:
+            default = POPULAR
+        else:
+            recipe.faults.append(f"the lists of {default} are clearly worse than showing the most popular")
+    recipe.list_model, recipe.figures.ndcg = default, estimate(scores[default][0].ndcg)
+    if default != LIST_BLEND:
+        recipe.list_blend = None
+    elif len(samples[0]) < 2 * most and recipe.figures.interactions < _RELEARN_BELOW:
+        _learn_blend(recipe, train, parts, samples, fitter, required=True)  # users are too few to spare half
+
+
+def _learn_blend(
+    recipe: Recipe,
+    train: Dataset,
+    parts: list[Interactions],
+    samples: list[Numbers],
+    fitter: Fitter,
+    required: bool = False,
+) -> dict[str, Scorer]:
+    from app.training.list_blending import learn_recipe
+
+    held = [part.select(np.isin(part.rows(), users)) for part, users in zip(parts, samples, strict=True)]
+    with fitter.step(LIST_BLEND, required) as context:
+        learnt = learn_recipe(train, held, context, *Budget.of(train))
+    if LIST_BLEND in fitter.failures:
+        return {}
+    recipe.list_blend = fitter.reports[LIST_BLEND]["settings"] = learnt.recipe.model_dump(mode="json")
+    recipe.left_out |= learnt.left_out
+    return {LIST_BLEND: learnt.blend}
+
+
+def _choose(losses: Mapping[str, Array], users: Array | None = None) -> str:
+    """The first whose loss is within one standard error of the lowest."""
+    best = min(losses.values(), key=np.mean)
+    return next(name for name in losses if not estimate(losses[name] - best, users).exceeds(NOTHING, errors=1))
+
+
+def _clearly_worse(losses: Array, reference: Array, users: Array | None, margin: float) -> bool:
+    """By more than that share of the reference, and then by more than chance."""
+    return estimate(losses - reference - margin * np.abs(reference), users).exceeds(NOTHING)

@@ -1,0 +1,66 @@
+"""The quality check, and the verdict in plain words.
+
+The live model is never scored, because it was trained on what is now held out. The figures that were recorded
+when it was chosen stand in for it.
+"""
+
+import math
+
+from app.ranking.ensemble import BASELINE, POPULAR
+from app.training.recipe import Recipe
+
+_WORSE_RMSE = 1.08
+_WORSE_NDCG = 2
+_OUTGROWN = 10  # times the interactions: the recorded error is then that of other data
+
+
+def regressions(new: Recipe, live: Recipe) -> list[str]:
+    """Where the new default is clearly worse than the figures recorded for the live one."""
+    now, then, found = new.figures, live.figures, []
+    if now.squared_error and then.squared_error and now.scale == then.scale:
+        outgrown = now.interactions > _OUTGROWN * then.interactions and now.explained > then.explained / 2
+        if now.squared_error.exceeds(then.squared_error, _WORSE_RMSE**2) and not outgrown:
+            found.append(
+                f"the error on held-out ratings (RMSE) is {math.sqrt(now.squared_error.mean):.3g}, "
+                f"against {math.sqrt(then.squared_error.mean):.3g} for the live version"
+            )
+    # A larger catalogue or another kind of hold-out makes hits rarer for any model.
+    alike = now.ordered == then.ordered and now.items < 1.5 * then.items and (new.once or new.named == live.named)
+    if now.ndcg and then.ndcg and alike and then.ndcg.exceeds(now.ndcg, _WORSE_NDCG):
+        found.append(f"lists score {now.ndcg.mean:.3g} (nDCG@10), against {then.ndcg.mean:.3g} for the live version")
+    return found
+
+
+def rejection(faults: list[str]) -> str:
+    return (
+        f"Rejected: {'; '.join(faults)}. The live version stays. If bad data came in, take it out with "
+        "DELETE /admin/ratings; to publish anyway, retrain with force."
+    )
+
+
+def verdict(recipe: Recipe) -> str:
+    sentences = [*_of_ratings(recipe), *_of_lists(recipe)]
+    return " ".join(sentences) or "There is too little data to measure the models yet."
+
+
+def _of_ratings(recipe: Recipe) -> list[str]:
+    if not (rmse := recipe.metrics.get(recipe.rating_model or "", {}).get("rmse")):
+        return []
+    gain = round(100 * (1 - rmse / max(recipe.metrics[BASELINE]["rmse"], 1e-9)))
+    compared = f"{abs(gain)}% {'less' if gain > 0 else 'more'} than" if gain else "the same as"
+    return [f"Predicted ratings are off by {rmse:.3g} (RMSE), {compared} with user and item averages."]
+
+
+def _of_lists(recipe: Recipe) -> list[str]:
+    ours, popular = recipe.metrics.get(recipe.list_model, {}), recipe.metrics.get(POPULAR, {})
+    if "ndcg" not in ours:
+        return []
+    if recipe.list_model == POPULAR:
+        return ["No model beats showing the most popular, so lists show those."]
+    if not popular["ndcg"]:
+        return [f"Lists score {ours['ndcg']:.2f} (nDCG@10), where showing the most popular finds nothing."]
+    sentence = f"Lists are {ours['ndcg'] / popular['ndcg']:.1f} times as good as showing the most popular"
+    if popular.get("ndcg_time"):
+        sentence += f" for what users chose next, and {ours['ndcg_time'] / popular['ndcg_time']:.1f} times for the"
+        sentence += " last stretch of time"
+    return [f"{sentence}."]

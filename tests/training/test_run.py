@@ -1,0 +1,210 @@
+"""Whole runs against a store, in this process: the quality check, refits, rollback and retention."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from app.config import Settings
+from app.data.fields import DAY, now
+from app.data.records import RatingColumns
+from app.errors import TrainingError
+from app.models.als import ALS
+from app.snapshots.folder import Snapshots
+from app.store import jobs, loads, ratings, state, transaction, versions
+from app.store.migration import open_store
+from app.training import retention, run
+from app.training.scheduler import take_tick
+from tests.support.samples import START, planted
+
+SCHEDULED = {"scheduled": True}
+
+
+class Site:
+    """Its users' ratings arrive in the order of time."""
+
+    def __init__(self, folder, models):
+        self.settings = Settings(data_dir=folder, threads=1, models=models)
+        self.database = open_store(self.settings)
+        self.snapshots = Snapshots(self.settings)
+        self.matrix = planted(users=400, items=60)[0].ratings
+
+    def post(self, users, items, values, times):
+        ids = [list(map(str, each)) for each in (users, items)]
+        milliseconds = [int(time) * 1000 for time in times]
+        self.database.write(ratings.upsert, RatingColumns(*ids, values.tolist(), milliseconds, [None] * len(users)))
+
+    def grow(self, start, stop):
+        matrix = self.matrix
+        share = (matrix.times - START) / 10**7
+        part = matrix.select((start <= share) & (share < stop))
+        self.post(part.rows(), part.columns, part.values, part.times)
+
+    def flood(self, count):
+        """Returns the moments between which it was received."""
+        random, began = np.random.default_rng(count), now()
+        values, times = random.integers(6, size=count).astype(float), np.full(count, START + 10**7)
+        self.post(random.integers(1000, 1000 + count // 10, count), random.integers(1, 61, count), values, times)
+        return began, now()
+
+    def retrain(self, **request):
+        self.database.write(jobs.submit, jobs.RETRAIN, request)
+        job = self.database.write(jobs.claim, jobs.RETRAIN)
+        run.retrain(self.settings, self.database, job)
+        return self.database.read(jobs.get, job.job_id)
+
+    @property
+    def live(self):
+        return self.database.read(state.get).live_version
+
+    @property
+    def kept(self):
+        return sorted(each.version for each in self.database.read(versions.history))
+
+
+@pytest.fixture
+def site(tmp_path, request):
+    site = Site(tmp_path, getattr(request, "param", "item_knn,bias_svd"))
+    yield site
+    site.database.close()
+
+
+@pytest.fixture
+def later(monkeypatch):
+    def advance(days):
+        for module in (run, transaction):
+            monkeypatch.setattr(module, "now", lambda: now() + int(days * DAY))
+
+    return advance
+
+
+@pytest.mark.parametrize("site", ["auto"], indirect=True)
+def test_a_flood_of_random_ratings_is_rejected_until_it_is_taken_out(site, caplog):
+    site.grow(0, 1)
+    first = site.retrain().result
+    assert "as good as showing the most popular" in first["verdict"]
+    span = site.flood(3000)
+
+    job = site.retrain(**SCHEDULED)
+    assert job.status == "rejected" and "RMSE" in job.result["verdict"] and "Rejected" in caplog.text
+    assert site.kept == site.snapshots.names() == [site.live] == [first["model_version"]]
+    assert site.database.read(versions.rejection).verdict == job.result["verdict"]
+    site.database.write(take_tick, 1, 2)
+    assert not site.database.read(jobs.unfinished, jobs.RETRAIN)
+
+    assert site.database.write(loads.delete, *span) > 2000
+    job = site.retrain(**SCHEDULED)
+    assert job.status == "succeeded" and site.database.read(versions.rejection) is None
+    assert job.result["data"] == first["data"]
+
+
+@pytest.mark.parametrize("site", ["auto"], indirect=True)
+def test_ordinary_growth_is_published_from_the_first_few_ratings_on(site):
+    for start, stop in [(0, 0.001), (0.001, 0.03), (0.03, 0.15), (0.15, 0.5), (0.5, 1)]:
+        site.grow(start, stop)
+        job = site.retrain(**SCHEDULED)
+        assert job.status == "succeeded" and job.result["contest"] and site.live == job.result["model_version"]
+    assert 0 < job.result["list_change"] < 1
+
+
+def test_noise_alone_is_published(site):
+    for count in (400, 1000, 3000):
+        site.flood(count)
+        assert site.retrain().status == "succeeded"
+
+
+def test_the_contest_is_held_daily_on_request_and_for_a_suspect_load(site, later):
+    site.grow(0, 0.9)
+    first = site.retrain(**SCHEDULED).result
+    site.grow(0.9, 0.95)
+    refit = site.retrain(**SCHEDULED).result
+    assert not refit["contest"] and refit["data"]["ratings"] > first["data"]["ratings"]
+    assert refit["models"]["bias_svd"]["metrics"] == first["models"]["bias_svd"]["metrics"]
+    assert site.retrain().result["contest"]
+    later(1)
+    assert site.retrain(**SCHEDULED).result["contest"]
+    site.flood(900)  # a tenth, which is less than the growth that calls a contest
+    assert site.retrain(**SCHEDULED).status == "rejected"
+
+
+def test_force_and_a_week_of_rejections_each_publish(site, later):
+    site.grow(0, 1)
+    site.retrain()
+    site.flood(2000)
+    assert site.retrain().status == "rejected"
+    assert "by force" in site.retrain(force=True).result["verdict"]
+    site.flood(20_000)
+    assert site.retrain(**SCHEDULED).status == "rejected"
+    later(6)
+    assert site.retrain(**SCHEDULED).status == "rejected"
+    later(7.1)
+    assert site.retrain(**SCHEDULED).status == "succeeded"
+
+
+def test_a_model_worse_than_the_baseline_is_rejected_without_raising_the_alarm(site):
+    site.grow(0, 1)
+    request = {"models": {"bias_svd": {"epochs": 1, "learning_rate": 1e-6}}, "only": True}
+    assert "worse than the baseline" in site.retrain(**request).result["verdict"]
+    assert site.live is None and site.database.read(versions.rejection) is None
+    assert site.retrain(**request, force=True).result["rating_model"] == "bias_svd"
+    assert "item_knn" in site.retrain(**SCHEDULED).result["models"]
+
+
+def test_a_forced_run_of_chosen_models_fits_a_large_store_once(site, monkeypatch):
+    site.grow(0, 1)
+    sizes, fit = [], ALS.fit
+    monkeypatch.setattr(run, "_CHEAP_TO_VALIDATE", 100)
+    monkeypatch.setattr(ALS, "fit", lambda *given: sizes.append(len(given[1].ratings)) or fit(*given))
+    result = site.retrain(models={"als": {}}, only=True, force=True).result
+    assert sizes == [len(site.matrix)] and result["rating_model"] == result["list_model"] == "als"
+
+
+def test_an_added_model_stays_changes_no_default_and_cannot_block_later_runs(site, monkeypatch):
+    site.grow(0, 1)
+    before = site.retrain().result
+    site.retrain(models={"als": {"factors": 3}})
+    after = site.retrain().result
+    assert after["models"]["als"]["served"] and after["models"]["als"]["settings"]["factors"] == 3
+    assert (after["rating_model"], after["list_model"]) == (before["rating_model"], before["list_model"])
+
+    def fail(*_):
+        raise TrainingError("it broke")
+
+    monkeypatch.setattr(ALS, "fit", fail)
+    for request in (SCHEDULED, {}):
+        assert "als is left out, because it failed: it broke" in site.retrain(**request).result["verdict"]
+    with pytest.raises(TrainingError):
+        site.retrain(models={"als": {}})
+
+
+def test_a_rollback_holds_against_a_run_under_way_and_against_the_schedule(site, monkeypatch):
+    site.grow(0, 0.9)
+    first = site.retrain().result["model_version"]
+    site.grow(0.9, 1)
+    with monkeypatch.context() as patch:
+        patch.setattr(run, "rehearse", lambda _: site.database.write(versions.activate, first))
+        assert "rollback holds" in site.retrain(**SCHEDULED).result["verdict"]
+    site.database.write(take_tick, 1, 2)
+    assert site.live == first and not site.database.read(jobs.unfinished, jobs.RETRAIN)
+    site.database.write(versions.release)
+    site.database.write(take_tick, 2, 3)
+    assert site.database.read(jobs.unfinished, jobs.RETRAIN)
+
+
+def test_a_live_version_that_does_not_load_is_replaced_whatever_it_recorded(site):
+    site.grow(0, 1)
+    shutil.rmtree(site.snapshots.root / site.retrain().result["model_version"])
+    site.flood(3000)
+    assert site.retrain().result["model_version"] == site.live
+
+
+def test_only_the_latest_versions_and_the_live_one_are_kept_and_none_other_for_30_days(site, later):
+    site.grow(0, 0.01)
+    made = [site.retrain().result["model_version"]]
+    site.database.write(versions.activate, made[0])
+    made += [site.retrain().result["model_version"] for _ in range(retention.KEPT + 1)]
+    assert site.kept == site.snapshots.names() == sorted([made[0], *made[2:]])
+    (site.snapshots.root / "20200101-000000-abcdef1.draft").mkdir()
+    later(29.9)
+    retention.sweep(site.database, site.snapshots)
+    assert site.kept == site.snapshots.names() == [made[0]]
