@@ -1,5 +1,6 @@
 """Bringing a store up to this program's format."""
 
+import logging
 from pathlib import Path
 
 from sqlalchemy import Connection, inspect
@@ -13,6 +14,8 @@ from app.store.schema import REVISION
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel carries the scripts inside the package; a checkout has them beside it.
 SCRIPTS = _PACKAGE / "migrations" if (_PACKAGE / "migrations").is_dir() else _PACKAGE.parent / "migrations"
+
+log = logging.getLogger("nextpick.store")
 
 
 def open_store(settings: Settings) -> Database:
@@ -34,6 +37,8 @@ def migrate(database: Database) -> None:
 
     with database.dialect.turn_to_write(), database.transaction(database.dialect.begin_migration) as connection:
         found = _revision(connection)
+        if found == REVISION:
+            return
         if found and not any(SCRIPTS.glob(f"versions/{found}_*.py")):
             raise ConfigurationError(
                 f"the store has format {found}, and this Nextpick knows only those up to {REVISION}: upgrade Nextpick"
@@ -41,6 +46,7 @@ def migrate(database: Database) -> None:
         config = Config(attributes={"connection": connection})
         config.set_main_option("script_location", str(SCRIPTS).replace("%", "%%"))
         command.upgrade(config, "head")
+    log.info("brought the store to format %s", REVISION)
 
 
 def _revision(connection: Connection) -> str | None:

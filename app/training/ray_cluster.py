@@ -7,6 +7,7 @@ import socket
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -27,7 +28,10 @@ log = logging.getLogger("nextpick.ray")
 
 
 class ShardKeeper:
-    """The actor. It knows an array by the digest of its content."""
+    """The actor. It knows an array by the digest of its content.
+
+    It copies what it is sent: Ray's arrays are read-only, for which every kernel would be compiled a second time.
+    """
 
     def __init__(self, threads: int) -> None:
         self._context = FitContext(threads)
@@ -37,13 +41,13 @@ class ShardKeeper:
         return str(ray.get_runtime_context().get_node_id())
 
     def keep(self, new: dict[bytes, Array], wanted: set[bytes]) -> None:
-        self._arrays = {key: self._arrays[key] if key in self._arrays else _writable(new[key]) for key in wanted}
+        self._arrays = {key: self._arrays[key] if key in self._arrays else deepcopy(new[key]) for key in wanted}
 
     def run(
         self, work: Callable[..., Result], keys: list[bytes], per_row: tuple[Array, ...], first: int, shared: Any
     ) -> Result:
         indptr, *entries = (self._arrays[key] for key in keys)
-        return work(Shard(indptr, tuple(entries), _writable(per_row), first), self._context, *_writable(shared))
+        return work(Shard(indptr, tuple(entries), deepcopy(per_row), first), self._context, *deepcopy(shared))
 
 
 class Node:
@@ -141,10 +145,3 @@ def _start_actors() -> list[Node]:
         raise TrainingError(f"no node of the Ray cluster can train: {cause}")
     log.info("training on %d Ray nodes with %d processors", len(started), sum(node.cpus for node in started))
     return started
-
-
-def _writable(value: Any) -> Any:
-    """Ray hands out read-only arrays, for which every kernel would be compiled a second time."""
-    if type(value) is tuple:
-        return tuple(map(_writable, value))
-    return value.copy() if isinstance(value, np.ndarray) else value

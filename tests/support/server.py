@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx
 import psutil
 
+from tests.support.forked import ForkedCommand
+
 COMMAND = str(Path(sys.executable).with_name("nextpick"))
 API_KEY, ADMIN_KEY = "test-api-key-0123456789", "test-admin-key-0123456789"
 
@@ -46,38 +48,38 @@ def eventually(check, seconds=120):
 
 
 class Running:
-    """A command that goes on until it is stopped, in a process group of its own."""
+    """A command that goes on until it is stopped, in a process group of its own. See `forked.py` for `forked`."""
 
-    def __init__(self, data_dir, *arguments, **settings):
+    def __init__(self, data_dir, *arguments, forked=False, **settings):
         self.data_dir = data_dir
-        self._log = tempfile.NamedTemporaryFile()  # noqa: SIM115 (removed with this object)
-        self.process = subprocess.Popen(
-            [COMMAND, *map(str, arguments)],
-            env=environment(data_dir, **settings),
-            stdout=self._log,
-            stderr=self._log,
-            start_new_session=True,
-        )
+        self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115 (removed with this object)
+        command, env = [COMMAND, *map(str, arguments)], environment(data_dir, **settings)
+        if forked:
+            self.process = ForkedCommand(command, env, self._log.name)
+        else:
+            self.process = subprocess.Popen(
+                command, env=env, stdout=self._log, stderr=self._log, start_new_session=True
+            )
 
     @property
     def log(self):
         return Path(self._log.name).read_text()
 
     def children(self):
-        """Those that serve or run a job, which leaves out multiprocessing's own bookkeeper."""
+        """The other living processes of its group."""
         found = []
-        for child in psutil.Process(self.process.pid).children():
-            with suppress(psutil.Error):
-                found += [child] if "spawn_main" in str(child.cmdline()) else []
+        for pid in set(psutil.pids()) - {self.process.pid}:
+            with suppress(psutil.Error, ProcessLookupError):
+                if os.getpgid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    found.append(psutil.Process(pid))
         return found
 
-    def send(self, number):
-        """Signal every process of the command."""
+    def signal_all(self, number):
         with suppress(ProcessLookupError):
             os.killpg(self.process.pid, number)
 
     def kill(self):
-        self.send(signal.SIGKILL)
+        self.signal_all(signal.SIGKILL)
         self.process.wait()
 
     def stop(self):

@@ -1,0 +1,22 @@
+"""What the fork server of `forked.py` loads once: the modules and the kernels. It must start no thread."""
+
+import gc
+from importlib import import_module
+
+from app.cli.background import TASKS
+from app.models.context import FitContext
+from app.models.registry import configure
+from app.ranking.ensemble import Ensemble
+from app.ranking.rehearsal import rehearse
+from tests.support.samples import planted
+
+_LIBRARIES = ("alembic.command", "psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "uvicorn")
+_OURS = ("app.api.application", "app.cli.main", "app.store.migration", "app.training.scheduler")
+for _module in (*_LIBRARIES, *_OURS, *(task.partition(":")[0] for task in TASKS.values())):
+    import_module(_module)
+
+_data, _ = planted(30, 20)
+_configs = configure({"popular": {}, "baseline": {}, "bias_svd": {}})
+_scorers = {name: config.fit(_data, FitContext()) for name, config in _configs.items()}
+rehearse(Ensemble(_data, _scorers, "bias_svd", "bias_svd"))
+gc.freeze()
