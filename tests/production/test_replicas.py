@@ -4,7 +4,11 @@ import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
+from app.snapshots.folder import Snapshots
 from app.store import jobs, versions
+from app.training.run import retrain
 from tests.support.load import PAIR, QUICK, first_model, repeating, served_version, slow_job
 from tests.support.samples import START, checkerboard
 from tests.support.server import eventually
@@ -38,6 +42,7 @@ def test_one_retrain_is_queued_for_each_tick_however_many_schedulers_there_are(r
     assert replicas.sql("SELECT count(*) FROM jobs WHERE attempt > 1 OR status = 'failed'") == [(0,)]
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)  # it waits out a whole lease
 def test_a_dead_workers_job_is_taken_over_when_its_lease_runs_out(replicas):
     server, doomed = replicas.serve("--no-worker"), replicas.worker()
     job_id = slow_job(server)
@@ -66,6 +71,24 @@ def test_a_worker_that_lost_its_lease_cannot_publish(replicas):
     job = replicas.job(job_id)
     assert (job.status, job.attempt, job.result["models"]["bias_svd"]["settings"]["factors"]) == ("succeeded", 2, 8)
     assert served_version(server) == version
+
+
+def test_the_lease_is_checked_in_the_transaction_that_publishes(replicas, settings, monkeypatch):
+    replicas.serve("--no-worker").call("POST", "/ratings", checkerboard())
+    database, save = replicas.database, Snapshots.save
+
+    def save_and_be_taken_over(*arguments):
+        save(*arguments)
+        database.write(jobs.amend, job, lease_until=0)
+        database.write(jobs.claim, jobs.RETRAIN)
+
+    monkeypatch.setattr(Snapshots, "save", save_and_be_taken_over)
+    database.write(jobs.submit, jobs.RETRAIN, QUICK)
+    job = database.write(jobs.claim, jobs.RETRAIN)
+    with pytest.raises(jobs.LeaseLost):
+        retrain(settings, database, job)
+    assert replicas.sql("SELECT live_version FROM state") == [(None,)]
+    assert not database.read(versions.history)
 
 
 def test_32_writers_with_overlapping_batches_leave_every_replica_equal_to_the_database(replicas, long):

@@ -24,12 +24,10 @@ class ForkedCommand(ForkServerProcess):
         from app.cli.main import main
         from app.training import worker
 
-        _join(0, self._log)
-        os.environ.clear()
-        os.environ.update(self._env)
+        _join(0, self._log, self._env)
         sys.argv = self._command
         forkserver._forkserver.ensure_running = lambda: None  # share the fork server that made this process
-        worker.SpawnProcess = lambda **job: _ForkedJob(os.getpid(), self._log, **job)
+        worker.SpawnProcess = lambda **job: _ForkedJob(os.getpid(), self._log, dict(os.environ), **job)
         main()
 
     def poll(self):
@@ -45,16 +43,18 @@ class ForkedCommand(ForkServerProcess):
 
 
 class _ForkedJob(ForkServerProcess):
-    def __init__(self, group, log, **job):
+    def __init__(self, group, log, env, **job):
         super().__init__(**job)
-        self._home = group, log
+        self._home = group, log, env
 
     def run(self):
         _join(*self._home)
         super().run()
 
 
-def _join(group, log):
+def _join(group, log, env):
+    os.environ.clear()
+    os.environ.update(env)
     descriptor = os.open(log, os.O_WRONLY | os.O_APPEND)
     os.dup2(descriptor, 1)
     os.dup2(descriptor, 2)

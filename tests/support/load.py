@@ -43,7 +43,7 @@ def served_version(server):
 
 def slow_job(server):
     """The id of a retrain that is fitting, and will be for a while."""
-    server.call("POST", "/ratings", checkerboard(users=200, items=60))
+    server.call("POST", "/ratings", checkerboard(users=400, items=100))
     job_id = server.call("POST", "/admin/retrain", SLOW)["job_id"]
     eventually(lambda: "bias_svd" in (server.call("GET", f"/admin/jobs/{job_id}")["stage"] or ""))
     return job_id
