@@ -5,6 +5,7 @@ import numpy as np
 from app.kernels.compiler import Array, inlined, kernel
 
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
+Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
 
 
 @inlined
@@ -78,20 +79,20 @@ def neighbor_offsets(
 
 @kernel
 def peer_offsets(
-    table: Sparse, centres: Array, peers: Sparse, limit: int, damping: float, users: Array, items: Array
+    table: Sparse, centres: Array, peers: Peers, limit: int, damping: float, users: Array, items: Array
 ) -> Array:
     """Σ ρ (r − centre) / (damping + Σ|ρ|) for each pair, over the user's first `limit` neighbours who rated the item.
 
     `centres` has one value for each entry of the table, or is empty for zeros.
     """
     indptr, neighbors, similarities = table
-    peer_indptr, columns, values = peers
+    peer_indptr, columns, values, erased = peers
     offsets = np.zeros(len(users), np.float32)
     for pair in range(len(users)):
         count, summed, weight = 0, 0.0, damping
         for n in range(indptr[users[pair]], indptr[users[pair] + 1]):
             at = _find(columns, peer_indptr[neighbors[n]], peer_indptr[neighbors[n] + 1], items[pair])
-            if at >= 0:
+            if at >= 0 and not erased[neighbors[n]]:
                 summed += similarities[n] * (values[at] - (centres[n] if len(centres) else 0))
                 weight += abs(similarities[n])
                 count += 1
@@ -103,12 +104,14 @@ def peer_offsets(
 
 
 @kernel
-def peer_row(table: Sparse, centres: Array, peers: Sparse, limit: int, damping: float, user: int, size: int) -> Array:
+def peer_row(table: Sparse, centres: Array, peers: Peers, limit: int, damping: float, user: int, size: int) -> Array:
     """`peer_offsets` for one user and every item."""
     indptr, neighbors, similarities = table
-    peer_indptr, columns, values = peers
+    peer_indptr, columns, values, erased = peers
     sums, counts = np.zeros((2, size), np.float32), np.zeros(size, np.int32)
     for n in range(indptr[user], indptr[user + 1]):
+        if erased[neighbors[n]]:
+            continue
         centre = centres[n] if len(centres) else np.float32(0)
         for m in range(np.uint64(peer_indptr[neighbors[n]]), np.uint64(peer_indptr[neighbors[n] + 1])):
             i = np.uint32(columns[m])

@@ -1,9 +1,9 @@
-"""Stochastic gradient descent for biased matrix factorisation and SVD++."""
+"""Stochastic gradient descent for matrix factorisation, SVD++ and timeSVD++."""
 
 import numpy as np
 
-from app.kernels.compiler import Array, kernel
-from app.kernels.simd import LANES, dot, load, mix, splat, store, total
+from app.kernels.compiler import Array, inlined, kernel
+from app.kernels.simd import LANES, load, mix, splat, store, total
 
 
 @kernel
@@ -31,75 +31,123 @@ def stratify(indptr: Array, items: Array, block_of: Array, blocks: int, seed: in
     return offsets, order
 
 
+@inlined
+def _sum_features(features: tuple[Array, Array, Array, Array], u: int, z: Array) -> np.float32:
+    """Set both rows of z to Σ v_f y_f, and return Σ v_f²."""
+    indptr, columns, values, y = features
+    first, last = np.uint64(indptr[u]), np.uint64(indptr[u + 1])
+    for c in range(0, y.shape[1], 2 * LANES):
+        beside = min(c + LANES, y.shape[1] - LANES)  # two sums at a time, so that neither waits for itself
+        left = right = splat(0)
+        for f in range(first, last):
+            left += splat(values[f]) * load(y, np.uint32(columns[f]), c)
+            right += splat(values[f]) * load(y, np.uint32(columns[f]), beside)
+        for row in range(2):
+            store(z, row, c, left)
+            store(z, row, beside, right)
+    norm = np.float32(0)
+    for f in range(first, last):
+        norm += values[f] * values[f]
+    return norm
+
+
+@inlined
+def _share_out(features: tuple[Array, Array, Array, Array], u: int, z: Array, norm: np.float32, decay: float) -> None:
+    """Move each y_f by its share of the way that their sum went, from z[1] to z[0]."""
+    indptr, columns, values, y = features
+    mix(z, 0, np.float32(1) / norm, z, 1, -decay / norm)
+    for c in range(0, y.shape[1], LANES):
+        moved = load(z, 0, c)
+        for f in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+            row = np.uint32(columns[f])
+            store(y, row, c, splat(decay) * load(y, row, c) + splat(values[f]) * moved)
+
+
 @kernel
 def sgd_pass(
     users: Array,
     offsets: Array,
     ratings: tuple[Array, Array, Array],
     parameters: tuple[Array, Array, Array, Array],
-    features: tuple[Array, Array, Array],
-    y: Array,
+    features: tuple[Array, Array, Array, Array] | None,
+    times: tuple[Array, Array, Array, Array, Array, Array] | None,
     rates: Array,
+    keeps: Array,
 ) -> float:
     """Visit those users' ratings once, and return the weighted squared error met on the way.
 
-    r̂ = b_u + b_i + q_i·(p_u + z_u), where z_u = Σ_f v_f y_f sums the user's features. Each rating moves
-    every parameter θ by γ (c e ∂r̂/∂θ − λ θ). All of a user's y_f move along the same q_i, so the loop moves
-    only z_u, and shares its movement out afterwards: the same result, without the cost of |N(u)|².
+    r̂ = b_u + b_i + q_i·(p_u + z_u), where z_u = Σ_f v_f y_f sums the user's `features`. With `times`, a dated
+    rating adds dev (α_u + q_i·a_u) and its two period biases. Either may be None, and is then compiled away.
+    Each rating moves every parameter θ by γ (c e ∂r̂/∂θ − λ θ); `rates` and `keeps` hold γ and 1 − γλ for
+    the factors, the biases, y, the drifts (α and a), the day biases and the bin biases.
+
+    All of a user's y_f move along the same q_i, so the loop moves only z_u, and shares its movement out
+    afterwards: the same result, without the cost of |N(u)|².
     """
     items, targets, confidence = ratings
     p, q, user_bias, item_bias = parameters
-    feature_indptr, feature_columns, feature_values = features
-    rate, bias_rate, y_rate, penalty, bias_penalty, y_penalty = rates
-    one = np.float32(1)
-    keep, keep_bias, keep_y = one - rate * penalty, one - bias_rate * bias_penalty, one - y_rate * y_penalty
-    width = p.shape[1]
+    rate, bias_rate, y_rate, drift_rate, day_rate, bin_rate = rates
+    keep, keep_bias, keep_y, keep_drift, keep_day, keep_bin = keeps
+    if times is not None:
+        dev, days, bins, alpha, a, period_bias = times
+    width, one = p.shape[1], np.uint64(1)
     z = np.zeros((2, width), np.float32)  # the running sum, and the sum before this user's ratings
-    loss = 0.0
+    norm, loss = np.float32(0), 0.0
     for u in users:
-        start, stop = offsets[u], offsets[u + 1]
+        start, stop = np.uint64(offsets[u]), np.uint64(offsets[u + 1])
         if start == stop:
             continue
-        first, last = feature_indptr[u], feature_indptr[u + 1]
-        norm = np.float32(0)
-        for f in range(first, last):
-            norm += feature_values[f] * feature_values[f]
+        if features is not None:
+            norm = _sum_features(features, u, z)
+        carried = splat(0)
         for c in range(0, width, LANES):
-            summed = splat(0)
-            for f in range(first, last):
-                summed += splat(feature_values[f]) * load(y, feature_columns[f], c)
-            store(z, 0, c, summed)
-            store(z, 1, c, summed)
+            taste = load(p, u, c) + load(z, 0, c)
+            if times is not None:
+                taste += splat(dev[start]) * load(a, u, c)
+            carried += taste * load(q, items[start], c)
+        product, bias = total(carried), user_bias[u]
 
-        bias = user_bias[u]
-        for n in range(np.uint64(start), np.uint64(stop)):
-            i = items[n]
-            if first == last:
-                product = dot(p, u, q, i)
-            else:
-                products = splat(0)
-                for c in range(0, width, LANES):
-                    products += (load(p, u, c) + load(z, 0, c)) * load(q, i, c)
-                product = total(products)
+        for n in range(start, stop):
+            coming = min(n + one, stop - one)
+            i, j = items[n], items[coming]
             error = targets[n] - bias - item_bias[i] - product
+            if times is not None and days[n] >= 0:
+                error -= dev[n] * alpha[u] + period_bias[days[n]] + period_bias[bins[n]]
             pull = confidence[n] * error
             loss += pull * error
             bias = keep_bias * bias + bias_rate * pull
             item_bias[i] = keep_bias * item_bias[i] + bias_rate * pull
-            step = splat(rate * pull)
+            reach = rate + y_rate * norm
+            if times is not None:
+                reach += drift_rate * dev[n] * dev[coming]
+                alpha[u] = keep_drift * alpha[u] + drift_rate * dev[n] * pull
+                if days[n] >= 0:
+                    period_bias[days[n]] = keep_day * period_bias[days[n]] + day_rate * pull
+                    period_bias[bins[n]] = keep_bin * period_bias[bins[n]] + bin_rate * pull
+
+            # The user's vector becomes `kept` + reach · pull · q_i. Taking the next rating's product in those two
+            # parts lets the processor work on it before this rating's error is known.
+            step, carried, overlap = splat(rate * pull), splat(0), splat(0)
             for c in range(0, width, LANES):
-                taste, item = load(p, u, c), load(q, i, c)
-                store(p, u, c, splat(keep) * taste + step * item)
-                if first != last:
-                    implied = load(z, 0, c)
-                    store(z, 0, c, splat(keep_y) * implied + splat(y_rate * norm * pull) * item)
-                    taste += implied
+                taste, item, next_item = load(p, u, c), load(q, i, c), load(q, j, c)
+                kept = splat(keep) * taste
+                store(p, u, c, kept + step * item)
+                if features is not None:
+                    taste += load(z, 0, c)
+                    implied = splat(keep_y) * load(z, 0, c)
+                    kept += implied
+                    store(z, 0, c, implied + splat(y_rate * norm * pull) * item)
+                if times is not None:
+                    taste += splat(dev[n]) * load(a, u, c)
+                    slope = splat(keep_drift) * load(a, u, c)
+                    kept += splat(dev[coming]) * slope
+                    store(a, u, c, slope + splat(drift_rate * dev[n] * pull) * item)
                 store(q, i, c, splat(keep) * item + step * taste)
+                carried += kept * next_item
+                overlap += item * next_item
+            product = total(carried) + reach * pull * total(overlap)
         user_bias[u] = bias
 
-        if first != last:
-            decay = np.float32(np.exp((stop - start) * np.log(np.float64(keep_y))))
-            mix(z, 0, one / norm, z, 1, -decay / norm)
-            for f in range(first, last):
-                mix(y, feature_columns[f], decay, z, 0, feature_values[f])
+        if features is not None and norm > 0:
+            _share_out(features, u, z, norm, np.float32(np.exp((stop - start) * np.log(np.float64(keep_y)))))
     return loss

@@ -2,18 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from app.data.arrays import Array, Floats
+from app.data.arrays import Array, Floats, Numbers
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
 from app.kernels.factors import pair_scores
 from app.kernels.simd import padded
 from app.models.least_squares import RowProblem
 
-_CURVE_SAMPLE = 20_000
+_CURVE_SAMPLE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,16 +43,22 @@ class Side:
 
     def error(self, own: Floats, other: Floats) -> float:
         """The RMSE of own·other on an even sample of the targets: enough for a learning curve."""
+        rows, columns, values = self._sample
+        fitted = pair_scores(own, other, np.zeros(len(other), np.float32), rows, columns)
+        return math.sqrt(np.square(values - fitted).mean())
+
+    @cached_property
+    def _sample(self) -> tuple[Numbers, Numbers, Floats]:
         indptr, columns, values = self.targets.arrays
-        sample = np.arange(0, len(values), 1 + len(values) // _CURVE_SAMPLE)
-        rows = (indptr.searchsorted(sample, side="right") - 1).astype(np.int32)
-        fitted = pair_scores(own, other, np.zeros(len(other), np.float32), rows, columns[sample])
-        return math.sqrt(np.square(values[sample] - fitted).mean())
+        chosen = np.arange(0, len(values), 1 + len(values) // _CURVE_SAMPLE)
+        return (indptr.searchsorted(chosen, side="right") - 1).astype(np.int32), columns[chosen], values[chosen]
 
 
 def random_factors(counts: Array, factors: int, spread: float, random: np.random.Generator) -> Floats:
     """Padded rows: random where there are ratings to learn from, and zero elsewhere."""
     rows = padded(len(counts), factors)
     spreads = (spread * (counts > 0)).astype(np.float32)[:, None]
-    np.multiply(random.standard_normal((len(counts), factors), np.float32), spreads, out=rows[:, :factors])
+    random.standard_normal(dtype=np.float32, out=rows)
+    rows[:, factors:] = 0
+    rows *= spreads
     return rows

@@ -13,8 +13,8 @@ from app.models.context import FitContext
 from app.models.factor_scorer import FactorScorer
 from app.models.unbiased import DEPTH, typical, unbiased_scorer
 
-ItemPrior = Callable[[int, Floats], Floats]
-"""Given the epoch and how far each item's vector lies from the typical one, how far it is expected to lie."""
+ItemPrior = Callable[[int, Floats, Floats], Floats]
+"""Given the epoch, the users' vectors and the items' less the typical one: what the latter are expected to be."""
 
 
 class PMF(ModelConfig):
@@ -51,7 +51,7 @@ class PMF(ModelConfig):
         for epoch in range(self.epochs):
             users = user_problem.solve(items, context)
             if item_prior:
-                expected = mean + pad(item_prior(epoch, (items - mean)[:, : self.factors]))
+                expected = mean + pad(item_prior(epoch, users[:, : self.factors], (items - mean)[:, : self.factors]))
             items = by_item.problem(pad(item_penalty * identity), pull=item_penalty * expected).solve(users, context)
             context.progress((epoch + 1) / self.epochs, data.spread * by_item.error(items, users))
         return unbiased_scorer(data, users, items, mean, user_penalty * identity, confidence)

@@ -18,6 +18,7 @@ from app.data.sparse import Interactions, Sparse
 from app.errors import TrainingError
 from app.kernels.sgd import sgd_pass, stratify
 from app.kernels.simd import pad, padded
+from app.models.alternating import random_factors
 from app.models.base import ModelConfig, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext, equal_ranges
@@ -29,6 +30,7 @@ _RATINGS_PER_THREAD = 20_000  # with fewer, handing out the work costs more than
 _MOST_THREADS = 8
 _ITEMS_TOGETHER = 32  # neighbouring biases share cache lines, so they go to one thread
 _LARGEST_STEP = 0.25  # of rate × confidence: one very heavy rating must not throw its vectors away
+_CELLS_AT_A_TIME = 4_000_000
 _NOISE = 0.5  # the share of the ratings' variance that fold-in takes to be unexplainable
 
 
@@ -74,6 +76,26 @@ class Strata:
 
 
 @dataclass(frozen=True, eq=False)
+class Implicit:
+    """The users' features, and the penalty on their y vectors."""
+
+    features: Sparse
+    penalty: float
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """For each rating, dev_u(t) and the places of its two period biases: its user's day and its item's bin."""
+
+    dev: Floats
+    days: Array  # −1 where the rating is undated
+    bins: Array
+    periods: int
+    rates: tuple[float, float, float]  # of the drifts, the days and the bins, as shares of the learning rate
+    penalties: tuple[float, float, float]
+
+
+@dataclass(frozen=True, eq=False)
 class Parameters:
     """What SGD learns, in standardised units."""
 
@@ -82,6 +104,9 @@ class Parameters:
     user_bias: Floats
     item_bias: Floats
     feature_factors: Floats
+    bias_drift: Floats
+    factor_drift: Floats
+    period_bias: Floats
 
 
 class SGDConfig(ModelConfig):
@@ -91,78 +116,105 @@ class SGDConfig(ModelConfig):
 
     factors: int = Field(95, ge=1, le=1024, description="Length of each taste vector.")
     epochs: int = Field(40, ge=1, le=1000, description="Passes over the ratings.")
-    learning_rate: float = Field(0.02, gt=0, le=1, description="Step size in the first epoch.")
+    learning_rate: float = Field(0.02, ge=1e-6, le=1, description="Step size in the first epoch.")
     decay: float = Field(0.95, gt=0, le=1, description="Each epoch's step size, as a share of the one before.")
     regularization: float = Field(0.05, ge=0, le=10, description="L2 penalty, applied at each rating.")
     initial_spread: float = Field(0.02, gt=0, le=1, description="Standard deviation of the starting factors.")
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
 
-    def train(
-        self, data: Dataset, context: FitContext, features: Sparse | None = None, penalty: float = 0
-    ) -> Parameters:
-        """`features` are the users' implicit inputs, whose vectors have their own `penalty`."""
-        if features is None:
-            features = Interactions.from_pairs((data.n_users, 0))
-        return retrying(lambda rate: self._descend(data, context, features, penalty, rate), self.learning_rate)
+    def targets(self, data: Dataset) -> Floats:
+        return data.standardised()
 
-    def _descend(self, data: Dataset, context: FitContext, features: Sparse, penalty: float, rate: float) -> Parameters:
+    def starting_factors(self, counts: Array, random: np.random.Generator) -> Floats:
+        return random_factors(counts, self.factors, self.initial_spread, random)
+
+    def train(
+        self, data: Dataset, context: FitContext, implicit: Implicit | None = None, timeline: Timeline | None = None
+    ) -> Parameters:
+        return retrying(lambda rate: self._descend(data, context, implicit, timeline, rate), self.learning_rate)
+
+    def _descend(
+        self, data: Dataset, context: FitContext, implicit: Implicit | None, timeline: Timeline | None, rate: float
+    ) -> Parameters:
         random = np.random.default_rng(self.seed)
         strata = Strata(data.ratings, context.threads, random)
-        weights = Confidence.learn(data, self.confidence).of(data)[strata.order]
+        order = strata.order
+        weights = Confidence.learn(data, self.confidence).of(data)[order]
         np.minimum(weights, max(1, _LARGEST_STEP / rate), out=weights)
-        ratings = (data.ratings.columns[strata.order].view(np.uint32), data.standardised()[strata.order], weights)
-        parameters = (
+        ratings = data.ratings.columns[order].view(np.uint32), self.targets(data)[order], weights
+        drifting = data.n_users if timeline else 0
+        learnt = Parameters(
             self.starting_factors(data.ratings.row_counts, random),
             self.starting_factors(data.ratings.column_counts, random),
             np.zeros(data.n_users, np.float32),
             np.zeros(data.n_items, np.float32),
+            padded(implicit.features.n_columns if implicit else 0, self.factors),
+            np.zeros(drifting, np.float32),
+            padded(drifting, self.factors),
+            np.zeros(timeline.periods if timeline else 0, np.float32),
         )
+        parameters = learnt.user_factors, learnt.item_factors, learnt.user_bias, learnt.item_bias
         # Every user touches feature vectors of all blocks, so each thread moves a copy, and the copies are averaged.
-        copies = [padded(features.n_columns, self.factors) for _ in range(strata.blocks)]
-        rates = np.array([rate, rate * self.biased, rate * strata.blocks, 0, 0, penalty], np.float32)
-        rates[3:5] = self.regularization
+        copies = [learnt.feature_factors, *(pad(learnt.feature_factors) for _ in range(1, strata.blocks))]
+        rates = rate * np.array([1, self.biased, strata.blocks, 0, 0, 0], np.float32)
+        penalties = np.array([self.regularization] * 2 + [implicit.penalty if implicit else 0, 0, 0, 0], np.float32)
+        times = None
+        if timeline:
+            rates[3:], penalties[3:] = np.multiply(rate, timeline.rates), timeline.penalties
+            when = timeline.dev[order], timeline.days[order], timeline.bins[order]
+            times = *when, learnt.bias_drift, learnt.factor_drift, learnt.period_bias
 
         def visit(task: tuple[int, Array, Array]) -> float:
             thread, users, offsets = task
-            return sgd_pass(users, offsets, ratings, parameters, features.arrays, copies[thread], rates)
+            features = (*implicit.features.arrays, copies[thread]) if implicit else None
+            return sgd_pass(users, offsets, ratings, parameters, features, times, rates, 1 - rates * penalties)
 
+        bearable = 100 * (len(order) + float(np.einsum("n,n,n->", weights, ratings[1], ratings[1])))
         for epoch in range(self.epochs):
             loss = 0.0
             for tasks in strata.rounds():
                 loss += sum(context.map(visit, tasks))
-                if not loss < 100 * len(weights):
+                if not loss < bearable:
                     raise Diverged
                 _average(copies)
-            rates[:3] *= self.decay
-            context.progress((epoch + 1) / self.epochs, data.spread * math.sqrt(loss / len(weights)))
-        if not all(np.abs(each).max(initial=0) < 1e3 for each in (*parameters, copies[0])):
+            rates *= self.decay
+            context.progress((epoch + 1) / self.epochs, data.spread * math.sqrt(loss / len(order)))
+        if not all(-1e3 < each.min(initial=0) <= each.max(initial=0) < 1e3 for each in vars(learnt).values()):
             raise Diverged
-        return Parameters(*parameters, copies[0])
-
-    def starting_factors(self, counts: Array, random: np.random.Generator) -> Floats:
-        """Random where there are ratings to learn from, and zero elsewhere."""
-        factors = padded(len(counts), self.factors)
-        spread = (self.initial_spread * (counts > 0)).astype(np.float32)
-        factors[:, : self.factors] = random.standard_normal((len(counts), self.factors), np.float32) * spread[:, None]
-        return factors
+        return learnt
 
     def scorer(self, data: Dataset, learnt: Parameters, prior: UserPrior | None = None) -> FactorScorer:
-        """The fitted model in rating units. `prior` gives the part of each user's vector that features imply."""
-        size = self.factors + 1
-        own = with_column(learnt.user_factors, self.factors, learnt.user_bias)
-        items = with_column(learnt.item_factors, self.factors, float(self.biased))
-        items *= np.float32(data.spread)
+        """The fitted model in rating units, made out of `learnt`'s own arrays, which it changes.
 
-        # Fold-in's prior is the scatter of the trained vectors, those that rest on more ratings counting more.
-        shares = (data.ratings.row_counts / len(data.ratings)).astype(np.float32)
-        scatter = (own[:, :size].T * shares) @ own[:, :size] + 1e-3 * np.eye(size)
-        precision = pad(_NOISE * data.spread**2 * np.linalg.inv(scatter))
+        `prior` gives the part of each user's vector that features imply.
+        """
+        own = self.joined(learnt.user_factors, learnt.user_bias)
+        items = self.joined(learnt.item_factors, 1.0)
+        items *= np.float32(data.spread)
+        precision = pad(data.spread**2 * fold_in_precision(data, own[:, : self.factors + 1]))
         if prior:
             own += prior.means(data)
         solver = RatingFoldIn(precision, Confidence.learn(data, self.confidence), prior)
         item_bias = np.float32(data.mean) + np.float32(data.spread) * learnt.item_bias
         return FactorScorer(own, items, item_bias, self.factors, solver, cold_users=prior is not None)
+
+    def joined(self, factors: Floats, bias: Floats | float) -> Floats:
+        """With the bias as a further column: in the padding if there is room, which spares a copy."""
+        if factors.shape[1] == self.factors:
+            return with_column(factors, self.factors, bias)
+        factors[:, self.factors] = bias
+        return factors
+
+
+def fold_in_precision(data: Dataset, users: Floats, mean: Floats | float = 0.0) -> Array:
+    """Fold-in's prior is the scatter of the trained vectors, those that rest on more ratings counting more."""
+    size, scatter = users.shape[1], 1e-3 * np.eye(users.shape[1])
+    shares = (data.ratings.row_counts / len(data.ratings)).astype(np.float32)
+    for start in range(0, len(users), _CELLS_AT_A_TIME // size):
+        rows = slice(start, start + _CELLS_AT_A_TIME // size)
+        scatter += ((users[rows] - mean).T * shares[rows]) @ (users[rows] - mean)
+    return _NOISE * np.linalg.inv(scatter)
 
 
 def _average(copies: list[Floats]) -> None:

@@ -7,9 +7,10 @@ from app.data.arrays import Floats
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
 from app.kernels.factors import sparse_product
+from app.models.base import Scorer
 from app.models.context import FitContext
-from app.models.factor_scorer import FactorScorer, UserPrior, with_column
-from app.models.sgd import SGDConfig
+from app.models.factor_scorer import FactorScorer, UserPrior
+from app.models.sgd import Implicit, Parameters, SGDConfig
 
 
 def implicit_inputs(data: Dataset) -> Sparse:
@@ -44,6 +45,11 @@ class SVDpp(SGDConfig):
     factors: int = Field(63, ge=1, le=1024, description="Length of each taste vector.")
     implicit_regularization: float = Field(0.01, ge=0, le=0.1, description="L2 penalty on the y vectors.")
 
-    def fit(self, data: Dataset, context: FitContext) -> FactorScorer:
-        learnt = self.train(data, context, implicit_inputs(data), self.implicit_regularization)
-        return self.scorer(data, learnt, ImplicitPrior(with_column(learnt.feature_factors, self.factors, 0)))
+    def fit(self, data: Dataset, context: FitContext) -> Scorer:
+        return self.static_scorer(data, self.train(data, context, self.implicit(data)))
+
+    def implicit(self, data: Dataset) -> Implicit:
+        return Implicit(implicit_inputs(data), self.implicit_regularization)
+
+    def static_scorer(self, data: Dataset, learnt: Parameters) -> FactorScorer:
+        return self.scorer(data, learnt, ImplicitPrior(self.joined(learnt.feature_factors, 0)))

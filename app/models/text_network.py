@@ -34,13 +34,13 @@ def pack(texts: Sequence[Numbers], slots: int, length: int) -> Batch:
     return Batch(words, owners)
 
 
-def initial(vocabulary: int, embedding: int, filters: int, outputs: int, random: np.random.Generator) -> Parameters:
+def initial(embeddings: Floats, filters: int, outputs: int, random: np.random.Generator) -> Parameters:
     def layer(spread: float, *shape: int) -> tuple[Array, Array]:
         return spread * random.standard_normal(shape, np.float32), np.zeros(shape[0], np.float32)
 
-    pooled = len(WINDOWS) * filters
+    embedding, pooled = embeddings.shape[1], len(WINDOWS) * filters
     return {
-        "embeddings": layer(0.05, vocabulary + 1, embedding)[0],
+        "embeddings": embeddings,
         "filters": [layer((window * embedding) ** -0.5, filters, window, embedding) for window in WINDOWS],
         "hidden": layer(pooled**-0.5, _HIDDEN, pooled),
         "output": layer(0.1 * _HIDDEN**-0.5, outputs, _HIDDEN),
@@ -48,19 +48,12 @@ def initial(vocabulary: int, embedding: int, filters: int, outputs: int, random:
 
 
 def _pooled(vectors: Any, kernel: Any, owners: Any, slots: int) -> Any:
-    """Each filter's largest response in each text.
-
-    Only the winning window has a gradient. So the convolution is run just to find it, and is not differentiated.
-    """
+    """Each filter's largest response in each text."""
     window = kernel.shape[1]
     starts = len(vectors) - window + 1
-    owners = owners[:starts]
-    still, weights = jax.lax.stop_gradient((vectors, kernel))
-    responses = sum(still[offset : offset + starts] @ weights[:, offset].T for offset in range(window))
-    largest = jax.ops.segment_max(responses, owners, slots + 1)
-    places = jnp.where(responses == largest[owners], jnp.arange(starts)[:, None], 0)
-    winners = jnp.maximum(jax.ops.segment_max(places, owners, slots + 1)[:slots], 0)
-    return (vectors[winners[..., None] + jnp.arange(window)] * kernel).sum((2, 3))
+    windows = jnp.concatenate([vectors[offset : offset + starts] for offset in range(window)], axis=1)
+    responses = windows @ kernel.reshape(len(kernel), -1).T
+    return jax.ops.segment_max(responses, owners[:starts], slots + 1)[:slots]
 
 
 @partial(jax.jit, static_argnames="slots")
@@ -74,9 +67,9 @@ def outputs(parameters: Parameters, batch: Batch, slots: int, kept: Any = 1.0) -
     return jnp.tanh(hidden @ weights.T + bias)
 
 
-def loss(parameters: Parameters, batch: Batch, targets: Any, filled: Any, kept: Any) -> Any:
-    """Σ ‖q_i − cnn(text_i)‖² over the filled slots."""
-    return jnp.square(outputs(parameters, batch, len(targets), kept) - targets).sum(axis=1) @ filled
+def loss(parameters: Parameters, batch: Batch, targets: Any, weights: Any, kept: Any) -> Any:
+    """Σ w_i ‖q_i − cnn(text_i)‖²; an empty slot weighs 0."""
+    return jnp.square(outputs(parameters, batch, len(targets), kept) - targets).sum(axis=1) @ weights
 
 
 @partial(jax.jit, donate_argnums=(0, 1))
@@ -109,13 +102,16 @@ class TextNetwork:
         for group in groups:
             yield group, pack([self._texts[item] for item in group], self._slots, self._length)
 
-    def train(self, items: Array, targets: Floats, rate: float, dropout: float) -> None:
+    def train(
+        self, items: Array, targets: Floats, weights: Floats, rate: float, dropout: float, word_dropout: float
+    ) -> None:
         """One pass over those items, towards their rows of `targets`."""
         for group, batch in self._batches(self._random.permutation(items)):
-            filled = (np.arange(self._slots) < len(group)).astype(np.float32)
+            rows = np.resize(group, self._slots)
             kept = (self._random.random((self._slots, _HIDDEN)) >= dropout) / np.float32(1 - dropout)
-            wanted = targets[np.resize(group, self._slots)]
-            self._parameters, self._moments = _step(self._parameters, self._moments, rate, batch, wanted, filled, kept)
+            batch.words[self._random.random(self._length) < word_dropout] = 0
+            example = batch, targets[rows], weights[rows] * (np.arange(self._slots) < len(group)), kept
+            self._parameters, self._moments = _step(self._parameters, self._moments, rate, *example)
 
     def predict(self, items: Array) -> Floats:
         """One row for every item of the catalogue; zero for those not asked for."""

@@ -1,10 +1,10 @@
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import Field
 
-from app.data.arrays import Floats, Numbers, Times
+from app.data.arrays import Floats, Mask, Numbers, Times
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse, offsets_of
 from app.kernels.neighbors import peer_offsets, peer_row
@@ -24,6 +24,7 @@ class UserNeighborScorer(Scorer):
     table: Sparse
     centres: Floats  # each neighbour's mean over the items shared with the user; empty unless those are used
     peers: Sparse
+    erased: Mask
     comparison: CoRated
     centre: BiasScorer
     unit: float
@@ -42,16 +43,21 @@ class UserNeighborScorer(Scorer):
         table = Sparse(offsets_of(counts), entries[0], entries[1], self.peers.n_rows)
         return replace(self, table=table, centres=_used(centres, self.comparison), centre=centre)
 
+    def without(self, users: Numbers) -> Self:
+        erased = self.erased.copy()
+        erased[users] = True
+        return replace(self, erased=erased)
+
+    @property
+    def _neighborhood(self) -> tuple[Any, Floats, Any, int, float]:
+        return self.table.arrays, self.centres, (*self.peers.arrays, self.erased), self.neighbors, self.damping
+
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
-        offsets = peer_offsets(
-            self.table.arrays, self.centres, self.peers.arrays, self.neighbors, self.damping, users, items
-        )
+        offsets = peer_offsets(*self._neighborhood, users, items)
         return self.centre.predict(data, users, items, at) + np.float32(self.unit) * offsets
 
     def scores(self, data: Dataset, user: int) -> Floats:
-        offsets = peer_row(
-            self.table.arrays, self.centres, self.peers.arrays, self.neighbors, self.damping, user, data.n_items
-        )
+        offsets = peer_row(*self._neighborhood, user, data.n_items)
         return self.centre.item_bias + (self.centre.user_bias[user : user + 1] + np.float32(self.unit) * offsets)
 
 
@@ -73,7 +79,7 @@ class UserKNN(ModelConfig):
     )
     centring: Literal["baseline", "means", "co_rated"] = Field(
         "baseline",
-        description="What ratings are measured from: the baseline, each user's mean, or their mean over co-rated items.",
+        description="What ratings are measured from: the baseline, each user's mean, or that over co-rated items.",
     )
     negative_neighbors: bool = Field(False, description="Whether users of opposite taste count too.")
 
@@ -84,4 +90,5 @@ class UserKNN(ModelConfig):
         comparison = CoRated(thinned(flipped(peers)), float(self.shrinkage), kind, self.negative_neighbors)
         table, centres = neighbor_table(peers, comparison, self.top_k, context)
         settings = self.top_k, self.neighbors, float(self.damping)
-        return UserNeighborScorer(table, _used(centres, comparison), peers, comparison, centre, data.spread, *settings)
+        centres, erased = _used(centres, comparison), np.zeros(data.n_users, bool)
+        return UserNeighborScorer(table, centres, peers, erased, comparison, centre, data.spread, *settings)
