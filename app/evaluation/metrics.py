@@ -103,7 +103,7 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
 def list_change(before: Audience, after: Audience, most_users: int, n: int = 10) -> float | None:
     """The share of entries in the default lists that are new, for a sample of the users whom both know."""
     known = [np.flatnonzero(each.data.ratings.row_counts + each.data.events.row_counts) for each in (before, after)]
-    users = np.intersect1d(*known, assume_unique=True)
+    users = np.intersect1d(known[0], known[1], assume_unique=True)
     users = users[np.argsort(draws(users, 3))[:most_users]].astype(np.int32)
     old, new = (top_lists(each, each.ensemble.list_model, users, n) for each in (before, after))
     kept = (new[:, :, None] == old[:, None, :]).any(axis=2)[new != UNKNOWN]

@@ -1,22 +1,29 @@
-"""A weighted sum of rating models."""
+"""A weighted sum of rating models, and of the user's mood at the time."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from app.data.arrays import Floats, Numbers, Times
+from app.data.arrays import Array, Floats, Numbers, Times
 from app.data.dataset import Dataset
+from app.kernels.mood import SPANS, moods
 from app.models.base import Scorer
 
 
 @dataclass(frozen=True, eq=False)
 class RatingBlend(Scorer):
-    """r̂ = offset + Σ w_m r̂_m. The first member weighs most, and answers whatever is not a rating."""
+    """r̂ = offset + Σ w_m r̂_m + mood. The first member weighs most, and answers whatever is not a rating.
+
+    Ratings given close together in time err in the same direction. The mood is how far the user's ratings near
+    `at` lie from their usual level, over several spans of time; without `at` it is zero.
+    """
 
     members: tuple[Scorer, ...]
-    weights: tuple[float, ...]
+    weights: Floats
     offset: float
+    mood_weights: Floats  # one per span, or none
+    item_bias: Floats  # the baseline's
 
     @property
     def predicts(self) -> bool:
@@ -34,8 +41,10 @@ class RatingBlend(Scorer):
         return replace(self, members=tuple(member.fold_in(data) for member in self.members))
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
-        parts = [member.predict(data, users, items, at) for member in self.members]
-        return np.asarray(np.dot(self.weights, parts) + self.offset, np.float32)
+        ratings = self.weights.dot([member.predict(data, users, items, at) for member in self.members])
+        if len(self.mood_weights):
+            ratings += moods(data.ratings.arrays, data.ratings.times, self.item_bias, self.mood_weights, users, at)
+        return ratings + self.offset  # type: ignore[no-any-return]
 
     def similar(self, item: int) -> Floats | None:
         return self.members[0].similar(item)
@@ -45,4 +54,10 @@ class RatingBlend(Scorer):
 
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
         own, shares = self.members[0].explain_rating(data, user, items)
-        return own, shares * np.float32(self.weights[0])
+        return own, shares * self.weights[0]
+
+
+def mood_columns(data: Dataset, item_bias: Floats, users: Numbers, at: Times) -> Array:
+    """The mood over each span of time, for learning their weights."""
+    given = data.ratings.arrays, data.ratings.times, item_bias
+    return np.column_stack([moods(*given, unit, users, at) for unit in np.eye(len(SPANS), dtype=np.float32)])

@@ -36,7 +36,7 @@ class Traits(NamedTuple):
         return cls(np.log(variance), (counts + 1) ** -0.5)
 
     def widths(self, scatter: float, ignorance: float) -> Floats:
-        return np.exp(scatter * self.scatter + ignorance * self.ignorance, dtype=np.float32)  # type: ignore[no-any-return]
+        return np.exp(scatter * self.scatter + ignorance * self.ignorance, dtype=np.float32)
 
 
 def traits(data: Dataset, baseline: BiasScorer) -> tuple[Traits, Traits, float]:

@@ -67,16 +67,17 @@ def forget(transaction: Write, names: list[str]) -> None:
 
 def rejection(transaction: Read) -> Rejection | None:
     """Whether the quality check has been rejecting retrains since one last succeeded."""
-    _, result = _last_run(transaction, "succeeded", "rejected")
+    _, _, result = _last_run(transaction, "succeeded", "rejected")
     since = result.get("rejected_since")
     return Rejection(parse_moment(since), result["verdict"]) if since else None
 
 
-def last_run_failed(transaction: Read) -> bool:
-    return _last_run(transaction, "succeeded", "rejected", "failed")[0] == "failed"
+def last_scheduled_run_failed(transaction: Read) -> bool:
+    status, request, _ = _last_run(transaction, "succeeded", "rejected", "failed")
+    return status == "failed" and "scheduled" in request
 
 
-def _last_run(transaction: Read, *statuses: str) -> tuple[str | None, dict[str, Any]]:
-    query = select(jobs.c.status, jobs.c.result).where(jobs.c.kind == RETRAIN, jobs.c.status.in_(statuses))
-    status, result = transaction.execute(query.order_by(jobs.c.number.desc()).limit(1)).first() or (None, None)
-    return status, result or {}
+def _last_run(transaction: Read, *statuses: str) -> tuple[str | None, dict[str, Any], dict[str, Any]]:
+    query = select(jobs.c.status, jobs.c.request, jobs.c.result).order_by(jobs.c.number.desc()).limit(1)
+    found = transaction.execute(query.where(jobs.c.kind == RETRAIN, jobs.c.status.in_(statuses))).first()
+    return (found.status, found.request, found.result or {}) if found else (None, {}, {})

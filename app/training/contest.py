@@ -13,11 +13,12 @@ from app.evaluation.metrics import NOTHING, Estimate, Metrics, estimate, judges,
 from app.evaluation.order import is_ordered
 from app.evaluation.stacking import stack
 from app.models.base import Scorer
-from app.models.baseline import Baseline, BiasScorer
+from app.models.baseline import Baseline
 from app.models.context import FitContext
+from app.models.rating_blend import mood_columns
 from app.ranking.ensemble import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND, Ensemble
 from app.training.candidates import LISTS_ONLY, Budget, Lineup
-from app.training.fitting import Fitter, blend, intervals_of
+from app.training.fitting import Fitter, baseline_of, blend, intervals_of
 from app.training.recipe import Figures, Recipe
 
 SHARE_OF_WORK = 0.55
@@ -39,11 +40,10 @@ def contest(data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True
     if validate:
         _judge_lists(recipe, data, lineup, fitter)
 
-    used = lineup.kept | {recipe.rating_model, recipe.list_model, *recipe.rating_weights}
     recipe.models = {
         name: config.model_dump(mode="json", exclude_unset=True)
         for name, config in lineup.configs.items()
-        if name in used and name not in fitter.failures
+        if name in lineup.kept | recipe.used and name not in fitter.failures
     }
     recipe.left_out |= lineup.left_out | fitter.failures
     recipe.reports = dict(fitter.reports)
@@ -83,23 +83,21 @@ def _judge_ratings(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter
     offered = [name for name in lineup.eligible if name in scorers]
     default = _choose({name: errors[name] ** 2 for name in offered}, users) if offered else BASELINE
 
+    baseline = baseline_of(scorers)
     if RATING_BLEND in lineup.blends:
         raw = {name: scorers[name].predict(train, users, held.columns, held.times) for name in (*offered, BASELINE)}
-        weights, offset = stack(raw, held.values, default)
-        if len(weights) > 1:
-            scorers[RATING_BLEND] = blend(scorers, weights, offset)
+        found = stack(raw, mood_columns(train, baseline.item_bias, users, held.times), held.values, default)
+        if found.weights and len(found.weights) + len(found.corrections) > 1:
+            scorers[RATING_BLEND] = blend(scorers, found)
             blended = score_ratings(audience, RATING_BLEND, held).errors
             if blended @ blended < errors[default] @ errors[default]:
-                default, errors[RATING_BLEND] = RATING_BLEND, blended
-                recipe.rating_weights, recipe.rating_offset = weights, offset
+                default, errors[RATING_BLEND], recipe.rating_blend = RATING_BLEND, blended, found
     if _clearly_worse(errors[default] ** 2, errors[BASELINE] ** 2, users, 0 if lineup.falls_back else 0.04):
         if lineup.falls_back:
             default = BASELINE
         else:
             recipe.faults.append(f"{default} predicts ratings clearly worse than the baseline")
 
-    baseline = scorers[BASELINE]
-    assert isinstance(baseline, BiasScorer)
     recipe.rating_model, figures = default, recipe.figures
     recipe.interval_shape, recipe.interval_factors = calibrate(train, baseline, held, errors, default)
     calibrated = Ensemble(train, scorers, default, BASELINE, intervals_of(recipe, train, scorers)).trained

@@ -5,12 +5,13 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from app.data.dataset import Dataset
 from app.errors import NextpickError, TrainingError
+from app.evaluation.stacking import Stack
 from app.models.base import ModelConfig, Scorer
 from app.models.baseline import BiasScorer
 from app.models.context import FitContext
@@ -81,30 +82,30 @@ def cook(recipe: Recipe, data: Dataset, fitter: Fitter, required: set[str], star
 
         configs[LIST_BLEND] = ListRecipe.model_validate(recipe.list_blend, strict=False)
     fitter.phase("fitting", start, 1, len(configs))
-    scorers = fitter.fit(
-        configs, data, {*required, *recipe.rating_weights, recipe.rating_model or "", recipe.list_model}
-    )
-    if recipe.rating_weights:
-        scorers[RATING_BLEND] = blend(scorers, recipe.rating_weights, recipe.rating_offset)
-        seconds = sum(fitter.reports[name]["fit_seconds"] for name in recipe.rating_weights)
-        fitter.reports[RATING_BLEND] = {
-            "fit_seconds": round(seconds, 3),
-            "curve": [],
-            "settings": recipe.rating_weights,
-        }
+    scorers = fitter.fit(configs, data, required | recipe.used)
+    if stack := recipe.rating_blend:
+        scorers[RATING_BLEND] = blend(scorers, stack)
+        seconds = round(sum(fitter.reports[name]["fit_seconds"] for name in stack.weights), 3)
+        settings = stack.weights | ({"mood": stack.corrections} if stack.corrections else {})
+        fitter.reports[RATING_BLEND] = {"fit_seconds": seconds, "curve": [], "settings": settings}
     intervals = intervals_of(recipe, data, scorers)
     return Ensemble(replace(data, texts=()), scorers, recipe.rating_model, recipe.list_model, intervals)
 
 
-def blend(scorers: Mapping[str, Scorer], weights: Mapping[str, float], offset: float) -> RatingBlend:
-    names = sorted(weights, key=lambda name: -weights[name])
-    return RatingBlend(tuple(scorers[name] for name in names), tuple(weights[name] for name in names), offset)
+def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:
+    return cast(BiasScorer, scorers[BASELINE])
+
+
+def blend(scorers: Mapping[str, Scorer], stack: Stack) -> RatingBlend:
+    weights, moods = np.array(list(stack.weights.values()), np.float32), np.array(stack.corrections, np.float32)
+    members = tuple(scorers[name] for name in stack.weights)
+    return RatingBlend(members, weights, stack.offset, moods, baseline_of(scorers).item_bias)
 
 
 def intervals_of(recipe: Recipe, data: Dataset, scorers: Mapping[str, Scorer]) -> Intervals | None:
-    if recipe.interval_factors and isinstance(baseline := scorers.get(BASELINE), BiasScorer):
-        return Intervals.of(data, baseline, recipe.interval_shape, recipe.interval_factors)
-    return None
+    if not recipe.interval_factors:
+        return None
+    return Intervals.of(data, baseline_of(scorers), recipe.interval_shape, recipe.interval_factors)
 
 
 def _finite(name: str, scorer: Scorer, data: Dataset) -> Scorer:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from app.evaluation.metrics import Estimate, Metrics
+from app.evaluation.stacking import Stack
 from app.ranking.ensemble import POPULAR
 from app.ranking.intervals import Shape
 
@@ -30,8 +31,7 @@ class Recipe(BaseModel):
     models: Wishes = {}
     rating_model: str | None = None
     list_model: str = POPULAR
-    rating_weights: dict[str, float] = {}
-    rating_offset: float = 0
+    rating_blend: Stack | None = None
     list_blend: dict[str, Any] | None = None
     interval_shape: Shape = Shape()
     interval_factors: dict[str, float] = {}
@@ -46,6 +46,12 @@ class Recipe(BaseModel):
     named: Wishes | None = None
     added: Wishes = {}
     once: bool = False
+
+    @property
+    def used(self) -> set[str]:
+        """The models that the defaults are, or are made of."""
+        members = self.rating_blend.weights if self.rating_blend else ()
+        return {self.rating_model or self.list_model, self.list_model, *members}
 
     @classmethod
     def recorded(cls, report: Mapping[str, Any]) -> "Recipe | None":

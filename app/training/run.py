@@ -60,7 +60,7 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     found = _read(settings, database, request)
     data, serving = found.data, _loaded(snapshots, found.state.live_version)
     lineup = line_up(data, found.named, found.added, request.models, request.only)
-    lineup.left_out |= dict.fromkeys(found.suspects, "the run before this one died, and this model may be why")
+    lineup.left_out |= dict.fromkeys(found.suspects, "the run before this one failed, and this model may be why")
 
     with fit_context(settings) as context, threadpool_limits(context.threads):
         fitter = Fitter(context, lambda done, stage: progress(0.05 + 0.9 * done, stage))
@@ -82,7 +82,8 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
 
     progress(0.95, "publishing")
     rehearse(ensemble)
-    report = _report(recipe, fitter, data, ensemble) | {"contest": not refit}
+    report = _report(recipe, fitter, data, ensemble)
+    report["contest"] = not refit
     if serving:
         report["list_change"] = list_change(serving.trained, ensemble.trained, most_judges(data) // 5)
     verdict = quality.verdict(recipe) if validate else "Published as asked, with nothing held out to measure it."
@@ -94,7 +95,9 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     snapshots.save(version, found.state.sequence, ensemble)
     with database.writing() as transaction:
         result = report | {"model_version": version}
-        versions.publish(transaction, version, found.state, report | {"recipe": recipe.model_dump()}, found.read)
+        versions.publish(
+            transaction, version, found.state, report | {"recipe": recipe.model_dump(mode="json")}, found.read
+        )
         if state.get(transaction).live_version != version:
             result["verdict"] += " A rollback holds, so this version is kept but not live."
         jobs.finish(transaction, job, "succeeded", result)
@@ -112,7 +115,7 @@ def _read(settings: Settings, database: Database, request: Request) -> Situation
         named = request.models if request.only else settings.models
         added, suspects = {} if request.only else state.added_models(transaction), []
         # A model that exhausts the memory cannot be caught, and must not keep the others stale.
-        if request.scheduled and versions.last_run_failed(transaction):
+        if request.scheduled and versions.last_scheduled_run_failed(transaction):
             added, suspects = {}, list(added)
         names = {*(named or ()), *added, *request.models}
         with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)

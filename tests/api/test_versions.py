@@ -12,7 +12,7 @@ PAIR = {"user_id": "u0", "item_id": "i0"}
 
 
 def test_a_rollback_survives_a_restart_and_holds_until_released(serve):
-    server = serve(models="item_knn")
+    server = serve(models="item_knn", forked=True)
     server.call("POST", "/ratings", checkerboard())
     first, second, third = (server.retrain()["model_version"] for _ in range(3))
     history = server.call("GET", "/admin/versions")
@@ -36,7 +36,7 @@ def test_a_rollback_survives_a_restart_and_holds_until_released(serve):
 
     with closing(sqlite3.connect(server.data_dir / "nextpick.db")) as store, store:
         store.execute("UPDATE versions SET created = created - 30 * 86400000")
-    server = serve(models="item_knn")
+    server = serve(models="item_knn", forked=True)
     eventually(lambda: [path.name for path in (server.data_dir / "versions").iterdir()] == [first])
     assert "rollback holds" in server.retrain()["verdict"]
     assert server.call("GET", "/predict", **PAIR)["model_version"] == first
@@ -45,7 +45,7 @@ def test_a_rollback_survives_a_restart_and_holds_until_released(serve):
 
 
 def test_a_bad_load_is_taken_out_and_lists_forget_it_at_once(serve, database_url):
-    server = serve(database_url=database_url, models="item_knn")
+    server = serve(database_url=database_url, models="item_knn", forked=True)
     server.call("POST", "/ratings", checkerboard())
     began = now() + 1
     eventually(lambda: now() > began)

@@ -177,6 +177,15 @@ def test_an_added_model_stays_changes_no_default_and_cannot_block_later_runs(sit
         site.retrain(models={"als": {}})
 
 
+def test_after_a_scheduled_run_dies_the_next_goes_without_the_added_models(site):
+    site.grow(0, 0.1)
+    site.retrain(models={"als": {}})
+    site.database.write(jobs.submit, jobs.RETRAIN, SCHEDULED)
+    site.database.write(jobs.finish, site.database.write(jobs.claim, jobs.RETRAIN), "failed", error="killed")
+    assert "als is left out" in site.retrain(**SCHEDULED).result["verdict"]
+    assert site.retrain(**SCHEDULED).result["models"]["als"]["served"]
+
+
 def test_a_rollback_holds_against_a_run_under_way_and_against_the_schedule(site, monkeypatch):
     site.grow(0, 0.9)
     first = site.retrain().result["model_version"]
