@@ -54,15 +54,15 @@ class Dataset(Stored):
 
     def with_users(self, ratings: Interactions, events: Interactions, users: Mapping[int, Description]) -> Self:
         """Other users of the same items, to be folded in."""
-        return self._for(ratings, events, self.user_features.encode(ratings.n_rows, users))
+        return self.for_users(ratings, events, self.user_features.encode(ratings.n_rows, users))
 
     def only(self, user: int) -> Self:
         """That user alone, as row 0."""
         if self.n_users == 1:
             return self
-        return self._for(self.ratings.only(user), self.events.only(user), self.user_features.only(user))
+        return self.for_users(self.ratings.only(user), self.events.only(user), self.user_features.only(user))
 
-    def _for(self, ratings: Interactions, events: Interactions, features: Features) -> Self:
+    def for_users(self, ratings: Interactions, events: Interactions, features: Features) -> Self:
         """The units in which models were trained stay, and the present never moves back."""
         other = type(self)(ratings, events, features, self.item_features, self.scale, self.liked_from, self.texts)
         vars(other).update(mean=self.mean, spread=self.spread, _earlier=self.newest)

@@ -69,3 +69,24 @@ def best(values: Array, allowed: Array, wanted: int) -> Array:
     keys = _best_keys(values, allowed, max(1, min(wanted, len(values))))
     keys.sort()
     return indices(keys[: -wanted - 1 : -1])
+
+
+@kernel
+def strongest(values: Array, columns: Array, barred: Array, wanted: int, signed: bool) -> tuple[Array, Array]:
+    """For each row, the columns' names and the values of the `wanted` largest above zero; a value of 0 means none.
+
+    With `signed`, negative values count by their size. A column named c is passed over where barred[c].
+    """
+    names, found = np.zeros((len(values), wanted), np.int32), np.zeros((len(values), wanted))
+    for row in range(len(values)):
+        bar = np.float32(0)
+        for n in range(len(columns)):
+            size = abs(values[row, n]) if signed else values[row, n]
+            if size > bar and not barred[columns[n]]:
+                k = wanted - 1
+                while k and size > abs(found[row, k - 1]):
+                    names[row, k], found[row, k] = names[row, k - 1], found[row, k - 1]
+                    k -= 1
+                names[row, k], found[row, k] = columns[n], values[row, n]
+                bar = np.float32(abs(found[row, wanted - 1]))
+    return names, found

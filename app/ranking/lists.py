@@ -1,13 +1,18 @@
-"""Top-N lists: the model's best eligible items, topped up with popular ones."""
+"""A user's list: the model's best items, then those described like the user's own, then popular ones."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
-from app.kernels.selection import best
+from app.data.dataset import Dataset
 from app.ranking.ensemble import POPULAR, Audience, Source
+from app.ranking.placement import Placement
+from app.ranking.tiers import ColdStart, Tier, described_like, fill, popular
+
+_DISLIKED = -0.3  # what an item that was not liked counts against those described like it
 
 
 class Ranked(NamedTuple):
@@ -16,27 +21,64 @@ class Ranked(NamedTuple):
     sources: list[Source]
 
 
+class Subject(NamedTuple):
+    """Whom a list is for: a row of an audience."""
+
+    audience: Audience
+    row: int
+    history: Dataset  # the audience's data, or the same with items that are newer than the models
+    seen: Numbers  # every item in that history
+    modelled: bool  # the models have learnt at least one of those
+
+    @classmethod
+    def of(cls, audience: Audience, row: int, history: Dataset | None = None) -> Self:
+        trained, history = audience.ensemble.data, history or audience.data
+        seen = history.ratings.columns[history.ratings.span(row)]
+        if len(history.events):
+            seen = np.concatenate([seen, history.events.columns[history.events.span(row)]])
+        known = seen if history.n_items == trained.n_items else seen[seen < trained.n_items]
+        modelled = len(seen) > 0 if history is trained else bool(trained.active_items.take(known).any())
+        return cls(audience, row, history, seen, modelled)
+
+
 def rank(audience: Audience, model: str, user: int, eligible: Mask, n: int) -> Ranked:
-    """The first `n` eligible items for that row of the audience. `eligible` may reach past the trained items."""
-    items: list[Numbers] = []
-    scores: list[Floats] = []
-    sources: list[Source] = []
-    for source, values in _tiers(audience, model, user, len(eligible)):
-        if items:
-            eligible = eligible.copy()
-            eligible[items[-1]] = False
-        items.append(best(values, eligible, n - len(sources)))
-        scores.append(values[items[-1]])
-        sources += [source] * len(items[-1])
-        if len(sources) == n:
-            break
-    return Ranked(np.concatenate(items), np.concatenate(scores), sources)
+    """The first `n` eligible items for that row of the audience, with no catalogue to describe them."""
+    picks = fill(tiers_for(Subject.of(audience, user), model, eligible), eligible, n)
+    return Ranked(picks.items, picks.scores, picks.sources())
 
 
-def _tiers(audience: Audience, model: str, user: int, size: int) -> Iterator[tuple[Source, Floats]]:
-    """Scores from the best source down. The last has an opinion on every item."""
-    data = audience.data
-    if model != POPULAR and data.ratings.row_counts[user] + data.events.row_counts[user]:
-        yield audience.source, audience.scorer(model).scores(data, user)
-    popular = audience.scorer(POPULAR).scores(data, user)
-    yield "popular", popular if size <= len(popular) else np.pad(popular, (0, size - len(popular)))
+def tiers_for(subject: Subject, model: str, eligible: Mask, cold: ColdStart | None = None) -> Iterator[Tier]:
+    """`eligible` may reach past the trained items."""
+    audience, row = subject.audience, subject.row
+    data, ensemble = audience.data, audience.ensemble
+    if model != POPULAR:
+        placement = cold.placement if cold else Placement.of(ensemble.data)
+        if subject.modelled:
+            yield _from_model(subject, model, audience.source, placement)
+        if cold and cold.content.terms.filled and len(subject.seen):
+            own, weights = _opinions(subject, len(eligible))
+            yield described_like(ensemble, cold.content, own, weights, eligible)
+        features = data.user_features.rows
+        if not subject.modelled and len(held := features.columns[features.span(row)]):
+            scorer = ensemble.scorers[model]
+            if scorer.predicts and scorer.knows_cold_users and model != ensemble.list_model:
+                yield _from_model(subject, model, "content", placement)
+            elif cold and (likes := cold.peers.scores(held, cold.erased)) is not None:
+                yield Tier("content", placement.scores(likes))
+    yield popular(ensemble, len(eligible))
+
+
+def _from_model(subject: Subject, model: str, source: Source, placement: Placement) -> Tier:
+    scorer, data = subject.audience.scorer(model), subject.audience.data
+    own_placing = scorer.knows_cold_items
+    scores = placement.scores(scorer.scores(data, subject.row), own_placing)
+    explain = partial(placement.explain, partial(scorer.explain, data, subject.row), own_placing)
+    return Tier(source, scores, explain, placement)
+
+
+def _opinions(subject: Subject, size: int) -> tuple[Numbers, Floats]:
+    """The user's items among the first `size`, and weights for them whose sizes add up to 1."""
+    feedback = subject.history.only(subject.row).feedback
+    within = feedback.columns < size
+    weights = np.where(feedback.values[within] > 0, np.float32(1), np.float32(_DISLIKED))
+    return feedback.columns[within], (weights / max(np.abs(weights).sum(), 1)).astype(np.float32)

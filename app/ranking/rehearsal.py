@@ -2,14 +2,22 @@
 
 import numpy as np
 
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions
+from app.kernels.cold_start import add_likes
+from app.kernels.diversity import spread_out
+from app.ranking.content import Content
 from app.ranking.ensemble import Audience, Ensemble
 from app.ranking.lists import rank
+from app.ranking.placement import Placement
 from app.ranking.predictions import predict
+from app.ranking.tiers import leading
 
 
 def rehearse(ensemble: Ensemble) -> None:
     data = ensemble.data
     audience = Audience(ensemble, data.only(int(np.argmax(data.ratings.row_counts + data.events.row_counts > 0))))
+    data.active_items  # noqa: B018 (counted now, not in the first request)
     first = np.zeros(1, np.int32)
     for name, scorer in ensemble.scorers.items():
         rank(audience, name, 0, np.ones(data.n_items, bool), 1)
@@ -18,3 +26,17 @@ def rehearse(ensemble: Ensemble) -> None:
         if scorer.predicts:
             predict(audience, name, first, first, np.full(1, np.nan))
             audience.scorer(name).explain_rating(audience.data, 0, first)
+
+
+def rehearse_catalogue() -> None:
+    """The same for the kernels that place, filter, vary and explain, on three made-up items."""
+    data = Dataset.of(Interactions.from_pairs((2, 3), [1], [1], [5]))
+    content, items, ones = Content(), np.arange(3, dtype=np.int32), np.ones(3, np.float32)
+    content.reserve(3)
+    content.put(items, *[['["a"]'] * 3] * 4)
+    content.in_categories(["a"], 3)
+    content.likeness(items, ones, items)
+    Placement.of(data, content).scores(ones)
+    add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
+    spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
+    leading(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

@@ -1,27 +1,53 @@
-"""The items as they are now, by number."""
+"""The items as they are now, by number, in arrays."""
 
 from collections.abc import Sequence
+from itertools import compress
 
 import numpy as np
+import orjson
 
 from app.data.arrays import Mask
+from app.data.ragged import Ragged, grown
+from app.ranking.content import Content
+from app.serving.attributes import Column
+from app.serving.numbering import Numbering
 from app.store.changes import ItemChange
 
 
 class Catalogue:
+    """The masks may be longer than `size`."""
+
     def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self.ids = [""]
-        self.titles: list[str | None] = [None]
-        self.listed: Mask = np.zeros(1, bool)
+        self.size = 1
+        self.numbering = Numbering()
+        self.ids, self.titles = Ragged(np.uint8), Ragged(np.uint8)
+        self.listed: Mask = np.zeros(1, bool)  # available and not deleted
+        self.deleted: Mask = np.zeros(1, bool)
+        self.content = Content()
+        self.columns: dict[str, Column] = {}
+        """The attributes that filters have lately asked about."""
 
     def apply(self, changes: Sequence[ItemChange]) -> None:
-        if not changes:
-            return
-        growth = max(0, max(change.number for change in changes) + 1 - len(self.ids))
-        self.ids += [""] * growth
-        self.titles += [None] * growth
-        self.listed = np.pad(self.listed, (0, growth))
-        for number, item_id, title, listed in changes:
-            self.numbers[item_id] = number
-            self.ids[number], self.titles[number], self.listed[number] = item_id, title, listed
+        _, numbers, ids, available, deleted, categories, attributes, titles, texts = zip(*changes, strict=True)
+        if (size := max(numbers) + 1) > self.size:
+            self._reserve(size)
+        rows, encoded = np.array(numbers), list(map(str.encode, ids))
+        new = self.ids.arrays[0][rows, 1] == self.ids.arrays[0][rows, 0]
+        if new.any():
+            encoded = list(compress(encoded, new.tolist()))
+            self.ids.put(rows[new], encoded)
+            self.numbering.add(encoded, rows[new].tolist())
+        self.titles.put(rows, list(map(str.encode, titles)))
+        self.deleted[rows] = deleted
+        self.listed[rows] = np.array(available, bool) & ~self.deleted[rows]
+        self.content.put(rows, categories, attributes, titles, texts)
+        if self.columns:
+            described = [orjson.loads(each or "{}") for each in attributes]
+            for name, column in self.columns.items():
+                column.put(numbers, [each.get(name) for each in described])
+
+    def _reserve(self, size: int) -> None:
+        self.listed, self.deleted = grown(self.listed, size), grown(self.deleted, size)
+        for part in (self.ids, self.titles, self.content, *self.columns.values()):
+            part.reserve(size)
+        self.size = size

@@ -1,26 +1,46 @@
 """Every user's number, and when each last changed."""
 
-from array import array
-from collections.abc import Iterable
+from collections.abc import Sequence
 
+import numpy as np
+
+from app.data.arrays import Mask, Numbers, Offsets
+from app.data.dataset import UNKNOWN
+from app.data.ragged import grown
+from app.serving.numbering import Numbering
 from app.store.changes import UserChange
 
 
 class Directory:
-    def __init__(self) -> None:
-        self.numbers: dict[str, int] = {}
-        self.changed = array("q", [0])
-        self._ids: list[str | None] = [None]
+    """The arrays are by number, and may be longer than there are users."""
 
-    def apply(self, changes: Iterable[UserChange]) -> None:
-        for number, user_id, changed in sorted(changes):  # an erased number precedes its id's next one
-            if number == len(self._ids):
-                self._ids.append(None)
-                self.changed.append(0)
-            self.changed[number] = changed
-            if user_id != (former := self._ids[number]):
-                self._ids[number] = user_id
-                if former is not None:
-                    del self.numbers[former]
-                if user_id is not None:
-                    self.numbers[user_id] = number
+    def __init__(self) -> None:
+        self.changed: Offsets = np.zeros(1, np.int64)
+        self.erased: Mask = np.zeros(1, bool)
+        self._numbering = Numbering()
+
+    def find(self, user_id: str) -> int:
+        number = self._numbering.find(user_id)
+        return UNKNOWN if self.erased[number] else number
+
+    def find_all(self, user_ids: Sequence[str]) -> Numbers:
+        numbers = self._numbering.find_all(user_ids)
+        numbers[self.erased[numbers]] = UNKNOWN
+        return numbers
+
+    def apply(self, changes: Sequence[UserChange]) -> list[int]:
+        """Returns the numbers of the users who were erased."""
+        size = max(change[1] for change in changes) + 1
+        self.changed, self.erased = grown(self.changed, size), grown(self.erased, size)
+        held = self.changed.data
+        ids, numbers, erased = [], [], []
+        for changed, number, user_id in changes:
+            if user_id is None:
+                erased.append(number)
+                self.erased[number] = True
+            elif not held[number]:
+                ids.append(user_id.encode())
+                numbers.append(number)
+            held[number] = changed
+        self._numbering.add(ids, numbers)
+        return erased

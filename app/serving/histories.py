@@ -2,28 +2,21 @@
 
 import asyncio
 from collections import OrderedDict
+from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
-from app.data.arrays import Numbers
 from app.data.dataset import UNKNOWN
-from app.data.sparse import Interactions
 from app.errors import Unavailable
-from app.ranking.ensemble import Audience, Ensemble
+from app.ranking.ensemble import Audience
+from app.ranking.lists import Subject
+from app.serving.folding import audience_of, folded
 from app.serving.live import Live
 from app.snapshots.folder import Snapshot
 from app.store import interactions
 from app.store.interactions import Histories
 
-_CACHE_BYTES = 64 << 20
-_BYTES_EACH, _BYTES_PER_ITEM = 8000, 48
-
-
-class Subject(NamedTuple):
-    audience: Audience
-    row: int
-    seen: Numbers  # every item rated or with an event, those newer than the models included
+_CACHE_BYTES, _FEWEST_CACHE_BYTES = 96 << 20, 24 << 20  # a large catalogue takes the difference
+_BYTES_EACH, _BYTES_PER_SEEN, _BYTES_PER_ITEM = 5000, 26, 100
 
 
 class _Cached(NamedTuple):
@@ -34,78 +27,69 @@ class _Cached(NamedTuple):
 
 class Subjects:
     def __init__(self, live: Live) -> None:
-        self._live = live
+        self._live, self._mirror = live, live.mirror
         self._cache: OrderedDict[int, _Cached] = OrderedDict()
-        self._bytes = 0
-        self._version: str | None = None
+        self._cached_for, self._bytes = live.snapshot, 0
+        live.mirror.on_erasure.append(self._forget)
 
-    def is_fresh(self, snapshot: Snapshot, number: int) -> bool:
-        return self._live.directory.changed[number] > snapshot.sequence
+    def at_hand(self, snapshot: Snapshot, number: int) -> Subject | None:
+        """The user, if the database need not be asked."""
+        if self._cached_for is not self._live.snapshot:  # entries would keep the former version in memory
+            self._cache.clear()
+            self._cached_for, self._bytes = self._live.snapshot, 0
+        changed = self._mirror.directory.changed.item(number)
+        if changed <= snapshot.sequence:
+            return Subject.of(snapshot.ensemble.trained, number)
+        cached = self._cache.get(number)
+        if cached and cached.changed == changed and snapshot is self._cached_for:
+            self._cache.move_to_end(number)
+            return cached.subject
+        return None
 
     async def one(self, snapshot: Snapshot, number: int) -> Subject:
-        ensemble = snapshot.ensemble
-        if self._version != snapshot.version:  # entries would keep the former version in memory
-            self._cache.clear()
-            self._version, self._bytes = snapshot.version, 0
-        if not self.is_fresh(snapshot, number):
-            return _trained(ensemble, number)
-        changed, cached = self._live.directory.changed[number], self._cache.get(number)
-        history = cached.history if cached else None
-        if not cached or cached.changed < changed:
-            if read := await self._read([number]):
-                history = read
-            elif cached:
-                changed = cached.changed
-        if history is None:  # the database is down, and training's history is the last known
-            return _trained(ensemble, number if number < ensemble.data.n_users else UNKNOWN)
-        if not cached or cached.history is not history or cached.subject.audience.ensemble is not ensemble:
-            seen = np.concatenate([history.ratings.columns, history.events.columns])
-            cached = _Cached(changed, history, Subject(folded(ensemble, history), 0, seen))
-        self._remember(number, cached)
-        return cached.subject
+        if subject := self.at_hand(snapshot, number):
+            return subject
+        ensemble, directory = snapshot.ensemble, self._mirror.directory
+        # Noted before the read, so that a write which overtakes the read makes the entry stale.
+        changed, history = directory.changed.item(number), None
+        with suppress(Unavailable):
+            if self._mirror.reachable:
+                history = await self._mirror.read(interactions.history, number, ensemble.data.n_items)
+        if directory.erased[number]:
+            return Subject.of(ensemble.trained, UNKNOWN)
+        if history is None:  # the database is down, so the last known history serves
+            if cached := self._cache.get(number):
+                return folded(ensemble, cached.history)
+            return Subject.of(ensemble.trained, number if number < ensemble.data.n_users else UNKNOWN)
+        subject = folded(ensemble, history)
+        if snapshot is self._cached_for:
+            self._remember(number, _Cached(changed, history, subject))
+        return subject
 
     async def many(self, snapshot: Snapshot, numbers: list[int]) -> Audience | None:
         """Those changed users, in ascending order, as one audience; None if the database is down."""
-        history = await self._read(numbers)
-        return folded(snapshot.ensemble, history) if history else None
 
-    async def _read(self, numbers: list[int]) -> Histories | None:
-        try:
-            if self._live.reachable:
-                return await asyncio.to_thread(self._live.database.read, interactions.histories, numbers)
-        except Unavailable:
-            pass
+        def read() -> Audience:
+            return audience_of(snapshot.ensemble, self._live.database.read(interactions.histories, numbers))
+
+        with suppress(Unavailable):
+            if self._mirror.reachable:
+                return await asyncio.to_thread(read)
         return None
 
     def _remember(self, number: int, cached: _Cached) -> None:
-        if former := self._cache.pop(number, None):
-            self._bytes -= _size(former)
+        self._forget([number])
         self._cache[number] = cached
         self._bytes += _size(cached)
-        while self._bytes > _CACHE_BYTES:
+        allowed = max(_CACHE_BYTES - _BYTES_PER_ITEM * self._mirror.catalogue.size, _FEWEST_CACHE_BYTES)
+        while self._bytes > allowed:
             self._bytes -= _size(self._cache.popitem(last=False)[1])
 
-
-def folded(ensemble: Ensemble, history: Histories) -> Audience:
-    size = ensemble.data.n_items
-    ratings, events = _within(history.ratings, size), _within(history.events, size)
-    return Audience(ensemble, ensemble.data.with_users(ratings, events, history.attributes))
-
-
-def _within(matrix: Interactions, size: int) -> Interactions:
-    """Without the items that are newer than the models."""
-    if matrix.n_columns > size:
-        matrix = matrix.select(matrix.columns < size)
-    return Interactions(matrix.indptr, matrix.columns, matrix.values, size, matrix.weights, matrix.times)
-
-
-def _trained(ensemble: Ensemble, number: int) -> Subject:
-    ratings, events = ensemble.data.ratings, ensemble.data.events
-    seen = ratings.columns[ratings.span(number)]
-    if len(events):
-        seen = np.concatenate([seen, events.columns[events.span(number)]])
-    return Subject(ensemble.trained, number, seen)
+    def _forget(self, numbers: list[int]) -> None:
+        for number in numbers:
+            if former := self._cache.pop(number, None):
+                self._bytes -= _size(former)
 
 
 def _size(cached: _Cached) -> int:
-    return _BYTES_EACH + _BYTES_PER_ITEM * len(cached.subject.seen)
+    return _BYTES_EACH + _BYTES_PER_SEEN * len(cached.subject.seen)

@@ -1,9 +1,10 @@
-"""Keeps one API worker's memory in step with the store: users, catalogue and the live version."""
+"""The version that one API worker answers from."""
 
 import asyncio
 import logging
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,10 +16,9 @@ from app.errors import SnapshotError, Unavailable
 from app.models.popular import PriorScorer
 from app.ranking.ensemble import POPULAR, Ensemble
 from app.ranking.rehearsal import rehearse
-from app.serving.catalogue import Catalogue
-from app.serving.directory import Directory
+from app.serving.mirror import Mirror
 from app.snapshots.folder import Snapshot, Snapshots
-from app.store import changes, interactions, versions
+from app.store import interactions, versions
 from app.store.database import Database
 
 _POLL_SECONDS = 0.25  # bounds how far a replica lags
@@ -29,41 +29,39 @@ log = logging.getLogger("nextpick.serving")
 
 
 class Live:
-    """Changed only on the event loop, so a request sees one consistent state between two awaits."""
-
     def __init__(self, settings: Settings, database: Database) -> None:
         self.database = database
-        self.directory = Directory()
-        self.catalogue = Catalogue()
+        self.mirror = Mirror(database)
+        self.mirror.on_erasure.append(self._forget)
         self.snapshot = _untrained(np.zeros(1, np.float32))
-        self.reachable = True
         self.fault: str | None = None  # why the version that should be live is not
         self._liked_from = settings.liked_from
         self._snapshots = Snapshots(settings)
-        self._sequence = 0
-        self._wanted: str | None = None
         self._refused: tuple[str | None, float] = None, 0.0
         self._counted, self._recount_after = 0, 0.0
-        self._heard_data = self._heard_version = b""
-        self._synced_from = 0.0
-        self._syncing, self._swapping = asyncio.Lock(), asyncio.Lock()
+        self._heard_version = b""
+        self._swapping = asyncio.Lock()
+
+    @property
+    def reachable(self) -> bool:
+        """Whether the database answered when it was last asked."""
+        return self.mirror.reachable
 
     async def current(self) -> Snapshot:
         """The version to answer from, once every write that this server has acknowledged is in memory."""
         data, version = self.database.bell.listen()
-        if data != self._heard_data and self.reachable:
-            await self._sync(unless_heard=data)
+        # A ring means that the database has just answered someone, so it is worth asking even in an outage.
+        if data != self.mirror.heard or version != self._heard_version:
+            await self.mirror.sync()
         if version != self._heard_version or self.snapshot.version is None:
-            if version != self._heard_version and self.reachable:
-                await self._sync()
             await self._swap()
             self._heard_version = version
         return self.snapshot
 
     async def settle(self) -> None:
         """Make every worker of this server answer from the version that the store now names."""
-        await self._sync()
-        if self._wanted != self.snapshot.version:
+        await self.mirror.sync()
+        if self.mirror.live_version != self.snapshot.version:
             await self._swap()
         self.database.bell.ring_for_version()
 
@@ -72,46 +70,41 @@ class Live:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             try:
-                await self._sync()
-                if self._wanted not in (None, self.snapshot.version) and not self._swapping.locked():
+                await self.mirror.sync()
+                if self.mirror.live_version not in (None, self.snapshot.version) and not self._swapping.locked():
                     # Not awaited: a large snapshot loads for seconds, and writes must keep arriving meanwhile.
                     self._loading = asyncio.create_task(self._swap())
             except Exception:
                 log.exception("could not follow the store")
 
-    async def _sync(self, unless_heard: bytes | None = None) -> None:
-        started = time.monotonic()
-        async with self._syncing:
-            if unless_heard and (self._synced_from > started or unless_heard == self._heard_data):
-                return  # a sync that began after this request did has done its work
-            began, (data, _) = time.monotonic(), self.database.bell.listen()
-            try:
-                found = await asyncio.to_thread(self.database.read, changes.since, self._sequence)
-            except Unavailable as error:
-                if self.reachable:
-                    log.warning("%s; answering from memory", error)
-                self.reachable, self._synced_from = False, time.monotonic()
-                return
-            if not self.reachable:
-                log.info("the database is back")
-            self.directory.apply(found.users)
-            self.catalogue.apply(found.items)
-            self._sequence, self._wanted = found.state.sequence, found.state.live_version
-            self.reachable, self._heard_data, self._synced_from = True, data, began
+    def _forget(self, erased: list[int]) -> None:
+        if min(erased) < self.snapshot.ensemble.data.n_users:
+            self._adopt(self.snapshot)
+
+    def _adopt(self, snapshot: Snapshot) -> None:
+        """Serve from that version, less the users erased since it was trained, however old it is."""
+        ensemble = snapshot.ensemble
+        erased = np.flatnonzero(self.mirror.directory.erased[: ensemble.data.n_users]).astype(np.int32)
+        if len(erased):
+            scorers = {name: scorer.without(erased) for name, scorer in ensemble.scorers.items()}
+            if any(scorers[name] is not ensemble.scorers[name] for name in scorers):
+                snapshot = snapshot._replace(ensemble=replace(ensemble, scorers=scorers))
+        self.snapshot = snapshot
 
     async def _swap(self) -> None:
         async with self._swapping:
-            wanted = self._wanted
+            wanted = self.mirror.live_version
             refused, until = self._refused
             if wanted not in (None, self.snapshot.version) and not (wanted == refused and time.monotonic() < until):
                 assert wanted
                 await self._load(wanted)
-            if self.snapshot.version is None and self._counted != self._sequence and self.reachable:
+            if self.snapshot.version is None and self._counted != self.mirror.sequence and self.reachable:
                 await self._recount()
 
     async def _load(self, wanted: str) -> None:
         try:
-            self.snapshot, self.fault = await asyncio.to_thread(self._rehearsed, wanted), None
+            self._adopt(await asyncio.to_thread(self._rehearsed, wanted))
+            self.fault = None
             log.info("serving model version %s", wanted)
         except SnapshotError as error:
             if self.fault != str(error):
@@ -120,7 +113,7 @@ class Live:
             if self.snapshot.version is None:
                 with suppress(Unavailable):
                     if earlier := await asyncio.to_thread(self._last_good, wanted):
-                        self.snapshot = earlier
+                        self._adopt(earlier)
 
     def _rehearsed(self, version: str) -> Snapshot:
         snapshot = self._snapshots.load(version)
@@ -135,7 +128,7 @@ class Live:
         return None
 
     async def _recount(self) -> None:
-        started, sequence = time.monotonic(), self._sequence
+        started, sequence = time.monotonic(), self.mirror.sequence
         if started >= self._recount_after:
             with suppress(Unavailable):
                 likes = await asyncio.to_thread(self.database.read, interactions.like_counts, self._liked_from)

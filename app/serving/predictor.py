@@ -1,25 +1,30 @@
 """Answers to `/predict`."""
 
-from collections.abc import Sequence
-from itertools import repeat
+import asyncio
+import math
+from collections import Counter
+from collections.abc import AsyncIterator, Sequence
 from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
-from app.data.arrays import Array, Floats
-from app.data.dataset import UNKNOWN
+from app.data.arrays import Array, Numbers
 from app.data.fields import Id, Moment
 from app.data.records import closed
 from app.errors import Unavailable
 from app.ranking.ensemble import Audience
-from app.ranking.predictions import predict
+from app.ranking.predictions import predict, predict_one
+from app.ranking.tiers import leading
 from app.serving import replies
 from app.serving.histories import Subjects
 from app.serving.live import Live
+from app.serving.replies import rounded
 from app.snapshots.folder import Snapshot
 
-_FEW = 8  # changed users in a request are looked up one by one, through the cache, up to this many
+_FEW_USERS = 8  # changed users in a request are looked up one by one, through the cache, up to this many
+_USERS_AT_ONCE = 500  # bounds the histories in memory
+_MOST_ON_LOOP = 500  # pairs; more are worth a thread, so that other requests need not wait
 
 
 @closed
@@ -29,61 +34,104 @@ class Pair(TypedDict):
     at: NotRequired[Moment | None]
 
 
-def rounded(values: Floats) -> list[float]:
-    """Without the digits that float32 never had."""
-    return (np.rint(values.astype(np.float64) * 1e4) / 1e4).tolist()  # type: ignore[no-any-return]
-
-
 class Predictor:
     def __init__(self, live: Live, subjects: Subjects) -> None:
+        self.sources: Counter[str] = Counter()
+        """Predictions given, by source."""
         self._live, self._subjects = live, subjects
+        self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
 
-    async def predict(self, pairs: Sequence[Pair], model: str | None) -> replies.Predictions:
+    async def one(
+        self, user_id: str, item_id: str, at: int | None, model: str | None, explain: bool
+    ) -> replies.Prediction:
         snapshot = await self._live.current()
-        if snapshot.version is None:
-            raise Unavailable(
-                self._live.fault or "no model has been trained yet: post ratings, then POST /admin/retrain", "no_model"
-            )
-        model = snapshot.ensemble.for_ratings(model)
-        user_number, item_number = self._live.directory.numbers.get, self._live.catalogue.numbers.get
-        users = [user_number(pair["user_id"], UNKNOWN) for pair in pairs]
-        items = np.array([item_number(pair["item_id"], UNKNOWN) for pair in pairs], np.int32)
-        at = np.array([pair.get("at") for pair in pairs], np.float64) / 1000
+        version, model = self._version(snapshot), snapshot.ensemble.for_ratings(model)
+        row, item = self._directory.find(user_id), self._catalogue.numbering.find(item_id)
+        audience = snapshot.ensemble.trained
+        if self._directory.changed.item(row) > snapshot.sequence:
+            audience, row, *_ = await self._subjects.one(snapshot, row)
+        rating, low, high, source = predict_one(audience, model, row, item, math.nan if at is None else at / 1000)
+        self.sources[source] += 1
+        answer: replies.Prediction = {
+            "user_id": user_id,
+            "item_id": item_id,
+            "rating": round(rating * 1e4) / 1e4,
+            "low": low and round(low * 1e4) / 1e4,
+            "high": high and round(high * 1e4) / 1e4,
+            "source": source,
+            "model": model,
+            "model_version": version,
+        }
+        if explain:
+            answer["because"] = [] if source == "baseline" else self._because(audience, model, row, item)
+        return answer
 
-        answers: list[replies.Prediction] = [None] * len(pairs)  # type: ignore[list-item]
-        for audience, places, rows in await self._groups(snapshot, users):
-            found = predict(audience, model, rows, items[places], at[places])
-            lows, highs = (repeat(None) if end is None else rounded(end) for end in (found.low, found.high))
-            for place, rating, low, high, source in zip(
-                places.tolist(), rounded(found.ratings), lows, highs, found.sources, strict=False
-            ):
-                pair = pairs[place]
-                answers[place] = {
-                    "user_id": pair["user_id"],
-                    "item_id": pair["item_id"],
+    def _because(self, audience: Audience, model: str, row: int, item: int) -> list[replies.Reason]:
+        own, parts = audience.scorer(model).explain_rating(audience.data, row, np.array([item], np.int32))
+        return replies.worded(self._catalogue, leading(own, parts, self._catalogue.deleted, signed=True))[0]
+
+    async def many(self, pairs: Sequence[Pair], model: str | None) -> replies.Predictions:
+        snapshot = await self._live.current()
+        version, name = self._version(snapshot), snapshot.ensemble.for_ratings(model)
+        user_ids, item_ids = [pair["user_id"] for pair in pairs], [pair["item_id"] for pair in pairs]
+        users, items = self._directory.find_all(user_ids), self._catalogue.numbering.find_all(item_ids)
+        at = np.array([pair.get("at", math.nan) for pair in pairs], np.float64) / 1000
+        ratings, lows, highs = np.full((3, len(pairs)), np.nan, np.float32)
+        sources = np.empty(len(pairs), object)
+
+        def score(audience: Audience, places: Array, rows: Numbers) -> None:
+            found = predict(audience, name, rows, items[places], at[places])
+            ratings[places], sources[places] = found.ratings, found.sources
+            if found.low is not None:
+                lows[places], highs[places] = found.low, found.high
+
+        def word() -> list[replies.Prediction]:
+            # A NaN, where there is no interval, is sent as null.
+            columns = user_ids, item_ids, rounded(ratings), rounded(lows), rounded(highs), sources.tolist()
+            return [
+                {
+                    "user_id": user_id,
+                    "item_id": item_id,
                     "rating": rating,
                     "low": low,
                     "high": high,
                     "source": source,
-                    "model": model,
-                    "model_version": snapshot.version,
+                    "model": name,
+                    "model_version": version,
                 }
-        return {"predictions": answers, "model": model, "model_version": snapshot.version}
+                for user_id, item_id, rating, low, high, source in zip(*columns, strict=True)
+            ]
 
-    async def _groups(self, snapshot: Snapshot, numbers: list[int]) -> list[tuple[Audience, Array, Array]]:
+        async for audience, places, rows in self._groups(snapshot, users):
+            if len(places) > _MOST_ON_LOOP or (audience.source == "fold_in" and audience.data.n_users > _FEW_USERS):
+                await asyncio.to_thread(score, audience, places, rows)
+            else:
+                score(audience, places, rows)
+        answers = await asyncio.to_thread(word) if len(pairs) > _MOST_ON_LOOP else word()
+        self.sources.update(sources.tolist())
+        return {"predictions": answers, "model": name, "model_version": version}
+
+    def _version(self, snapshot: Snapshot) -> str:
+        if snapshot.version is None:
+            advice = "no model has been trained yet: post ratings, then POST /admin/retrain"
+            raise Unavailable(self._live.fault or advice, "no_model")
+        return snapshot.version
+
+    async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[Audience, Array, Numbers]]:
         """The audiences that cover those users: each with its places in the request, and its rows for them."""
-        users = np.array(numbers, np.int32)
-        fresh = sorted(number for number in set(numbers) if self._subjects.is_fresh(snapshot, number))
-        if not fresh:
-            return [(snapshot.ensemble.trained, np.arange(len(users)), users)]
-        is_fresh = np.isin(users, fresh)
-        groups = (
-            [(snapshot.ensemble.trained, np.flatnonzero(~is_fresh), users[~is_fresh])] if not is_fresh.all() else []
-        )
-        if len(fresh) > _FEW and (audience := await self._subjects.many(snapshot, fresh)):
-            rows = np.searchsorted(fresh, users[is_fresh]).astype(np.int32)
-            return [*groups, (audience, np.flatnonzero(is_fresh), rows)]
-        for number in fresh:
-            subject, places = await self._subjects.one(snapshot, number), np.flatnonzero(users == number)
-            groups.append((subject.audience, places, np.full(len(places), subject.row, np.int32)))
-        return groups
+        is_fresh = self._directory.changed[users] > snapshot.sequence
+        if len(places := np.flatnonzero(~is_fresh)):
+            yield snapshot.ensemble.trained, places, users[places]
+        places = np.flatnonzero(is_fresh)
+        places = places[users[places].argsort()]
+        fresh, starts, rows = np.unique(users[places], return_index=True, return_inverse=True)
+        starts = np.append(starts, len(places))
+        for first in range(0, len(fresh), _USERS_AT_ONCE):
+            numbers = fresh[first : first + _USERS_AT_ONCE].tolist()
+            if len(numbers) > _FEW_USERS and (audience := await self._subjects.many(snapshot, numbers)):
+                span = slice(starts[first], starts[first + len(numbers)])
+                yield audience, places[span], (rows[span] - first).astype(np.int32)
+                continue
+            for nth, number in enumerate(numbers, first):
+                subject, own = await self._subjects.one(snapshot, number), places[starts[nth] : starts[nth + 1]]
+                yield subject.audience, own, np.full(len(own), subject.row, np.int32)

@@ -1,48 +1,190 @@
 """Answers to requests for lists."""
 
-from collections.abc import Sequence
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from app.data.arrays import Mask, Numbers
 from app.data.dataset import UNKNOWN
-from app.ranking.lists import rank
+from app.errors import InvalidInput, NotFound
+from app.ranking.diversity import varied
+from app.ranking.ensemble import Ensemble
+from app.ranking.lists import Subject, tiers_for
 from app.ranking.predictions import predict
+from app.ranking.similar import likeness_models, tiers_like
+from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
+from app.serving.cold import ColdStarts
+from app.serving.eligibility import Filters, broken_rule, eligible_items
+from app.serving.folding import extended
 from app.serving.histories import Subjects
 from app.serving.live import Live
-from app.serving.predictor import rounded
+from app.serving.replies import rounded
+from app.snapshots.folder import Snapshot
+from app.store.ratings import off_scale
+
+Result = TypeVar("Result")
+
+# Past any of these, the work takes long enough to be worth a thread, so that other requests need not wait.
+_MOST_ITEMS, _MOST_LISTED, _MOST_SEEN = 50_000, 200, 5000
+
+_RULES = {
+    "unknown_item": "No rating, event or description has named this item.",
+    "deleted": "The item was deleted.",
+    "unavailable": "The item is marked as unavailable.",
+    "seen": "The user has rated the item or has an event on it.",
+    "excluded": "The request excludes the item.",
+    "category": "The item is in none of the categories asked for.",
+}
+
+
+class Wish(NamedTuple):
+    """What list is wanted."""
+
+    page: range = range(10)
+    model: str | None = None
+    filters: Filters = Filters()
+    diversity: float = 0.0
+    explain: bool = False
 
 
 class Recommender:
     def __init__(self, live: Live, subjects: Subjects) -> None:
-        self._live, self._subjects = live, subjects
+        self.sources: Counter[str] = Counter()
+        """List entries given, by source."""
+        self._live, self._subjects, self._cold = live, subjects, ColdStarts(live.mirror)
+        self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
+        self._likeness: tuple[str | None, list[str]] = "", []
 
     async def recommend(
-        self, user_id: str, n: int, offset: int, model: str | None, include_seen: bool
+        self, user_id: str | None, wish: Wish, history: Sequence[tuple[str, float | None]] = ()
     ) -> replies.Recommendations:
+        """`history` adds item ids, with or without ratings, to the user's own for this one request."""
         snapshot = await self._live.current()
-        ensemble, catalogue = snapshot.ensemble, self._live.catalogue
-        asked, model = model, ensemble.for_lists(model)
-        subject = await self._subjects.one(snapshot, self._live.directory.numbers.get(user_id, UNKNOWN))
-        eligible = catalogue.listed.copy()
-        if not include_seen:
-            eligible[subject.seen[subject.seen < len(eligible)]] = False
-        ranked = rank(subject.audience, model, subject.row, eligible, offset + n)
-        items, scores, sources = ranked.items[offset:], ranked.scores[offset:], ranked.sources[offset:]
-
-        ratings: Sequence[float | None] = [None] * len(items)
-        if rating_model := model if asked and ensemble.scorers[model].predicts else ensemble.rating_model:
-            rows, at = np.full(len(items), subject.row, np.int32), np.full(len(items), np.nan)
-            ratings = rounded(predict(subject.audience, rating_model, rows, items, at).ratings)
-        entries: list[replies.Entry] = []
-        for item, score, rating, source in zip(items.tolist(), rounded(scores), ratings, sources, strict=True):
-            entry: replies.Entry = {
-                "item_id": catalogue.ids[item],
-                "score": score,
-                "predicted_rating": rating,
-                "source": source,
-            }
-            if (title := catalogue.titles[item]) is not None:
-                entry["title"] = title
-            entries.append(entry)
+        model = snapshot.ensemble.for_lists(wish.model)
+        subject = await self._subjects.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
+        if history:
+            subject = extended(subject, self._numbered(history))
+        cold = await self._cold.current(snapshot)
+        if wish.filters.where:
+            await self._live.mirror.load_columns(wish.filters.where)
+        eligible = eligible_items(self._catalogue, wish.filters, subject)
+        entries = await self._run(partial(self._list, subject, model, wish, eligible, cold), wish, subject)
+        self.sources.update([entry["source"] for entry in entries])
         return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
+
+    async def similar(self, item_id: str, wish: Wish) -> replies.SimilarItems:
+        snapshot = await self._live.current()
+        if not (item := self._catalogue.numbering.find(item_id)):
+            raise NotFound(f"there is no item {item_id!r}", "item_not_found")
+        ensemble, able = snapshot.ensemble, self._likeness_models(snapshot)
+        model = ensemble.choose(wish.model or able[0], able, "find similar items")
+        cold = await self._cold.current(snapshot)
+        eligible = eligible_items(self._catalogue, wish.filters)
+        eligible[item] = False
+
+        def work() -> list[replies.Entry]:
+            picks = fill(tiers_like(ensemble, model, item, eligible, cold), eligible, wish.page.stop)
+            return self._entries(picks.after(wish.page.start), None)
+
+        entries = await self._run(work, wish)
+        return {"item_id": item_id, "items": entries, "model": model, "model_version": snapshot.version}
+
+    async def standing(self, user_id: str, item_id: str, wish: Wish) -> replies.Standing:
+        """Where the item stands in the user's list, or what keeps it out."""
+        snapshot = await self._live.current()
+        model, catalogue = snapshot.ensemble.for_lists(wish.model), self._catalogue
+        subject = await self._subjects.one(snapshot, self._directory.find(user_id))
+        cold = await self._cold.current(snapshot)
+        item = catalogue.numbering.find(item_id)
+        rule = broken_rule(catalogue, wish.filters, subject, item)
+        eligible = eligible_items(catalogue, wish.filters, subject)
+
+        def work() -> replies.Standing:
+            ratings = _predicted(subject, wish.model, np.array([item], np.int32))
+            answer: replies.Standing = {
+                "user_id": user_id,
+                "item_id": item_id,
+                "eligible": rule is None,
+                "rule": rule,
+                "detail": _RULES[rule] if rule else "",
+                "rank": None,
+                "score": None,
+                "predicted_rating": ratings[0] if ratings else None,
+                "source": None,
+                "because": [],
+                "model": model,
+                "model_version": snapshot.version,
+            }
+            if title := catalogue.titles.texts([item])[0]:
+                answer["title"] = title
+            if not rule:
+                ahead, picks = locate(tiers_for(subject, model, eligible, cold), eligible, item)
+                answer["rank"], answer["detail"] = ahead + 1, f"The item is number {ahead + 1} in the user's list."
+                answer["score"], answer["source"] = rounded(picks.scores)[0], picks.sources()[0]
+                answer["because"] = replies.worded(catalogue, picks.reasons(catalogue.deleted))[0]
+            return answer
+
+        return await self._run(work, wish, subject)
+
+    async def _run(self, work: Callable[[], Result], wish: Wish, subject: Subject | None = None) -> Result:
+        seen = len(subject.seen) if subject else 0
+        if self._catalogue.size > _MOST_ITEMS or wish.page.stop > _MOST_LISTED or seen > _MOST_SEEN:
+            return await asyncio.to_thread(work)
+        return work()
+
+    def _list(self, subject: Subject, model: str, wish: Wish, eligible: Mask, cold: ColdStart) -> list[replies.Entry]:
+        tiers = tiers_for(subject, model, eligible, cold)
+        if wish.diversity:
+            picks = varied(subject.audience.ensemble, cold.content, tiers, eligible, wish.page, wish.diversity)
+        else:
+            picks = fill(tiers, eligible, wish.page.stop).after(wish.page.start)
+        entries = self._entries(picks, _predicted(subject, wish.model, picks.items))
+        if wish.explain:
+            reasons = replies.worded(self._catalogue, picks.reasons(self._catalogue.deleted))
+            for entry, because in zip(entries, reasons, strict=True):
+                entry["because"] = because
+        return entries
+
+    def _entries(self, picks: Picks, ratings: list[float] | None) -> list[replies.Entry]:
+        items, catalogue = picks.items.tolist(), self._catalogue
+        columns = catalogue.ids.texts(items), rounded(picks.scores), ratings or repeat(None), picks.sources()
+        entries: list[replies.Entry] = [
+            {"item_id": item_id, "score": score, "predicted_rating": rating, "source": source}
+            for item_id, score, rating, source in zip(*columns, strict=False)
+        ]
+        if catalogue.titles.filled:
+            for entry, title in zip(entries, catalogue.titles.texts(items), strict=True):
+                if title:
+                    entry["title"] = title
+        return entries
+
+    def _numbered(self, history: Sequence[tuple[str, float | None]]) -> list[tuple[int, float | None]]:
+        """An item that the store has never heard of says nothing, and is left out."""
+        scale, find = self._live.mirror.scale, self._catalogue.numbering.find
+        for place, (_, rating) in enumerate(history, 1):
+            if rating is not None and not scale.low <= rating <= scale.high:
+                raise InvalidInput(f"history, entry {place}, rating: {off_scale(rating, scale)}", "rating_off_scale")
+        return [(item, rating) for item_id, rating in history if (item := find(item_id))]
+
+    def _likeness_models(self, snapshot: Snapshot) -> list[str]:
+        if self._likeness[0] != snapshot.version:
+            self._likeness = snapshot.version, likeness_models(snapshot.ensemble)
+        return self._likeness[1]
+
+
+def _predicted(subject: Subject, asked: str | None, items: Numbers) -> list[float] | None:
+    """By the model asked for if it predicts ratings, or else by the default; None if there is neither."""
+    ensemble: Ensemble = subject.audience.ensemble
+    model = asked if asked and ensemble.scorers[asked].predicts else ensemble.rating_model
+    if not model or not len(items):
+        return None
+    rows, at = np.empty(len(items), np.int32), np.empty(len(items))
+    rows.fill(subject.row)
+    at.fill(np.nan)
+    return rounded(predict(subject.audience, model, rows, items, at).ratings)

@@ -7,6 +7,7 @@ from typing import Concatenate
 
 from app.config import Settings
 from app.data.records import Event, Rating, RatingColumns
+from app.ranking.rehearsal import rehearse_catalogue
 from app.serving.histories import Subjects
 from app.serving.live import Live
 from app.serving.predictor import Predictor
@@ -33,10 +34,13 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await self.live.current()
         following = asyncio.create_task(self.live.follow())
+        rehearsing = asyncio.create_task(asyncio.to_thread(rehearse_catalogue))
         try:
             yield
         finally:
             following.cancel()
+            rehearsing.cancel()
+            self.live.mirror.close()
 
     async def read(
         self, query: Callable[Concatenate[Read, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -1,6 +1,8 @@
 """Ratings, events and descriptions as arrays: all of them for training, or some users' for serving."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +21,13 @@ _RATINGS = """SELECT user_number, item_number, rating, coalesce(weight, 1), time
 FROM ratings {} ORDER BY user_number, item_number"""
 _EVENTS = """SELECT user_number, item_number, sum(weight), 1, max(timestamp)
 FROM events {} GROUP BY user_number, item_number ORDER BY user_number, item_number"""
+_OWN_RATINGS = """SELECT item_number, rating, coalesce(weight, 1), timestamp / CAST(1000 AS DOUBLE PRECISION)
+FROM ratings WHERE user_number = ? ORDER BY item_number"""
+_OWN_EVENTS = """SELECT item_number, sum(weight), 1, max(timestamp) / CAST(1000 AS DOUBLE PRECISION)
+FROM events WHERE user_number = ? GROUP BY item_number ORDER BY item_number"""
 _TYPES = np.int32, np.int32, np.float32, np.float32, np.float64
+
+Entry = tuple[int, float, float, float | None]  # an item's number, a value, a weight and epoch seconds
 
 
 class Histories(NamedTuple):
@@ -50,6 +58,34 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
         liked_from,
         ("", *(text or "" for text in texts)) if texts else (),
     )
+
+
+def history(transaction: Read, number: int, n_items: int) -> Histories:
+    """One user's. It has `n_items` columns, or more if the user's items need them."""
+    found = [transaction.sql(query, number).fetchall() for query in (_OWN_RATINGS, _OWN_EVENTS)]
+    held = transaction.scalar("SELECT CAST(attributes AS TEXT) FROM users WHERE number = ?", number)
+    return single_history(*found, {0: orjson.loads(held)} if held else {}, n_items)
+
+
+def single_history(
+    ratings: Sequence[Entry], events: Sequence[Entry], attributes: dict[int, Description], n_items: int
+) -> Histories:
+    """From entries in the order of their items."""
+    n_items = max(n_items, ratings[-1][0] + 1 if ratings else 0, events[-1][0] + 1 if events else 0)
+    return Histories(_row(ratings, n_items), _row(events, n_items), attributes)
+
+
+def _row(entries: Sequence[Entry], n_items: int) -> Interactions:
+    if not entries:
+        return _empty_row(n_items)
+    cells = np.fromiter(chain.from_iterable(entries), np.float64, 4 * len(entries))
+    items, values, weights = cells[::4].astype(np.int32), cells[1::4].astype(np.float32), cells[2::4].astype(np.float32)
+    return Interactions(np.array([0, len(entries)]), items, values, n_items, weights, cells[3::4].copy())
+
+
+@lru_cache(4)
+def _empty_row(n_items: int) -> Interactions:
+    return Interactions.from_pairs((1, n_items))
 
 
 def histories(transaction: Read, numbers: list[int]) -> Histories:

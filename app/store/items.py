@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import ColumnElement, select
 
 from app.data.records import Item, ItemFields
@@ -64,6 +65,14 @@ def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredI
     """In order of first mention, those whose id or title holds `search`."""
     items = schema.items.c
     return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
+
+
+def attribute_page(transaction: Read, name: str, after: int, limit: int) -> tuple[list[int], list[Any]]:
+    """The next item numbers, and each item's value of that attribute or None."""
+    rows = transaction.sql(
+        "SELECT number, CAST(attributes AS TEXT) FROM items WHERE number > ? ORDER BY number LIMIT ?", after, limit
+    ).fetchall()
+    return [number for number, _ in rows], [held and orjson.loads(held).get(name) for _, held in rows]
 
 
 def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, select
 
 from app.data.records import User, UserFields
 from app.errors import InvalidInput, NotFound
-from app.store import schema
+from app.store import schema, staging
 from app.store.numbering import find_user, touch_users, user_numbers
 from app.store.ratings import NEWEST_WINS
 from app.store.records import beyond, mentioning, revise
@@ -52,8 +52,13 @@ def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredU
     )
 
 
+def count(transaction: Read) -> int:
+    return int(transaction.scalar("SELECT count(user_id) FROM users"))
+
+
 def erase(transaction: Write, user_id: str) -> None:
     """Only the number stays, never to be used again: if the id returns, it is a stranger to every model version."""
+    staging.forget_user(transaction, user_id)
     if number := find_user(transaction, user_id):
         for table in ("ratings", "events"):
             transaction.sql(f"DELETE FROM {table} WHERE user_number = ?", number)
@@ -68,6 +73,7 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
     """Give the user the other's history, and the attributes that they lack; then erase the other."""
     if user_id == from_user_id:
         raise InvalidInput("from_user_id: must differ from the user in the path")
+    staging.forget_user(transaction, from_user_id, heir=user_id)
     [number] = user_numbers(transaction, [user_id])
     for visitor in _select(transaction, 1, schema.users.c.user_id == from_user_id):
         transaction.sql(_COPY_RATINGS, number, visitor.number)

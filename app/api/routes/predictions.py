@@ -16,6 +16,7 @@ class PredictQuery(Closed):
     item_id: Label
     at: Moment | None = Field(None, description="When the rating would be given; by default, now.")
     model: Label | None = Field(None, description="A model of the live version; by default, the best for ratings.")
+    explain: bool = Field(False, description="Name the user's own items that moved the prediction most.")
 
 
 class PredictBody(Closed):
@@ -26,11 +27,13 @@ class PredictBody(Closed):
 @router.get("/predict")
 async def predict(service: TheService, query: Annotated[PredictQuery, Query()]) -> Prediction:
     """The rating that a user would give an item. If either is unknown, `source` names the fallback."""
-    pair = Pair(user_id=query.user_id, item_id=query.item_id, at=query.at)
-    return (await service.predictor.predict([pair], query.model))["predictions"][0]
+    return await service.predictor.one(query.user_id, query.item_id, query.at, query.model, query.explain)
 
 
 @router.post("/predict")
-async def predict_many(service: TheService, body: Annotated[PredictBody, Body()]) -> Predictions:
+async def predict_many(
+    service: TheService,
+    body: Annotated[PredictBody, Body(examples=[{"pairs": [{"user_id": "ann", "item_id": "dune"}]}])],
+) -> Predictions:
     """Many predictions from one version, in the order asked."""
-    return await service.predictor.predict(body.pairs, body.model)
+    return await service.predictor.many(body.pairs, body.model)

@@ -1,0 +1,158 @@
+"""Lists from the shell: one user's as a table, or everyone's as a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.config import load_settings
+from app.data.fields import parse_id
+from app.errors import InvalidInput, SnapshotError
+
+if TYPE_CHECKING:
+    from asyncio import Runner
+
+    from app.serving.recommender import Wish
+    from app.serving.replies import Recommendations
+    from app.serving.service import Service
+
+_ROWS_AT_ONCE = 20_000
+_COLUMNS: dict[str, type] = {
+    "user_id": str,
+    "rank": int,
+    "item_id": str,
+    "title": str,
+    "score": float,
+    "predicted_rating": float,
+    "source": str,
+    "model_version": str,
+}
+
+
+def recommend(
+    user_id: Annotated[str | None, typer.Argument(help="The user. An unknown one gets popular items.")] = None,
+    everyone: Annotated[bool, typer.Option("--all", help="Every user, one row for each item.")] = False,
+    n: Annotated[int, typer.Option("--n", "-n", min=1, max=1000, help="Items for each user.")] = 10,
+    model: Annotated[str | None, typer.Option(help="A model of the live version.")] = None,
+    category: Annotated[list[str] | None, typer.Option(help="Only items in this category; may be repeated.")] = None,
+    exclude: Annotated[list[str] | None, typer.Option(help="Never this item; may be repeated.")] = None,
+    diversity: Annotated[float, typer.Option(min=0, max=1, help="From 0, the best items, to 1, the most varied.")] = 0,
+    include_seen: Annotated[bool, typer.Option("--include-seen", help="Keep items that the user has met.")] = False,
+    explain: Annotated[bool, typer.Option("--explain", help="Add the user's items that contributed most.")] = False,
+    format: Annotated[
+        Literal["csv", "jsonl", "parquet"] | None, typer.Option(help="By default, the output's ending, or CSV.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
+) -> None:
+    """Show a user's top items, or write every user's to a file. No service need be running."""
+    from app.serving.eligibility import Filters
+    from app.serving.recommender import Wish
+
+    if everyone == (user_id is not None):
+        raise InvalidInput("name one user, or give --all")
+    filters = Filters(_ids("--category", category), _ids("--exclude", exclude), include_seen)
+    wish = Wish(range(n), model, filters, diversity, explain)
+    with _service() as (service, runner):
+        service.live.snapshot.ensemble.for_lists(model)
+        if user_id is None:
+            batches = _everyones(service, runner, wish)
+        else:
+            reply = runner.run(service.recommender.recommend(_ids("the user", [user_id])[0], wish))
+            if not output and not format:
+                return _show(reply, explain)
+            batches = iter([[reply]])
+
+        from app.files.writer import write_table
+
+        ending = output.suffix.lower()[1:] if output else ""
+        chosen: Any = format or (ending if ending in ("jsonl", "parquet") else "csv")
+        write_table(map(_columns, batches), _COLUMNS | ({"because": str} if explain else {}), chosen, output)
+    return None
+
+
+def _ids(name: str, values: list[str] | None) -> list[str]:
+    try:
+        return [parse_id(value) for value in values or ()]
+    except ValueError as error:
+        raise InvalidInput(f"{name}: {error}") from None
+
+
+@contextmanager
+def _service() -> Iterator[tuple["Service", "Runner"]]:
+    """The same serving code as the API's, so a mailing holds what the site would show."""
+    import asyncio
+    import logging
+
+    from app.serving.service import Service
+    from app.store.migration import open_store
+
+    logging.getLogger("nextpick.serving").setLevel(logging.WARNING)
+    settings = load_settings()
+    service = Service(settings, open_store(settings))
+    with asyncio.Runner() as runner:
+        try:
+            runner.run(service.live.current())
+            if service.live.fault:
+                raise SnapshotError(service.live.fault)
+            yield service, runner
+        finally:
+            service.live.mirror.close()
+
+
+def _everyones(service: "Service", runner: "Runner", wish: "Wish") -> Iterator[list["Recommendations"]]:
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    from app.store import users
+
+    async def lists(page: list[users.StoredUser]) -> list["Recommendations"]:
+        await service.live.mirror.sync()
+        return [await service.recommender.recommend(user.user_id, wish) for user in page]
+
+    console, after = Console(stderr=True), 0
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
+        task = bar.add_task("users", total=service.database.read(users.count))
+        while page := service.database.read(users.page, "", after, _ROWS_AT_ONCE // max(len(wish.page), 10)):
+            yield runner.run(lists(page))
+            after = page[-1].number
+            bar.advance(task, len(page))
+
+
+def _columns(replies: list["Recommendations"]) -> dict[str, list[Any]]:
+    rows: list[dict[str, Any]] = [
+        {
+            **entry,
+            "user_id": reply["user_id"],
+            "rank": rank,
+            "model_version": reply["model_version"],
+            "because": "; ".join(each.get("title", each["item_id"]) for each in entry.get("because", ())) or None,
+        }
+        for reply in replies
+        for rank, entry in enumerate(reply["items"], 1)
+    ]
+    return {name: [row.get(name) for row in rows] for name in (*_COLUMNS, "because")}
+
+
+def _show(reply: "Recommendations", explain: bool) -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    columns = _columns([reply])
+    names = ["rank", "item_id", "title", "score", "predicted_rating", "source", *(["because"] if explain else [])]
+    names = [name for name in names if any(value is not None for value in columns[name])]
+    table = Table(*(name.replace("_", " ") for name in names), box=None, pad_edge=False)
+    for row in zip(*(columns[name] for name in names), strict=True):
+        # A title is shown as text: neither as markup, nor as commands to the terminal.
+        cells = ("" if value is None else str(value) for value in row)
+        table.add_row(*(Text("".join(each if each.isprintable() else " " for each in cell)) for cell in cells))
+    for column in table.columns:
+        column.overflow = "fold"
+    Console().print(table if names else "No item qualifies.")
+    print(f"Model {reply['model']}, " + (f"version {v}." if (v := reply["model_version"]) else "before any training."))
+
+
+COMMANDS = {"recommend": recommend}

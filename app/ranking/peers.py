@@ -1,0 +1,48 @@
+"""A user with attributes and no history gets what the trained users most like them have liked."""
+
+from functools import cached_property
+
+import numpy as np
+
+from app.data.arrays import Array, Floats, Mask, Numbers
+from app.data.dataset import Dataset
+from app.kernels.cold_start import add_likes
+from app.kernels.selection import best
+from app.kernels.terms import cosines
+from app.ranking.content import rarity
+
+_MOST_PEERS = 300
+_FEWEST_PEERS = 3  # with fewer, a list would give away one person's history
+_MOST_SEARCHED = 50_000
+_SHARPNESS = 3
+
+
+class Peers:
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+
+    @cached_property
+    def _index(self) -> tuple[Numbers, tuple[Array, Array], Floats]:
+        """The newest users with both attributes and a history, their attributes, and those attributes' weights."""
+        data, rows = self._data, self._data.user_features.rows
+        able = (rows.row_counts > 0) & (data.ratings.row_counts + data.events.row_counts > 0)
+        users = np.flatnonzero(able)[: -_MOST_SEARCHED - 1 : -1].astype(np.int32)
+        spans = np.column_stack([rows.indptr[users], rows.indptr[users + 1]]).astype(np.uint32)
+        squares = rarity(rows.column_counts, int(np.count_nonzero(rows.row_counts))) ** 2
+        return users, (spans, rows.columns.astype(np.uint16)), squares
+
+    def scores(self, features: Numbers, erased: Mask) -> Floats | None:
+        """The weighted share of the peers who liked each item, −∞ for none; None if there are too few peers."""
+        data, (users, rows, squares) = self._data, self._index
+        own = np.array([[0, len(features)]], np.uint32), features.astype(np.uint16)
+        everyone = np.arange(len(users), dtype=np.int32)
+        likeness = cosines(rows, own, squares, np.zeros(1, np.int32), np.ones(1, np.float32), everyone)
+        nearest = best(likeness, (likeness > 0) & ~erased[users], _MOST_PEERS)
+        if len(nearest) < _FEWEST_PEERS:
+            return None
+        weights = (likeness[nearest] / likeness[nearest[_FEWEST_PEERS - 1]]).clip(max=1) ** _SHARPNESS
+        weights /= weights.sum()
+        likes = np.zeros(data.n_items, np.float32)
+        add_likes(data.ratings.arrays, data.liked_from, users[nearest], weights, likes)
+        add_likes(data.events.arrays, 0.0, users[nearest], weights, likes)
+        return np.where(likes > 0, likes, np.float32(-np.inf))

@@ -1,0 +1,132 @@
+"""A list is filled from tiers of scores, best source first, and every tier is held to the same eligible items."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from app.data.arrays import Floats, Mask, Numbers
+from app.kernels.selection import best, strongest
+from app.ranking.content import Content
+from app.ranking.ensemble import POPULAR, Ensemble, Source
+from app.ranking.peers import Peers
+from app.ranking.placement import Explain, Placement
+
+REASONS = 3
+_TIE_BREAK = 1e-3
+
+Reasons = list[list[tuple[int, float]]]
+"""For each listed item, some of the user's own with their contributions, largest first."""
+
+
+class ColdStart(NamedTuple):
+    """What places the items and users that the models have not learnt."""
+
+    content: Content
+    placement: Placement
+    peers: Peers
+    erased: Mask  # by user number
+
+
+class Tier(NamedTuple):
+    source: Source
+    scores: Floats  # −∞ or absent where it has no opinion
+    explain: Explain | None = None
+    placement: Placement | None = None  # if the scores include those of unlearnt items
+
+
+class Picks(NamedTuple):
+    items: Numbers
+    scores: Floats
+    tiers: list[Tier]  # each item's
+
+    def at(self, places: list[int]) -> "Picks":
+        return Picks(self.items.take(places), self.scores.take(places), [self.tiers[place] for place in places])
+
+    def after(self, offset: int) -> "Picks":
+        return Picks(self.items[offset:], self.scores[offset:], self.tiers[offset:]) if offset else self
+
+    def sources(self) -> list[Source]:
+        sources = [tier.source for tier in self.tiers]
+        if placement := next((tier.placement for tier in self.tiers if tier.placement), None):
+            for place in placement.unlearnt(self.items.tolist()):
+                if self.tiers[place].placement:
+                    sources[place] = "content"
+        return sources
+
+    def reasons(self, barred: Mask) -> Reasons:
+        """From the tier that gave each score. `barred` items are never named."""
+        found: Reasons = [[] for _ in self.tiers]
+        for tier in {id(tier): tier for tier in self.tiers}.values():
+            if tier.explain:
+                places = [place for place, each in enumerate(self.tiers) if each is tier]
+                items = self.items if len(places) == len(found) else self.items[places]
+                for place, reasons in zip(places, leading(*tier.explain(items), barred), strict=True):
+                    found[place] = reasons
+        return found
+
+
+def leading(own: Numbers, contributions: Floats, barred: Mask, signed: bool = False) -> Reasons:
+    """The largest positive contributions to each row or, if `signed`, the largest either way."""
+    items, values = strongest(np.ascontiguousarray(contributions, np.float32), own, barred, REASONS, signed)
+    return [
+        [pair for pair in zip(*row, strict=True) if pair[1]]
+        for row in zip(items.tolist(), (np.rint(values * 1e6) / 1e6).tolist(), strict=True)
+    ]
+
+
+def fill(tiers: Iterator[Tier], eligible: Mask, n: int) -> Picks:
+    """The first `n` eligible items. Later tiers are not even computed once the list is full."""
+    picks = _best_of(next(tiers), eligible, n)
+    while len(picks.items) < n:
+        eligible = eligible.copy()
+        eligible[picks.items] = False
+        if not eligible.any() or (tier := next(tiers, None)) is None:
+            break
+        items, scores, origins = _best_of(tier, eligible, n - len(picks.items))
+        picks = Picks(np.append(picks.items, items), np.append(picks.scores, scores), picks.tiers + origins)
+    return picks
+
+
+def _best_of(tier: Tier, eligible: Mask, n: int) -> Picks:
+    items = best(tier.scores, eligible, n)
+    return Picks(items, tier.scores.take(items), [tier] * len(items))
+
+
+def locate(tiers: Iterable[Tier], eligible: Mask, item: int) -> tuple[int, Picks]:
+    """How many items `fill` puts before an eligible one, and that item as a list of one."""
+    ahead, waiting = 0, eligible.copy()
+    for tier in tiers:
+        scores = tier.scores[: len(waiting)]
+        scored = waiting[: len(scores)] & (scores > -np.inf)
+        if item < len(scored) and scored[item]:
+            ahead += int(np.count_nonzero(scored[:item] & (scores[:item] >= scores[item])))
+            ahead += int(np.count_nonzero(scored[item:] & (scores[item:] > scores[item])))
+            return ahead, Picks(np.array([item], np.int32), scores[item : item + 1], [tier])
+        ahead += int(np.count_nonzero(scored))
+        waiting[: len(scored)] &= ~scored
+    raise AssertionError("the last tier scores every item")
+
+
+def popular(ensemble: Ensemble, size: int) -> Tier:
+    """It has an opinion on every item, and so comes last."""
+    scores = ensemble.scorers[POPULAR].scores(ensemble.data, 0)
+    if size > len(scores):
+        scores = np.concatenate([scores, np.zeros(size - len(scores), np.float32)])
+    return Tier("popular", scores)
+
+
+def described_like(ensemble: Ensemble, content: Content, own: Numbers, weights: Floats, eligible: Mask) -> Tier:
+    """The eligible items by the weighted likeness of their descriptions to those of `own`; ties go to the popular."""
+    others = np.flatnonzero(eligible).astype(np.int32)
+    likeness = content.likeness(own, weights, others)
+    others, likeness = others[likeness > 0], likeness[likeness > 0]
+    likes = np.maximum(popular(ensemble, len(eligible)).scores[others], 0)
+    scores = np.full(len(eligible), -np.inf, np.float32)
+    scores[others] = likeness * (1 - _TIE_BREAK / (1 + np.log1p(likes)))
+
+    def explain(items: Numbers) -> tuple[Numbers, Floats]:
+        one = np.ones(1, np.float32)
+        return own, np.stack([content.likeness(items[n : n + 1], one, own) for n in range(len(items))]) * weights
+
+    return Tier("content", scores, explain)
