@@ -44,21 +44,22 @@ def moments(indptr: Array, times: Array) -> tuple[Array, Array, Array, Array]:
 
 
 @kernel
-def recency(indptr: Array, times: Array, decays: Array, shares: Array) -> Array:
-    """For each entry of user u, Σ_k shares[u, k] · decays[k]^age, where age counts the user's later entries."""
-    order, _, sizes, leads_on = moments(indptr, times)
-    weights = np.zeros(len(times), np.float32)
+def recency(indptr: Array, times: Array, decays: Array, weights: Array) -> None:
+    """Set weights[k, n] to decays[k]^age, where age counts the user's entries after n. Faint ones are left alone."""
+    bounds = np.zeros(2, np.int64)
     for user in range(len(indptr) - 1):
+        start, count = indptr[user], indptr[user + 1] - indptr[user]
+        bounds[1] = count
+        order, _, sizes, leads_on = moments(bounds, times[start : start + count])
         for k in range(len(decays)):
-            end, reach = indptr[user + 1], 1.0
-            while end > indptr[user] and reach >= FAINT and (end == indptr[user + 1] or leads_on[end - 1]):
+            end, reach = count, 1.0
+            while end > 0 and reach >= FAINT and (end == count or leads_on[end - 1]):
                 size = sizes[end - 1]
-                weight = shares[user, k] * reach * _mean_decay(decays[k], size)
+                mean = _mean_decay(decays[k], size)
                 for n in range(end - size, end):
-                    weights[order[n]] += weight
+                    weights[k, start + order[n]] = reach * mean
                 end -= size
-                reach *= decays[k] ** float(size)
-    return weights
+                reach *= 1 - (1 - decays[k]) * mean * size  # ρ^size
 
 
 @kernel

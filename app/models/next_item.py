@@ -7,7 +7,7 @@ from pydantic import Field
 
 from app.data.arrays import Floats
 from app.data.dataset import Dataset
-from app.data.sparse import Interactions, offsets_of
+from app.data.sparse import Interactions, Sparse, offsets_of
 from app.kernels.item_regression import add_transpose
 from app.kernels.timeline import FAINT, follower_rows, moments, recency
 from app.models.base import ModelConfig
@@ -27,8 +27,9 @@ class Recency(Profile):
     memory: float
 
     def weights(self, feedback: Interactions) -> Floats:
-        decays = np.array([decay_of(self.memory)])
-        return recency(feedback.indptr, feedback.times, decays, np.ones((feedback.n_rows, 1), np.float32))
+        weights = np.zeros((1, len(feedback)), np.float32)
+        recency(feedback.indptr, feedback.times, np.array([decay_of(self.memory)]), weights)
+        return weights.ravel()
 
 
 class NextItem(ModelConfig):
@@ -50,14 +51,17 @@ class NextItem(ModelConfig):
     top_k: Kept = 200
 
     def fit(self, data: Dataset, context: FitContext) -> TableScorer:
+        profile = Recency(self.memory)
+        return TableScorer(self.table(data, context), profile, profile.inputs(data))
+
+    def table(self, data: Dataset, context: FitContext) -> Sparse:
+        """W, pruned."""
         head = Head.of(data.feedback, self.items)
         gram, wanted = self._normal_equations(data.feedback, head, context)
         context.progress(0.2)
         inverse = invert(gram)
         wanted[np.diag_indices(len(head))] -= np.einsum("ij,ij->j", inverse, wanted) / inverse.diagonal()
-        profile = Recency(self.memory)
-        table = head.table(lambda rows: inverse[rows] @ wanted, self.top_k, context)
-        return TableScorer(table, profile, profile.inputs(data))
+        return head.table(lambda rows: inverse[rows] @ wanted, self.top_k, context)
 
     def _normal_equations(self, feedback: Interactions, head: Head, context: FitContext) -> tuple[Floats, Floats]:
         """The lower triangle of G with its penalties, and C."""
