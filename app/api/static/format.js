@@ -1,0 +1,28 @@
+// Numbers and times in words.
+
+const numbers = (options) => {
+  const { format } = new Intl.NumberFormat("en", options);
+  return (value) => (value == null ? "–" : format(value));
+};
+
+export const whole = numbers({ maximumFractionDigits: 0 });
+export const brief = numbers({ notation: "compact", maximumSignificantDigits: 3 });
+export const plain = numbers({ maximumFractionDigits: 2 });
+export const tenths = numbers({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
+export const metric = numbers({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
+export const percent = numbers({ style: "percent" });
+
+export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const milliseconds = (value) => (value == null ? "–" : `${plain(value)} ms`);
+export const seconds = (value) => (value < 120 ? `${plain(value)} s` : `${whole(value / 60)} min`);
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const day = (time) => new Date(time).toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
+
+export function relative(time) {
+  const ahead = (new Date(time) - Date.now()) / 1000;
+  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, each]) => Math.abs(ahead) >= each) ?? [];
+  if (!unit) return ahead > 5 ? "within a minute" : "just now";
+  return new Intl.RelativeTimeFormat("en").format(Math.trunc(ahead / length), unit);
+}

@@ -1,0 +1,25 @@
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { loaded } from "../loading.js";
+import { card, empty, heading } from "../parts/blocks.js";
+import { exploreLink } from "../parts/entries.js";
+import { picker } from "../parts/picker.js";
+import { itemView } from "./item.js";
+import { userView } from "./user.js";
+
+export function explore(signal, query) {
+  const searches = h(
+    "div.searches",
+    picker("users", "Find a user", "Find a user by id", (user) => (location.hash = exploreLink({ user: user.user_id }))),
+    picker("items", "Find an item", "Find an item by title or id", (item) => (location.hash = exploreLink({ item: item.item_id }))),
+  );
+  const view = loaded(async () => {
+    const [{ versions }, stats] = await Promise.all([get("admin/versions"), get("admin/stats")]);
+    const serving = { live: versions.find((each) => each.live), scale: stats.rating_scale };
+    if (query.has("item")) return itemView(query.get("item"), serving);
+    const user = query.get("user") ?? (await get("users", { limit: 1 })).users[0]?.user_id;
+    if (user) return userView(user, serving);
+    return card("Nobody yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
+  }, "div.stack");
+  return h("div.stack", heading("Explore", "What a user is shown and why, and what an item is like.", searches), view);
+}

@@ -1,0 +1,106 @@
+// Charts on uPlot. Pointing at one, or pressing the arrow keys on it, reads out its values.
+
+import { fill, h } from "../dom.js";
+import { brief } from "../format.js";
+
+const COLOURS = 8;
+const style = () => getComputedStyle(document.documentElement);
+const colour = (name) => () => style().getPropertyValue(`--${name}`);
+
+const drawn = new Map();
+const sizes = new ResizeObserver((entries) => {
+  for (const { target, contentRect: { width, height } } of entries) {
+    if (width) drawn.get(target).setSize({ width, height });
+    if (target.isConnected) continue;
+    drawn.get(target).destroy();
+    drawn.delete(target);
+    sizes.unobserve(target);
+  }
+});
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach((plot) => plot.redraw(false)));
+
+/**
+ * `series` are names. `x` gives the text of an x value in the readout and `tick` on the axis; `y` that of a y value.
+ * Bars stand at 0, 1, 2…; `time` takes x as epoch seconds. The element's `show([xs, ...ys])` sets the data.
+ */
+export function chart({ label, series, x, tick = x, y = brief, bars = false, time = false, fromZero = true }) {
+  const [area, legend] = [h("div.plot"), h("figcaption", { ariaLive: "polite" })];
+  const tint = (index) => `series-${index % COLOURS}`;
+  const read = (plot) => {
+    const at = plot.cursor.idx;
+    const entry = (name, index) =>
+      h("span.key", { vars: { tint: `var(--${tint(index)})` } }, name, at != null && h("b", y(plot.data[index + 1][at])));
+    fill(legend, series.map(entry), at != null && h("span.at", x(plot.data[0][at])));
+  };
+  const axis = { stroke: colour("muted"), font: `12px ${style().fontFamily}`, ticks: { show: false } };
+  const bar = (index) => uPlot.paths.bars({
+    size: [0.78 / series.length, 72],
+    align: series.length > 1 ? 2 * index - 1 : 0,
+    radius: 0.08,
+  });
+  const line = (name, index) => ({
+    stroke: colour(tint(index)),
+    ...(bars
+      ? { fill: colour(tint(index)), width: 0, paths: bar(index), points: { show: false } }
+      : { width: 2, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
+  });
+  const options = {
+    width: 300,
+    height: 100,
+    padding: [10, bars ? 8 : 18, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, drag: { x: false, setScale: false }, ...(bars && { points: { show: false } }) },
+    scales: {
+      x: { time, ...(bars && { range: (_, low, high) => [low - 0.6, high + 0.6] }) },
+      y: fromZero ? { range: (_, low, high) => uPlot.rangeNum(0, high || 1, 0.08, true) } : {},
+    },
+    axes: [
+      {
+        ...axis,
+        size: 30,
+        space: (plot) => 24 + 6.5 * tick(plot.data[0][0] ?? 0).length,
+        grid: { show: false },
+        incrs: time ? [60, 120, 300, 600] : [1, 2, 5, 10, 20, 30, 50, 100, 200, 500, 1000],
+        values: (_, ticks) => ticks.map(tick),
+      },
+      { ...axis, size: 46, space: 36, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(brief) },
+    ],
+    series: [{}, ...series.map(line)],
+    hooks: { setCursor: [read] },
+  };
+
+  let plot;
+  const onkeydown = (event) => {
+    const xs = plot.data[0];
+    const at = plot.cursor.idx;
+    const next = { ArrowLeft: (at ?? xs.length) - 1, ArrowRight: (at ?? -1) + 1, Home: 0, End: xs.length - 1 }[event.key];
+    if (next === undefined) return;
+    event.preventDefault();
+    if (next in xs) plot.setCursor({ left: plot.valToPos(xs[next], "x"), top: 1 });
+  };
+  const onblur = () => plot.setCursor({ left: -10, top: -10 });
+  const figure = h("figure.chart", { tabIndex: 0, ariaLabel: `${label}. Arrow keys read the values.`, onkeydown, onblur });
+  figure.append(area, legend);
+  figure.show = (data) => {
+    if (plot) plot.setData(data);
+    else {
+      drawn.set(area, (plot = new uPlot(options, data, area)));
+      sizes.observe(area);
+      read(plot);
+    }
+    return figure;
+  };
+  return figure;
+}
+
+/** A value with a gap on both sides would draw no line at all. */
+const lonePoints = ({ data }, index) =>
+  data[index].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : []));
+
+/** One bar for each of `rows`, named by `name(row)`; `series` maps a name to the row's field. */
+export function barChart(label, rows, series, name, tick = name, y) {
+  const named = (text) => (at) => (at in rows ? text(rows[at]) : "");
+  const columns = Object.values(series).map((key) => rows.map((row) => row[key]));
+  const options = { label, series: Object.keys(series), x: named(name), tick: named(tick), y, bars: true };
+  return chart(options).show([[...rows.keys()], ...columns]);
+}
