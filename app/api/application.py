@@ -45,7 +45,7 @@ class Application(FastAPI):
     def build_middleware_stack(self) -> ASGIApp:
         settings = self.settings
         guard = Guard(settings.api_key.get_secret_value() if settings.api_key else None, settings.admin_secret())
-        return Gateway(self.router, guard, self.state.traffic, log_all=getattr(settings, "log_requests", "") == "all")
+        return Gateway(self.router, guard, self.state.traffic, log_all=settings.log_requests == "all")
 
     def openapi(self) -> dict[str, Any]:
         if not self.openapi_schema:

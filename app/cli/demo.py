@@ -1,6 +1,9 @@
 """The demo: synthetic data in a store of its own."""
 
 import os
+import socket
+import threading
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +12,7 @@ import typer
 from app.cli.serve import Port, run_server
 from app.cli.train import train_and_wait
 from app.config import PREFIX, load_settings
+from app.errors import ConfigurationError
 
 _HOST = "127.0.0.1"
 
@@ -24,6 +28,8 @@ def demo(
     from app.store import items, ratings, state, users
     from app.store.migration import open_store
 
+    if _listening(port):
+        raise ConfigurationError(f"port {port} is in use: choose another with --port, or `make run PORT=…`")
     # No setting meant for a real store may lead the demo's data there.
     for name in [name for name in os.environ if name.upper().startswith(PREFIX)]:
         del os.environ[name]
@@ -42,17 +48,35 @@ def demo(
         train_and_wait(settings, database, {})
     database.close()
 
+    threading.Thread(target=_invite, args=(port, settings.admin_secret()), daemon=True).start()
+    run_server(settings, _HOST, port)
+
+
+def _listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
+def _invite(port: int, key: str) -> None:
+    """Printed, not logged, and only once it is true. A browser never sends a link's fragment to a server."""
+    while not _listening(port):
+        time.sleep(0.05)
     address = f"http://{_HOST}:{port}"
     print(
         f"""
-The demo is at {address}/ and all of its data is synthetic. In another terminal, try:
+The demo is ready, and all of its data is synthetic. Open the dashboard, signed in:
+
+  {address}/#key={key}
+
+Or, in another terminal:
 
   curl '{address}/users/ada/recommendations?n=3'
   curl '{address}/predict?user_id=ada&item_id=lunar-colony'
   curl {address}/ratings -H 'Content-Type: application/json' \\
     -d '{{"user_id": "me", "item_id": "cold-alibi", "rating": 5}}'
   curl '{address}/users/me/recommendations?n=3'
+
+Ctrl-C stops it.
 """,
         flush=True,
     )
-    run_server(settings, _HOST, port)
