@@ -7,7 +7,8 @@ from pydantic import Field
 from app.data.arrays import Floats
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.kernels.simd import pad, padded
+from app.kernels.simd import padded
+from app.models.alternating import random_factors
 from app.models.base import ModelConfig, Seed
 from app.models.context import FitContext
 from app.models.factor_scorer import FactorScorer, FoldIn
@@ -28,6 +29,16 @@ class ImplicitFoldIn(FoldIn):
         return _problem(_likes(data, self.alpha, self.strength), self.precision)
 
 
+@dataclass(frozen=True, eq=False)
+class ImplicitScorer(FactorScorer):
+    """It has no opinion for a user who likes nothing that it knows."""
+
+    def scores(self, data: Dataset, user: int) -> Floats:
+        if not np.count_nonzero(self.user_factors[user]):
+            return np.full_like(self.item_bias, -np.inf)
+        return super().scores(data, user)
+
+
 class IALS(ModelConfig):
     """Minimises Σ c_ui (liked_ui − p_u·q_i)² + λ(‖P‖² + ‖Q‖²) over all pairs (Hu, Koren and Volinsky 2008).
 
@@ -44,13 +55,13 @@ class IALS(ModelConfig):
     )
     seed: Seed = 0
 
-    def fit(self, data: Dataset, context: FitContext) -> FactorScorer:
+    def fit(self, data: Dataset, context: FitContext) -> ImplicitScorer:
         strength = Strength.learn(data.feedback)
         by_user = _likes(data, self.alpha, strength)
         by_item, _ = by_user.transpose()
         ridge = self.regularization * _noise_level(by_user, by_item)
-        item_factors = pad(np.random.default_rng(self.seed).standard_normal((data.n_items, self.factors), np.float32))
-        item_factors *= np.float32(0.1 / np.sqrt(self.factors))
+        random = np.random.default_rng(self.seed)
+        item_factors = random_factors(by_item.row_counts, self.factors, 0.1 / np.sqrt(self.factors), random)
         for epoch in range(self.epochs):
             user_factors = _problem(by_user, self._precision(item_factors, ridge)).solve(item_factors, context)
             item_factors = _problem(by_item, self._precision(user_factors, ridge)).solve(user_factors, context)
@@ -58,7 +69,7 @@ class IALS(ModelConfig):
         solver = ImplicitFoldIn(self._precision(item_factors, ridge), self.alpha, strength)
         user_factors = _problem(by_user, solver.precision).solve(item_factors, context)
         no_bias = np.zeros(data.n_items, np.float32)
-        return FactorScorer(user_factors, item_factors, no_bias, self.factors, solver, gives_ratings=False)
+        return ImplicitScorer(user_factors, item_factors, no_bias, self.factors, solver, gives_ratings=False)
 
     def cost(self, data: Dataset) -> Cost:
         likes, rows, width = len(data.feedback), data.n_users + data.n_items, padded(1, self.factors).shape[1]

@@ -7,7 +7,7 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from pydantic import Field
 
-from app.data.arrays import Floats, Numbers
+from app.data.arrays import Array, Floats, Numbers
 from app.data.sparse import Interactions, Sparse, offsets_of
 from app.errors import TrainingError
 from app.kernels.item_regression import mirror, strongest
@@ -51,7 +51,7 @@ class Head:
         places[self.items] = np.arange(len(self))
         return places[items]
 
-    def table(self, rows: Callable[[slice], Floats], keep: int, context: FitContext) -> Sparse:
+    def table(self, rows: Callable[[slice], Array], keep: int, context: FitContext) -> Sparse:
         """A table over the whole catalogue, of the `keep` strongest weights in each of the head's dense rows."""
         keep = min(keep, len(self))
         columns, values = np.zeros((len(self), keep), np.int32), np.zeros((len(self), keep), np.float32)

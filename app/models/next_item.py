@@ -65,9 +65,9 @@ class NextItem(ModelConfig):
 
     def _normal_equations(self, feedback: Interactions, head: Head, context: FitContext) -> tuple[Floats, Floats]:
         """The lower triangle of G with its penalties, and C."""
-        order, *grouping = moments(feedback.indptr, feedback.times)
+        order, firsts, sizes, leads_on = moments(feedback.indptr, feedback.times)
         items = head.places(feedback.columns[order])
-        timeline = (items, np.maximum(feedback.values[order], np.float32(self.disliked)), *grouping)
+        timeline = (items, np.maximum(feedback.values[order], np.float32(self.disliked)), firsts, sizes, leads_on)
         counts = feedback.column_counts[head.items]
         # Sorting 16-bit keys takes linear time. Entries outside the head sort first.
         places = offsets_of(counts), np.argsort(items.astype(np.int16), kind="stable")[len(items) - counts.sum() :]

@@ -16,7 +16,7 @@ class Strength(Stored):
 
     @classmethod
     def learn(cls, feedback: Interactions) -> "Strength":
-        return cls(float(np.median(feedback.weights)) if len(feedback) else 1.0)
+        return cls((float(np.median(feedback.weights)) if len(feedback) else 0) or 1.0)
 
     def of(self, feedback: Interactions) -> Floats:
-        return np.log2(1 + np.divide(feedback.weights, self.typical, dtype=np.float64)).astype(np.float32)
+        return np.asarray(np.log2(1 + np.divide(feedback.weights, self.typical, dtype=np.float64)), np.float32)

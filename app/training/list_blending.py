@@ -27,9 +27,17 @@ def learn_recipe(
 ) -> Learnt:
     """`held` is feedback that `train` lacks, in the same shape. The allowances are for one fit of the recipe."""
     recipe, left_out = choose_models(train, cpu_seconds, memory_bytes)
-    blend = learn_weights(recipe.fit(train, context), train, held)
+    return relearn(Learnt(recipe, recipe.fit(train, context), left_out), train, held)
+
+
+def relearn(learnt: Learnt, train: Dataset, held: Sequence[Interactions]) -> Learnt:
+    """The same fitted models, with weights learnt afresh."""
+    blend = learnt.blend
+    if learnt.recipe.weights:
+        blend = blend.reweighed(train, ListRecipe().coefficients(blend.names))
+    blend = learn_weights(blend, train, held)
     weights = dict(zip(blend.names, blend.coefficients.T.astype(float).round(4).tolist(), strict=True))
-    return Learnt(recipe.model_copy(update={"weights": weights}), blend, left_out)
+    return Learnt(learnt.recipe.model_copy(update={"weights": weights}), blend, learnt.left_out)
 
 
 def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tuple[ListRecipe, dict[str, str]]:

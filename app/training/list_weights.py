@@ -10,14 +10,13 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.list_blend import ListBlend, squashed
 
-_BEST = 120  # a user's candidates are their best items so far,
+_BEST = 120  # a user's candidates are their best items under the usual weights,
 _OTHERS = 40  # and this many more, drawn to stand for the rest of the catalogue
 _LIST_LENGTH = 10
-_OUT_OF_REACH = 0.02  # a like given less probability than this is far from a top ten, and stops pulling on the weights
+_OUT_OF_REACH = 0.01  # a like given less probability than this is far from a top ten, and stops pulling on the weights
 _PULL = 1.0  # towards the usual weights
 _TRAIT_PULL = 3.0  # towards the same weights for everyone
-_ROUNDS = 2  # the second draws its candidates by the weights that the first learnt
-_STEPS = 20
+_STEPS = 30
 _ABSENT = -40.0
 
 
@@ -39,23 +38,20 @@ def learn_weights(blend: ListBlend, train: Dataset, held: Sequence[Interactions]
     wanted = [part.select((part.values > 0) & known[part.rows()]) for part in held]
     if not any(map(len, wanted)):
         return blend
-    usual = blend.coefficients
+    usual, cases = blend.coefficients, draw_cases(blend, train, wanted)
     pulls = np.array([_PULL] + [_TRAIT_PULL] * (len(usual) - 1))[:, None]
 
-    def objective(flat: Array, cases: Cases) -> tuple[float, Array]:
+    def objective(flat: Array) -> tuple[float, Array]:
         moved = flat.reshape(usual.shape) - usual
         value, gradient = loss(flat.reshape(usual.shape).astype(np.float32), cases)
         return value + (pulls * moved**2).sum() / 2, (gradient + pulls * moved).ravel()
 
-    for seed in range(_ROUNDS):
-        cases, start = draw_cases(blend, train, wanted, seed), blend.coefficients.ravel().astype(np.float64)
-        found = minimize(objective, start, (cases,), "L-BFGS-B", jac=True, options={"maxiter": _STEPS})
-        blend = blend.reweighed(train, found.x.reshape(usual.shape).astype(np.float32))
-    return blend
+    found = minimize(objective, usual.ravel().astype(float), method="L-BFGS-B", jac=True, options={"maxiter": _STEPS})
+    return blend.reweighed(train, found.x.reshape(usual.shape).astype(np.float32))
 
 
-def draw_cases(blend: ListBlend, train: Dataset, wanted: Sequence[Interactions], seed: int) -> Cases:
-    random, signals = np.random.default_rng(seed), blend.signals
+def draw_cases(blend: ListBlend, train: Dataset, wanted: Sequence[Interactions]) -> Cases:
+    random, signals = np.random.default_rng(0), blend.signals
     users = [(part, int(user)) for part in wanted for user in np.flatnonzero(part.row_counts)]
     shape = len(users), _BEST + _OTHERS
     items, gains = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
