@@ -1,0 +1,149 @@
+"""Writes and new versions that land at the worst moment of a request."""
+
+import asyncio
+
+import pytest
+
+from app.data.records import RatingColumns
+from app.models.baseline import Baseline
+from app.models.context import FitContext
+from app.models.item_knn import ItemKNN
+from app.models.popular import Popular
+from app.ranking.ensemble import Ensemble
+from app.serving import histories, numbering
+from app.serving.eligibility import Filters
+from app.serving.recommender import Wish
+from app.serving.service import Service
+from app.snapshots.folder import Snapshots
+from app.store import changes, interactions, items, ratings, state, users
+from tests.support.samples import checkerboard
+
+
+def rate(database, user, item):
+    database.write(ratings.upsert, RatingColumns.of([{"user_id": user, "item_id": item, "rating": 5}]))
+
+
+def start_training(settings, database, version="20300101-000000-a"):
+    """Reads the data now, and returns what publishes the model."""
+    sequence, data = database.read(state.get).sequence, database.read(interactions.dataset)
+
+    def publish():
+        configs = {"popular": Popular(), "baseline": Baseline(), "item_knn": ItemKNN()}
+        scorers = {name: config.fit(data, FitContext()) for name, config in configs.items()}
+        Snapshots(settings).save(version, sequence, Ensemble(data, scorers, "item_knn", "item_knn"))
+        database.write(state.put, live_version=version)
+        database.bell.ring_for_version()
+
+    return publish
+
+
+@pytest.fixture
+def service(settings, database):
+    database.write(ratings.upsert, RatingColumns.of(checkerboard()))
+    start_training(settings, database)()
+    service = Service(settings, database)
+    yield service
+    service.live.mirror.close()
+
+
+async def listed(service, user, **filters):
+    reply = await service.recommender.recommend(user, Wish(range(100), filters=Filters(**filters)))
+    return [entry["item_id"] for entry in reply["items"]]
+
+
+def interrupt(service, monkeypatch, before=None, after=None):
+    """Run those around the next read of a history."""
+    read = service.live.mirror.read
+
+    async def interrupted(query, *args):
+        if query is not interactions.history:
+            return await read(query, *args)
+        monkeypatch.undo()
+        before and await before()
+        found = await read(query, *args)
+        after and await after()
+        return found
+
+    monkeypatch.setattr(service.live.mirror, "read", interrupted)
+
+
+def test_a_retrain_that_was_running_does_not_bring_an_erased_user_back(service, settings, database):
+    publish = start_training(settings, database, "20300102-000000-b")
+    database.write(users.erase, "u0")
+    publish()
+
+    async def check():
+        assert await listed(service, "u0") == await listed(service, "stranger")
+        assert service.live.snapshot.version.endswith("b")
+
+    asyncio.run(check())
+
+
+def test_a_write_that_overtakes_a_history_is_not_hidden_by_the_cache(service, database, monkeypatch):
+    async def overtake():
+        rate(database, "u0", "i6")
+        await service.live.current()
+
+    async def check():
+        rate(database, "u0", "i0")
+        interrupt(service, monkeypatch, after=overtake)
+        assert "i6" in await listed(service, "u0")
+        assert "i6" not in await listed(service, "u0")
+
+    asyncio.run(check())
+
+
+def test_a_history_may_name_an_item_that_the_catalogue_has_yet_to_see(service, database, monkeypatch):
+    async def add():
+        rate(database, "u0", "brand-new")
+
+    async def check():
+        rate(database, "u0", "i0")
+        interrupt(service, monkeypatch, before=add)
+        assert await listed(service, "u0") == await listed(service, "u0")
+        assert "brand-new" in await listed(service, "u1")
+
+    asyncio.run(check())
+
+
+def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service, settings, database, monkeypatch):
+    async def swap():
+        publish = start_training(settings, database, "20300102-000000-b")
+        rate(database, "u0", "i6")
+        publish()
+        await listed(service, "u1")
+
+    async def check():
+        rate(database, "u0", "newer-than-a")
+        interrupt(service, monkeypatch, before=swap)
+        for version in "ab":
+            reply = await service.recommender.recommend("u0", Wish(explain=True))
+            assert reply["model_version"].endswith(version)
+        assert "i6" not in await listed(service, "u0")
+        subject = service.recommender._subjects.at_hand(service.live.snapshot, service.live.mirror.directory.find("u0"))
+        assert subject.audience.ensemble is service.live.snapshot.ensemble
+
+    asyncio.run(check())
+
+
+def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, monkeypatch):
+    monkeypatch.setattr(numbering, "_MOST_RECENT", 1000)
+    monkeypatch.setattr(histories, "_CACHE_BYTES", 0)
+    monkeypatch.setattr(histories, "_FEWEST_CACHE_BYTES", 30_000)
+    many = range(2 * changes.PAGE_ROWS + 7)
+    database.write(items.upsert, [{"item_id": f"n{n}", "attributes": {"size": n}} for n in many])
+    rows = [{"user_id": f"v{n}", "item_id": f"n{n}", "rating": 5} for n in many]
+    database.write(ratings.upsert, RatingColumns.of(rows))
+
+    async def check():
+        for n in many[::500]:
+            assert await listed(service, f"v{n}", where={"size": {"in": [n, n + 1]}}) == [f"n{n + 1}"]
+        assert len(service.recommender._subjects._cache) < 10
+        pairs = [{"user_id": user, "item_id": "i1"} for n in many[:1200] for user in (f"v{n}", "u1", f"u{n % 3}")]
+        for n in range(0, 1200, 100):
+            rate(database, f"v{n}", f"i{n // 100}")
+        together = (await service.predictor.many(pairs, None))["predictions"][::150]
+        alone = [await service.predictor.one(each["user_id"], "i1", None, None, False) for each in together]
+        assert [each["rating"] for each in together] == pytest.approx([each["rating"] for each in alone], abs=1e-3)
+
+    asyncio.run(check())
