@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.kernels.compiler import Array, kernel
+from app.kernels.item_regression import Rows
 from app.kernels.simd import dot
 
 _DAY = 86_400.0
@@ -59,7 +60,7 @@ def mix_profiles(indptr: Array, profiles: Array, weights: Array, tables: int) ->
 
 
 @kernel
-def add_rows(table: tuple[Array, Array, Array], history: tuple[Array, Array, Array], user: int, sums: Array) -> None:
+def add_rows(table: Rows, history: Rows, user: int, sums: Array) -> None:
     """sums += Σ_j history[user, j] · table[j]"""
     indptr, columns, values = table
     user_indptr, items, inputs = history
@@ -68,6 +69,22 @@ def add_rows(table: tuple[Array, Array, Array], history: tuple[Array, Array, Arr
         if weight != 0:
             for m in range(np.uint64(indptr[items[n]]), np.uint64(indptr[items[n] + 1])):
                 sums[np.uint32(columns[m])] += weight * values[m]
+
+
+@kernel
+def add_shares(table: Rows, history: Rows, user: int, wanted: Array, shares: Array) -> None:
+    """shares[k, n] += what the user's entry n adds to sums[wanted[k]] in `add_rows`. The wanted items are distinct."""
+    indptr, columns, values = table
+    user_indptr, items, inputs = history
+    places = np.zeros(len(indptr), np.int32)
+    for k in range(len(wanted)):
+        places[wanted[k]] = k + 1
+    for n in range(user_indptr[user], user_indptr[user + 1]):
+        if inputs[n] != 0:
+            for m in range(np.uint64(indptr[items[n]]), np.uint64(indptr[items[n] + 1])):
+                place = places[np.uint32(columns[m])]
+                if place:
+                    shares[place - 1, n - user_indptr[user]] += inputs[n] * values[m]
 
 
 @kernel

@@ -9,8 +9,8 @@ from pydantic import Field
 from app.data.arrays import Array, Floats, Numbers
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.kernels.list_blend import add_rows, add_tastes, finish_scores, mix_profiles, squash
-from app.kernels.neighbors import table_cells, weighted_rows
+from app.kernels.list_blend import add_rows, add_shares, add_tastes, finish_scores, mix_profiles, squash
+from app.kernels.neighbors import table_cells
 from app.models.base import ModelConfig, Scorer
 from app.models.context import FitContext
 from app.models.ease import EASE, Interest
@@ -33,6 +33,7 @@ _USUAL_WEIGHTS = {
     **dict(zip(ITEM_TRAITS, (0.1, 0, 0.3, 0.1, 0.8, 0), strict=True)),
 }
 _NEIGHBORS = 100
+_UNLIKE = 0.01  # the least cosine between tastes, so that unlike items still rank by their audiences
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,7 +87,7 @@ class ListBlend(Scorer):
         own = self.inputs[0].columns[span]
         shares = np.zeros((len(items), len(own)), np.float32)
         for table, inputs in zip(self.tables.values(), self.inputs, strict=True):
-            shares += table_cells(table.arrays, own, items, table.n_columns).T * inputs.values[span]
+            add_shares(table.arrays, inputs.arrays, user, items, shares)
         if self.ials:
             liked, through_tastes = self.ials.explain(data, user, items)
             shares[:, own.searchsorted(liked)] += self.weights[user, column] * through_tastes
@@ -103,10 +104,17 @@ class ListBlend(Scorer):
         return evidence * self.units[: len(evidence), None]
 
     def similar(self, item: int) -> Floats:
-        """The cosine between the two items' audiences."""
-        return weighted_rows(
-            self.neighbors.arrays, np.array([item], np.int32), np.ones(1, np.float32), self.neighbors.n_columns
-        )
+        """The geometric mean of two cosines: between the items' audiences, and between their taste vectors.
+
+        The first alone favours whatever everyone uses, and the second alone pairs items that share no user.
+        """
+        span = self.neighbors.span(item)
+        others, cosines = self.neighbors.columns[span], self.neighbors.values[span]
+        if self.ials:
+            cosines = np.sqrt(cosines * np.maximum(self.ials.similar(item)[others], _UNLIKE))
+        likeness = np.full(self.neighbors.n_columns, -np.inf, np.float32)
+        likeness[others] = cosines
+        return likeness
 
     def taste_vectors(self, items: Numbers) -> Floats | None:
         return self.ials.taste_vectors(items) if self.ials else None
