@@ -24,7 +24,9 @@ def fitted():
 def parts(data, blend, user):
     """The personal part of the user's scores and the part from item traits, by the formula."""
     feedback = data.feedback
-    weights = dict(zip(blend.names, blend.signals.user_traits(feedback)[user] @ blend.coefficients * blend.units, strict=True))
+    weights = dict(
+        zip(blend.names, blend.signals.user_traits(feedback)[user] @ blend.coefficients * blend.units, strict=True)
+    )
     sums = weights["ials"] * blend.ials.item_factors @ blend.ials.user_factors[user]
     for name, table in blend.tables.items():
         for profile, inputs in zip(PROFILES, blend.signals.profiles(feedback), strict=True):

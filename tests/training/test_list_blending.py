@@ -5,7 +5,6 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.evaluation.splits import last
 from app.models.context import FitContext
 from app.models.list_blend import ListRecipe
 from app.training.list_blending import choose_models, learn_recipe, relearn
@@ -19,15 +18,20 @@ PLENTY = 1e3, 1e10
 
 @pytest.fixture(scope="module")
 def series():
-    split = last(from_rows(episodes(users=400, items=200)), 1)
-    return split.train, split.feedback, learn_recipe(split.train, [split.feedback], CONTEXT, *PLENTY)
+    """Against what the usual weights expect, these viewers go back to the episode before their first."""
+    rows = episodes(users=400, items=200)
+    held = from_rows([(user, (item - 2) % 200 + 1, 5, np.nan) for user, item, _, _ in rows[::8]], 201).feedback
+    train = from_rows(rows)
+    return train, held, learn_recipe(train, [held], CONTEXT, *PLENTY)
 
 
 def long_tail(items, entries=400_000):
     random = np.random.default_rng(0)
     keys = np.unique(random.integers(1, 50_000, entries) * items + (items ** random.random(entries)).astype(int))
     times = START + random.integers(10**7, size=len(keys))
-    return Dataset.of(Interactions.from_pairs((50_000, items), *np.divmod(keys, items), np.ones(len(keys)), times=times))
+    return Dataset.of(
+        Interactions.from_pairs((50_000, items), *np.divmod(keys, items), np.ones(len(keys)), times=times)
+    )
 
 
 def hits(blend, train, held, users):
@@ -48,7 +52,7 @@ def test_weights_learnt_on_some_users_improve_the_lists_of_others(series):
     usual = relearn(learnt, train, []).blend
     from_half = relearn(learnt, train, [held.select(held.rows() <= 200)]).blend
     others = range(201, 401)
-    assert hits(from_half, train, held, others) > hits(usual, train, held, others) + 0.1
+    assert hits(from_half, train, held, others) > hits(usual, train, held, others) + 0.5
 
 
 def test_with_nothing_held_out_the_weights_are_the_usual_ones(series):
