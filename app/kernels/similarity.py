@@ -5,6 +5,8 @@ number `first + i` there, and is not its own neighbour. Its result goes to `foun
 end to end from the start; it keeps at most `limits[i]`.
 """
 
+from typing import Any
+
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
@@ -97,7 +99,7 @@ def cosine_rows(
 
 
 @inlined
-def _correlation(sums: Array, j: int, centred: bool) -> np.float32:
+def _correlation(sums: Array, j: Any, centred: bool) -> np.float32:
     share = np.float32(centred) / sums[j, _N]
     x, y = sums[j, _X], sums[j, _Y]
     xx, yy = sums[j, _XX] - x * x * share, sums[j, _YY] - y * y * share

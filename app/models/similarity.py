@@ -13,8 +13,7 @@ from app.kernels.similarity import co_rated_rows, cosine_rows
 from app.models.context import FitContext, Shard
 
 LONGEST_COLUMN = 10_000  # a column's cost is its length squared, so a longer one counts only its busiest rows
-LEAST_BUDGET = 20_000_000  # a table may hold this many entries, or more in proportion to the data
-_BUDGET_PER_ENTRY = 4
+BUDGET = 5_000_000, 20_000_000  # a table holds 16 entries for each of the data's, within this range, and 4 beyond it
 STRANGERS = -(2**31)  # the first row's number, for rows that are not among those they are compared with
 
 Found = tuple[Array, Array, Array, Array]  # each row's count; each entry's neighbour, strength and centre
@@ -69,7 +68,7 @@ def thinned(transposed: Sparse) -> Sparse:
     if not len(long):
         return transposed
     chosen = np.ones(len(transposed), bool)
-    for row in long:
+    for row in long.tolist():
         span = transposed.span(row)
         busiest = np.argsort(-transposed.column_counts[transposed.columns[span]], kind="stable")
         chosen[span.start + busiest[LONGEST_COLUMN:]] = False
@@ -100,7 +99,7 @@ def _compare(shard: Shard, context: FitContext, comparison: Comparison) -> list[
 
 def _within_budget(limits: Offsets, counts: Offsets) -> Offsets:
     """Where the table would outgrow its budget, the rows with the least evidence keep fewer neighbours."""
-    budget = max(LEAST_BUDGET, _BUDGET_PER_ENTRY * counts.sum())
+    budget = max(np.clip(16 * counts.sum(), *BUDGET), 4 * counts.sum())
     per_entry = int(limits.max())
     while limits.sum() > budget:
         per_entry = per_entry * 3 // 4

@@ -75,6 +75,6 @@ class SlopeOne(ModelConfig):
     def fit(self, data: Dataset, context: FitContext) -> SlopeScorer:
         centred = replace(data.ratings, values=data.ratings.values - np.float32(data.mean))
         table, gaps = co_rated_table(centred, OVERLAP, 0, self.top_k, context)
-        rated = np.count_nonzero(data.ratings.column_counts)
+        rated = int(np.count_nonzero(data.ratings.column_counts))
         missing = 1 - len(table) / max(rated * (rated - 1), 1)
         return SlopeScorer(table, gaps, Baseline().fit(data, context), self.shrinkage * missing)

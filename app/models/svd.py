@@ -79,7 +79,7 @@ class SVD(ModelConfig):
     """The truncated SVD U Σ Vᵀ of the rating matrix, with P = U Σ^½ and Q = V Σ^½.
 
     For ratings, missing cells stand at the baseline (Sarwar et al. 2000); for lists, at zero (PureSVD, Cremonesi
-    et al. 2010). An unknown user gets the baseline.
+    et al. 2010). The rank is at most about a sixth of the users or the items. An unknown user gets the baseline.
     """
 
     factors: int = Field(24, ge=1, le=512, description="Singular values kept for ratings.")
@@ -100,7 +100,9 @@ class SVD(ModelConfig):
 
 def _decompose(data: Dataset, projection: Projection, factors: int) -> FactorScorer:
     cells = projection.cells(data)
-    values, right = truncated_svd(cells, factors, 1e-5 * data.spread)
+    smaller_side = min(np.count_nonzero(data.ratings.row_counts), np.count_nonzero(data.ratings.column_counts))
+    # Near full rank the decomposition gives the missing cells back as they were, and predicts nothing.
+    values, right = truncated_svd(cells, min(factors, 1 + int(smaller_side) // 6), 1e-5 * data.spread)
     items = right * np.sqrt(values)
     users = sparse_product(cells.arrays, pad(items / values))
     solver = replace(projection, singular_values=values.astype(np.float32))

@@ -73,22 +73,24 @@ class TimeScorer(Scorer):
         return True
 
     def fold_in(self, data: Dataset) -> Self:
-        """The static vector by least squares; then α_u and the day biases from what that leaves. α'_u stays 0."""
-        ratings, users = data.ratings, data.ratings.rows()
-        dated = ~np.isnan(ratings.times)
-        values = ratings.values - dated * self.bin_bias[self.calendar.bin_of(ratings.times), ratings.columns]
-        static = self.static.fold_in(replace(data, ratings=replace(ratings, values=values)))
-        errors = values - static.predict(data, users, ratings.columns, ratings.times)
-
+        """α_u and the day biases as shrunk averages, then the static vector from what they leave. α'_u stays 0."""
+        ratings, users, means = data.ratings, data.ratings.rows(), mean_times(data)
         calendar = replace(self.calendar, last=float(np.fmax.reduce(ratings.times, initial=self.calendar.last)))
-        means = mean_times(data)
-        dev = calendar.dev(ratings.times, means[users])
+        dated, dev = ~np.isnan(ratings.times), calendar.dev(ratings.times, means[users])
+        timeless: Array = ratings.values - dated * self.bin_bias[calendar.bin_of(ratings.times), ratings.columns]
+        errors = timeless - self.static.item_bias[ratings.columns]
+        errors -= _average(errors, users, ratings.row_counts)[users]
+
         alpha = ratings.row_sums(dev * errors) / (ratings.row_sums(dev * dev) + _DRIFT_SHRINKAGE)
+        drifted = dev * alpha[users]
+        days, _, day_of, counts = np.unique_all(day_keys(users[dated], ratings.times[dated]))
+        day_bias = np.bincount(day_of, (errors - drifted)[dated], len(days)) / (counts + _DAY_SHRINKAGE)
+        timeless -= drifted
+        timeless[dated] -= day_bias[day_of]
+
+        static = self.static.fold_in(replace(data, ratings=replace(ratings, values=timeless)))
         drift = padded(data.n_users, self.drift.shape[1])
         drift[:, static.tastes] = alpha / static.item_factors[0, static.tastes]
-
-        days, _, day_of, counts = np.unique_all(day_keys(users[dated], ratings.times[dated]))
-        day_bias = np.bincount(day_of, (errors - dev * alpha[users])[dated], len(days)) / (counts + _DAY_SHRINKAGE)
         return type(self)(static, calendar, self.bin_bias, drift, means, *_day_table(days, day_bias))
 
     def _user_terms(self, data: Dataset, users: Numbers, at: Times) -> tuple[Array, Floats, Floats]:
@@ -103,7 +105,8 @@ class TimeScorer(Scorer):
         bins, dev, day_bias = self._user_terms(data, users, at)
         static = self.static
         drift = pair_scores(self.drift, static.item_factors, static.item_bias, users, items) - static.item_bias[items]
-        return static.predict(data, users, items, at) + self.bin_bias[bins, items] + day_bias + dev * drift
+        moved: Floats = self.bin_bias[bins, items] + day_bias + dev * drift
+        return static.predict(data, users, items, at) + moved
 
     def scores(self, data: Dataset, user: int) -> Floats:
         bins, dev, day_bias = self._user_terms(data, np.array([user], np.int32), np.full(1, np.nan))
@@ -176,5 +179,5 @@ class TimeSVDpp(SVDpp):
         return TimeScorer(static, calendar, bin_bias, drift, means, *_day_table(days, spread * day_bias))
 
 
-def _average(values: Floats, owners: Numbers, counts: Array) -> Floats:
+def _average(values: Array, owners: Numbers, counts: Array) -> Floats:
     return (np.bincount(owners, values, len(counts)) / np.maximum(counts, 1)).astype(np.float32)

@@ -54,11 +54,11 @@ class UserNeighborScorer(Scorer):
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
         offsets = peer_offsets(*self._neighborhood, users, items)
-        return self.centre.predict(data, users, items, at) + np.float32(self.unit) * offsets
+        return np.asarray(self.centre.predict(data, users, items, at) + self.unit * offsets, np.float32)
 
     def scores(self, data: Dataset, user: int) -> Floats:
         offsets = peer_row(*self._neighborhood, user, data.n_items)
-        return self.centre.item_bias + (self.centre.user_bias[user : user + 1] + np.float32(self.unit) * offsets)
+        return np.asarray(self.centre.item_bias + self.centre.user_bias[user] + self.unit * offsets, np.float32)
 
 
 def _used(centres: Floats, comparison: CoRated) -> Floats:
