@@ -9,7 +9,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.context import FitContext
 from app.models.list_blend import ListBlend, ListRecipe
-from app.training.list_weights import learn_weights
+from app.training.list_weights import DECIMALS, learn_weights
 
 _HEAD_SIZES = (6000, 4000, 3000, 2000, 1000)
 _ENOUGH_OF_THE_USES = 0.9  # a head that holds this share needs neither to grow nor help with the tail
@@ -36,7 +36,7 @@ def relearn(learnt: Learnt, train: Dataset, held: Sequence[Interactions]) -> Lea
     if learnt.recipe.weights:
         blend = blend.reweighed(train, ListRecipe().coefficients(blend.names))
     blend = learn_weights(blend, train, held)
-    weights = dict(zip(blend.names, blend.coefficients.T.astype(float).round(4).tolist(), strict=True))
+    weights = dict(zip(blend.names, blend.coefficients.T.astype(float).round(DECIMALS).tolist(), strict=True))
     return Learnt(learnt.recipe.model_copy(update={"weights": weights}), blend, learnt.left_out)
 
 

@@ -10,6 +10,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.list_blend import ListBlend, squashed
 
+DECIMALS = 4  # of a coefficient, as a recipe records it
 _BEST = 120  # a user's candidates are their best items under the usual weights,
 _OTHERS = 40  # and this many more, drawn to stand for the rest of the catalogue
 _LIST_LENGTH = 10
@@ -47,7 +48,7 @@ def learn_weights(blend: ListBlend, train: Dataset, held: Sequence[Interactions]
         return value + (pulls * moved**2).sum() / 2, (gradient + pulls * moved).ravel()
 
     found = minimize(objective, usual.ravel().astype(float), method="L-BFGS-B", jac=True, options={"maxiter": _STEPS})
-    return blend.reweighed(train, found.x.reshape(usual.shape).astype(np.float32))
+    return blend.reweighed(train, found.x.reshape(usual.shape).round(DECIMALS).astype(np.float32))
 
 
 def draw_cases(blend: ListBlend, train: Dataset, wanted: Sequence[Interactions]) -> Cases:

@@ -64,7 +64,7 @@ def test_with_nothing_held_out_the_weights_are_the_usual_ones(series):
 def test_the_recipe_as_json_fits_the_same_blend(series):
     train, _, learnt = series
     recipe = ListRecipe.model_validate(json.loads(learnt.recipe.model_dump_json()), strict=False)
-    np.testing.assert_allclose(recipe.fit(train, CONTEXT).scores(train, 1), learnt.blend.scores(train, 1), atol=0.02)
+    np.testing.assert_array_equal(recipe.fit(train, CONTEXT).scores(train, 1), learnt.blend.scores(train, 1))
 
 
 def test_undated_data_is_not_searched_for_an_order():
