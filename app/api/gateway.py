@@ -38,7 +38,7 @@ class Gateway:
         if not (request_id and _is_request_id(request_id)):
             request_id = self._id_format % next(self._ids)
         logs.request_id.set(request_id)
-        status, code = 0, None
+        status, code, fault = 0, None, None
 
         def send_named(message: Message) -> Awaitable[None]:
             nonlocal status
@@ -56,18 +56,17 @@ class Gateway:
             if status:
                 raise  # the reply has begun, so only a broken connection can tell the client
             reply = problem_for(error)
-            if (code := reply.code) == "internal_error":
-                log.exception("unexpected error")
+            code, fault = reply.code, error if reply.status_code == 500 else None
             await reply(scope, receive, send_named)
 
         seconds, method = perf_counter() - started, scope["method"]
         route = scope["route"].path if "route" in scope else UNROUTED
         self._traffic.count(method, route, status, seconds)
         if self._log_all or status >= 400 or seconds > _SLOW_SECONDS or (method != "GET" and is_admin(route)):
-            self._log(method, route, status, seconds, code)
+            self._log(method, route, status, seconds, code, fault)
         return None
 
-    def _log(self, method: str, route: str, status: int, seconds: float, code: str | None) -> None:
+    def _log(self, method: str, route: str, status: int, seconds: float, code: str | None, fault: Exception | None) -> None:
         """Only the route's pattern: the path, the query and an error's detail may hold ids that outlive an erasure."""
         if not self._log_all and (status >= 400 or not is_admin(route)):
             second = int(perf_counter())
@@ -75,5 +74,5 @@ class Gateway:
             if self._lines > _LINES_A_SECOND:
                 return
         fields = {"method": method, "route": route, "status": status, "milliseconds": round(seconds * 1000, 2)}
-        level = logging.WARNING if status >= 500 else logging.INFO
-        log.log(level, "request", extra={"fields": fields | ({"code": code} if code else {})})
+        level = logging.ERROR if fault else logging.WARNING if status >= 500 else logging.INFO
+        log.log(level, "request", extra={"fields": fields | ({"code": code} if code else {})}, exc_info=fault)
