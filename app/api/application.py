@@ -54,10 +54,7 @@ class Application(FastAPI):
 
     def _sources(self) -> Sources:
         service: Service = self.state.service
-        return {
-            "predict": getattr(service.predictor, "sources", {}),
-            "list": getattr(service.recommender, "sources", {}),
-        }
+        return {"predict": service.predictor.sources, "list": service.recommender.sources}
 
 
 @asynccontextmanager

@@ -66,7 +66,9 @@ class Gateway:
             self._log(method, route, status, seconds, code, fault)
         return None
 
-    def _log(self, method: str, route: str, status: int, seconds: float, code: str | None, fault: Exception | None) -> None:
+    def _log(
+        self, method: str, route: str, status: int, seconds: float, code: str | None, fault: Exception | None
+    ) -> None:
         """Only the route's pattern: the path, the query and an error's detail may hold ids that outlive an erasure."""
         if not self._log_all and (status >= 400 or not is_admin(route)):
             second = int(perf_counter())

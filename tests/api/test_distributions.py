@@ -27,7 +27,8 @@ def test_days_with_nothing_are_kept_and_undated_rows_are_not(database):
 
 @pytest.mark.parametrize("database_url", [None])
 @pytest.mark.parametrize(
-    ("days", "period", "first"), [(200, "week", "2001-03-12"), (2000, "month", "2001-03-01"), (9000, "year", "2001-01-01")]
+    ("days", "period", "first"),
+    [(200, "week", "2001-03-12"), (2000, "month", "2001-03-01"), (9000, "year", "2001-01-01")],
 )
 def test_a_longer_span_gets_longer_periods(database, days, period, first):
     start = parse_moment("2001-03-15")

@@ -9,10 +9,14 @@ from tests.support.server import eventually
 
 def scrape(server):
     """A function that sums the samples of a name that have the given labels."""
-    samples = [each for family in text_string_to_metric_families(server.get("/metrics").text) for each in family.samples]
+    samples = [
+        each for family in text_string_to_metric_families(server.get("/metrics").text) for each in family.samples
+    ]
 
     def total(name, **labels):
-        found = [each.value for each in samples if each.name == f"nextpick_{name}" and labels.items() <= each.labels.items()]
+        found = [
+            each.value for each in samples if each.name == f"nextpick_{name}" and labels.items() <= each.labels.items()
+        ]
         return sum(found) if found else None
 
     return total
