@@ -10,11 +10,13 @@ export const brief = numbers({ notation: "compact", maximumSignificantDigits: 3 
 export const plain = numbers({ maximumFractionDigits: 2 });
 export const tenths = numbers({ minimumFractionDigits: 1, maximumFractionDigits: 1 });
 export const metric = numbers({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
+const rough = numbers({ maximumSignificantDigits: 2 });
 export const percent = numbers({ style: "percent" });
 
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
-export const milliseconds = (value) => (value == null ? "–" : `${plain(value)} ms`);
-export const seconds = (value) => (value < 120 ? `${plain(value)} s` : `${whole(value / 60)} min`);
+export const milliseconds = (value) => (value == null ? "–" : `${rough(value)} ms`);
+export const seconds = (value) =>
+  value < 1 ? milliseconds(value * 1000) : value < 120 ? `${rough(value)} s` : `${whole(value / 60)} min`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const moment = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });

@@ -15,7 +15,7 @@ export function explore(signal, query) {
   );
   const view = loaded(async () => {
     const [{ versions }, stats] = await Promise.all([get("admin/versions"), get("admin/stats")]);
-    const serving = { live: versions.find((each) => each.live), scale: stats.rating_scale };
+    const serving = { live: versions.find((each) => each.version === stats.model_version), scale: stats.rating_scale };
     if (query.has("item")) return itemView(query.get("item"), serving);
     const user = query.get("user") ?? (await get("users", { limit: 1 })).users[0]?.user_id;
     if (user) return userView(user, serving);

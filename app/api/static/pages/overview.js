@@ -86,7 +86,7 @@ function liveVersion(stats, live, retrains) {
     facts([
       ["Version", h("code", live.version)],
       ["Trained", capital(relative(live.created))],
-      ["New since", `${whole(stats.ratings_since_training)} ratings and events`],
+      ["Ratings and events since", whole(stats.ratings_since_training)],
       ["Next retrain", running ? badge("Under way", "good") : stats.pinned ? badge("Held by a rollback", "warn") : next],
     ]),
   ];

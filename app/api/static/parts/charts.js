@@ -17,7 +17,7 @@ const sizes = new ResizeObserver((entries) => {
     sizes.unobserve(target);
   }
 });
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach((plot) => plot.redraw(false)));
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => drawn.forEach((plot) => plot.redraw()));
 
 /**
  * `series` are names. `x` gives the text of an x value in the readout and `tick` on the axis; `y` that of a y value.
@@ -42,7 +42,7 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
     stroke: colour(tint(index)),
     ...(bars
       ? { fill: colour(tint(index)), width: 0, paths: bar(index), points: { show: false } }
-      : { width: 2, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
+      : { width: 2, spanGaps: true, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
   });
   const options = {
     width: 300,
@@ -93,7 +93,7 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
   return figure;
 }
 
-/** A value with a gap on both sides would draw no line at all. */
+/** A value with a gap on both sides gets a dot, since there may be no line through it. */
 const lonePoints = ({ data }, index) =>
   data[index].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : []));
 
