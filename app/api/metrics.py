@@ -80,6 +80,6 @@ def _of_training(training: Training) -> Iterator[Metric]:
     yield _gauge("rollback_held", "1 while a rollback holds back scheduled retrains.", training.pinned)
     yield _gauges("jobs", "The jobs on record.", ["kind", "status"], dict(training.jobs))
     if live := training.live:
-        yield _gauge("model_age_seconds", "Since the live version was published.", time.time() - live.created / 1000)
+        yield _gauge("model_age_seconds", "Since the live version's data was read.", time.time() - live.created / 1000)
         seconds = {(name,): report["fit_seconds"] for name, report in live.report["models"].items()}
         yield _gauges("model_fit_seconds", "What each model of the live version took to fit.", ["model"], seconds)
