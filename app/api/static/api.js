@@ -46,3 +46,14 @@ export const post = (url, json) => call("POST", url, { json });
 
 /** For `catch`: a thing that is not there becomes null. */
 export const nullIfMissing = (error) => (error.status === 404 ? null : Promise.reject(error));
+
+const SLOW_MILLISECONDS = 500;
+let slowStats;
+
+/** For the scale, and whether there is data at all. A store that is slow to count is counted only once. */
+export async function roughStats() {
+  const started = performance.now();
+  const stats = slowStats ?? (await get("admin/stats"));
+  if (performance.now() - started > SLOW_MILLISECONDS && stats.ratings + stats.events > 0) slowStats = stats;
+  return stats;
+}

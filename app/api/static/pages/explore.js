@@ -1,4 +1,4 @@
-import { get } from "../api.js";
+import { get, roughStats } from "../api.js";
 import { h } from "../dom.js";
 import { loaded } from "../loading.js";
 import { card, empty, heading } from "../parts/blocks.js";
@@ -14,12 +14,12 @@ export function explore(signal, query) {
     picker("items", "Find an item", "Find an item by title or id", (item) => (location.hash = exploreLink({ item: item.item_id }))),
   );
   const view = loaded(async () => {
-    const [{ versions }, stats] = await Promise.all([get("admin/versions"), get("admin/stats")]);
-    const serving = { live: versions.find((each) => each.version === stats.model_version), scale: stats.rating_scale };
+    const [{ versions }, ready, stats] = await Promise.all([get("admin/versions"), get("health/ready"), roughStats()]);
+    const serving = { live: versions.find((each) => each.version === ready.model_version), scale: stats.rating_scale };
     if (query.has("item")) return itemView(query.get("item"), serving);
     const user = query.get("user") ?? (await get("users", { limit: 1 })).users[0]?.user_id;
     if (user) return userView(user, serving);
     return card("Nobody yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
   }, "div.stack");
-  return h("div.stack", heading("Explore", "What a user is shown and why, and what an item is like.", searches), view);
+  return h("div.stack", heading("Explore", "Users’ lists, and items’ neighbours.", searches), view);
 }

@@ -19,13 +19,16 @@ const JOBS = [
 export function models(signal) {
   const [faults, refusal, held, outcome] = [1, 2, 3, 4].map(() => h("div.stack"));
   const [report, history, recent] = [h("div.stack", placeholder()), h("div.stack"), h("div.stack")];
-  let running;
+  let running, watched; // the retrain under way, and the id of the one whose outcome is shown
 
   const act = (request) => async () => {
     fill(refusal, await request().then(() => null, failure));
     await refresh();
   };
-  const retrain = h("button.primary", { onclick: act(async () => running ?? (watched = (await post("admin/retrain")).job_id)) }, "Retrain now");
+  const start = async () => {
+    if (!running) watched = (await post("admin/retrain")).job_id;
+  };
+  const retrain = h("button.primary", { onclick: act(start) }, "Retrain now");
   const cancel = h("button", { onclick: act(() => call("DELETE", path`admin/jobs/${running.job_id}`)) }, "Cancel");
   const release = h("button", { onclick: act(() => post("admin/versions/release")) }, "Release");
   const activate = (version) => act(async () =>
@@ -42,7 +45,6 @@ export function models(signal) {
   const showJobs = onChange((jobs) => fill(recent, jobs.length > 0 && card("Recent jobs", null, table("Recent jobs", JOBS, jobs))));
   const showOutcome = onChange((job) => fill(outcome, job && ending(job)));
 
-  let watched;
   const refresh = poll(signal, faults, async () => {
     const { jobs } = await get("admin/jobs", { limit: 8 });
     const { versions, pinned } = await get("admin/versions");

@@ -1,19 +1,19 @@
 // An anonymous visitor: the history lives in this page and travels with each request.
 
-import { get, post } from "../api.js";
-import { h, newId } from "../dom.js";
+import { post, roughStats } from "../api.js";
+import { fill, h, newId } from "../dom.js";
 import { counted, plain } from "../format.js";
 import { loaded, region } from "../loading.js";
 import { badge, card, empty, heading } from "../parts/blocks.js";
 import { estimate, nameOf, ranking } from "../parts/entries.js";
 import { picker } from "../parts/picker.js";
 
-const OFFERED = 8;
+const OFFERED = 10;
 
 export function tryIt() {
   const lead = "Rate a few titles as an anonymous visitor, and watch the list change. Nothing is stored.";
   return h("div.stack", heading("Try it", lead), loaded(async () => {
-    const stats = await get("admin/stats");
+    const stats = await roughStats();
     if (stats.items) return visitor(stats);
     return card("Nothing to rate yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
   }));
@@ -23,7 +23,7 @@ function visitor({ rating_scale: scale, ratings }) {
   const history = new Map(); // by item id; a like has no rating
   const offered = new Map(); // the row of each title on offer
   const [titles, list, basis] = [h("ul.rows"), region(), h("p.muted", { role: "status" })];
-  const trouble = region();
+  const [trouble, peek] = [region(), h("p.peek")];
   let places = new Map();
 
   function row(item) {
@@ -53,6 +53,7 @@ function visitor({ rating_scale: scale, ratings }) {
   const update = () => list.load(async () => {
     basis.textContent = history.size ? `From ${counted(history.size, ratings ? "rating" : "like")}` : "What any stranger gets";
     const { items } = await post("recommendations", { history: [...history.values()], explain: true });
+    fill(peek, history.size > 0 && items[0] && ["Top pick: ", h("b", nameOf(items[0]))]);
     const before = places;
     places = new Map(items.map((entry, place) => [entry.item_id, place]));
     const predicted = (entry) => estimate({ rating: entry.predicted_rating }, scale);
@@ -72,7 +73,7 @@ function visitor({ rating_scale: scale, ratings }) {
   update();
   const buttons = h("div.controls", h("button", { onclick: offerMore }, "Other titles"), h("button", { onclick: clear }, "Clear"));
   const search = picker("items", "Find a title", "Find a title that you know", offerFound);
-  return h("div.columns", card("Titles to rate", null, search, titles, trouble, buttons), card("Your list", basis, list));
+  return h("div.columns", card("Titles to rate", null, search, titles, trouble, buttons, peek), card("Your list", basis, list));
 }
 
 function movement(from, to) {

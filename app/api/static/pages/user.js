@@ -61,8 +61,8 @@ function whyNot(id, { live, scale }) {
   const ask = (item) => answer.load(async () => {
     const why = await get(path`users/${id}/recommendations/${item.item_id}`);
     const [predicted = {}] = await predictions(id, [why], "", live);
-    const standing = why.eligible ? badge(`rank ${whole(why.rank)}`, "good") : badge("kept out", "warn");
-    const words = h("div", itemLink(why), standing, fallback(why.source), h("p", capital(why.detail)), reasons(why.because));
+    const standing = why.eligible ? badge(`rank ${whole(why.rank)}`) : badge("kept out", "warn");
+    const words = h("div", itemLink(why), standing, fallback(why.source), h("p", capital(why.detail)), reasons(why.because, 3));
     return h("ul.rows", h("li", words, estimate(predicted, scale)));
   });
   const note = "Its rank in this user’s list, or the rule that keeps it out.";

@@ -32,9 +32,10 @@ export function estimate({ rating, low, high }, [least, most]) {
   );
 }
 
-export function reasons(because = []) {
-  const names = because.filter((reason) => reason.contribution > 0).slice(0, 2).map((reason) => h("bdi", nameOf(reason)));
-  return names.length > 0 && h("p.reason", "Because of ", names[0], names[1] && [" and ", names[1]]);
+/** The strongest `shown` reasons; pointing at them gives all. */
+export function reasons(because, shown) {
+  const listed = (some) => `Because of ${new Intl.ListFormat("en").format(some.map(nameOf))}`;
+  return because?.length > 0 && h("p.reason", { title: listed(because) }, listed(because.slice(0, shown)));
 }
 
 export function fallback(source) {
@@ -45,7 +46,7 @@ export function fallback(source) {
 /** A ranked list. `beside(entry, place)` fills a row's end, and `mark` follows its name. */
 export function ranking(entries, beside, mark = () => null, name = itemLink) {
   const row = (entry, place) =>
-    h("li", h("div", name(entry), fallback(entry.source), mark(entry, place), reasons(entry.because)), beside(entry, place));
+    h("li", h("div", name(entry), fallback(entry.source), mark(entry, place), reasons(entry.because, 1)), beside(entry, place));
   return h("ol.rows.ranked", entries.map(row));
 }
 
