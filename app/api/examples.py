@@ -2,30 +2,79 @@
 
 from typing import Any
 
-_VERSION = "20270102-093000-4f2a9c1"
-_SERVED = {"model": "blend", "model_version": _VERSION}
+_TIME, _VERSION = "2025-06-01T20:15:00Z", "20250602-093000-4f2a9c1"
 _PAIR = {"user_id": "ada", "item_id": "lunar-colony"}
-_ITEM = {"title": "Lunar Colony (1998)", "categories": ["Science fiction"], "attributes": {"year": 1998}}
-_ENTRY = {"item_id": "outer-signal", "score": 0.92, "predicted_rating": 4.6, "source": "model"}
+_USER = {"user_id": "ada", "attributes": {"age": 52}}
+_ITEM = {
+    "item_id": "lunar-colony",
+    "title": "Lunar Colony (2024)",
+    "text": "A starship crew, a failing reactor and a message from deep space.",
+    "categories": ["Science fiction"],
+    "attributes": {"year": 2024},
+    "available": True,
+}
+_RATED = {"model": "rating_blend", "model_version": _VERSION}
+_LISTED = {"model": "list_blend", "model_version": _VERSION}
+_PREDICTION = {**_PAIR, "rating": 4.4, "low": 3.7, "high": 5, "source": "model", **_RATED}
+_ENTRY = {"item_id": "silent-voyage", "title": "Silent Voyage (1999)", "source": "model"}
+_EVIDENCE = {"score": 9.7, "predicted_rating": 4.1, "because": [{"item_id": "lunar-signal", "contribution": 1.2}]}
+_JOB = {"job_id": "4f2a9c1e07b3d655", "kind": "retrain", "status": "running", "progress": 0.4, "stage": "fitting svdpp"}
+_JOB |= {"created": _TIME, "started": _TIME, "finished": None, "model_version": None, "error": None}
 
 PARAMETERS = _PAIR
 
 SCHEMAS: dict[str, Any] = {
-    "Rating": {**_PAIR, "rating": 5, "timestamp": "2025-06-01T20:15:00Z"},
+    "Rating": {**_PAIR, "rating": 5, "timestamp": _TIME},
     "Event": {**_PAIR, "type": "play", "event_id": "play-8841"},
-    "Item": {"item_id": "lunar-colony", **_ITEM},
-    "ItemFields": _ITEM,
-    "User": {"user_id": "ada", "attributes": {"age": 36}},
-    "UserFields": {"attributes": {"age": 36}},
+    "Item": _ITEM,
+    "User": _USER,
     "Accepted": {"accepted": 1},
     "UserRatings": {
-        "ratings": [{"item_id": "lunar-colony", "rating": 5, "timestamp": "2025-06-01T20:15:00Z", "weight": 1}],
+        "ratings": [{"item_id": "lunar-colony", "rating": 5, "timestamp": _TIME, "weight": 1}],
         "next_cursor": None,
     },
+    "UserEvents": {
+        "events": [{"item_id": "lunar-colony", "type": "play", "timestamp": _TIME, "weight": 1, "event_id": None}],
+        "next_cursor": None,
+    },
+    "ItemRecord": _ITEM,
+    "ItemRecords": {"items": [_ITEM], "next_cursor": "1"},
+    "UserRecord": _USER,
+    "UserRecords": {"users": [_USER], "next_cursor": "1"},
     "PredictBody": {"pairs": [_PAIR, {"user_id": "ben", "item_id": "cold-alibi"}]},
-    "Prediction": {**_PAIR, "rating": 4.4, "low": 3.7, "high": 5, "source": "model", **_SERVED},
-    "Recommendations": {"user_id": "ada", "items": [{**_ENTRY, "title": "Outer Signal (2011)"}], **_SERVED},
+    "Prediction": _PREDICTION,
+    "Predictions": {"predictions": [_PREDICTION], **_RATED},
+    "Recommendations": {"user_id": "ada", "items": [{**_ENTRY, **_EVIDENCE}], **_LISTED},
+    "SimilarItems": {
+        "item_id": "lunar-colony",
+        "items": [{**_ENTRY, "score": 0.5, "predicted_rating": None}],
+        **_LISTED,
+    },
+    "Standing": {
+        "user_id": "ada",
+        **_ENTRY,
+        "eligible": True,
+        "rule": None,
+        "detail": "The item is number 7 in the user's list.",
+        "rank": 7,
+        **_EVIDENCE,
+        **_LISTED,
+    },
     "RetrainBody": {"models": {"svdpp": {"factors": 20}}},
+    "Job": {**_JOB, "verdict": None, "models": {}},
     "Alive": {"status": "alive"},
     "Readiness": {"status": "ready", "database": True, "model_version": _VERSION},
+    "Stats": {
+        "ratings": 50236,
+        "events": 0,
+        "users": 1500,
+        "items": 448,
+        "rating_scale": [0, 5],
+        "model_version": _VERSION,
+        "model_fault": None,
+        "ratings_since_training": 12,
+        "next_retrain": "2025-06-02T09:45:00Z",
+        "pinned": False,
+        "rejection": None,
+    },
 }
