@@ -7,7 +7,7 @@ from typing import Literal
 from app.data.arrays import Stored
 from app.data.dataset import Dataset
 from app.errors import InvalidInput
-from app.models import rating_blend  # noqa: F401 (no registry names it, and snapshots hold it)
+from app.models import list_blend, rating_blend  # noqa: F401 (no registry names them, and snapshots hold them)
 from app.models.base import Scorer
 from app.ranking.intervals import Intervals
 

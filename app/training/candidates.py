@@ -1,7 +1,6 @@
 """Which models a run tries: those that were asked for, and those that suit the data and fit the budget."""
 
 from dataclasses import dataclass, field
-from importlib.util import find_spec
 from typing import NamedTuple
 
 from app.data.dataset import Dataset
@@ -77,7 +76,7 @@ def _add_suitable(lineup: Lineup, data: Dataset) -> None:
     too_few = f"there are fewer than {_FEWEST_INTERACTIONS} %s"
     if len(data.ratings) + len(data.events) < _FEWEST_INTERACTIONS:
         lineup.left_out[LIST_BLEND] = too_few % "interactions"
-    elif find_spec("app.training.list_blending"):
+    else:
         lineup.blends.add(LIST_BLEND)
     if len(data.ratings) < _FEWEST_INTERACTIONS:
         lineup.left_out["bayes_mf"] = too_few % "ratings"

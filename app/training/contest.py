@@ -19,6 +19,7 @@ from app.models.rating_blend import mood_columns
 from app.ranking.ensemble import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND, Ensemble
 from app.training.candidates import LISTS_ONLY, Budget, Lineup
 from app.training.fitting import Fitter, baseline_of, blend, intervals_of
+from app.training.list_blending import learn_recipe
 from app.training.recipe import Figures, Recipe
 
 SHARE_OF_WORK = 0.55
@@ -161,8 +162,6 @@ def _learn_blend(
     fitter: Fitter,
     required: bool = False,
 ) -> dict[str, Scorer]:
-    from app.training.list_blending import learn_recipe
-
     held = [part.select(np.isin(part.rows(), users)) for part, users in zip(parts, samples, strict=True)]
     with fitter.step(LIST_BLEND, required) as context:
         learnt = learn_recipe(train, held, context, *Budget.of(train))

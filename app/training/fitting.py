@@ -15,6 +15,7 @@ from app.evaluation.stacking import Stack
 from app.models.base import ModelConfig, Scorer
 from app.models.baseline import BiasScorer
 from app.models.context import FitContext
+from app.models.list_blend import ListRecipe
 from app.models.rating_blend import RatingBlend
 from app.models.registry import configure
 from app.ranking.ensemble import BASELINE, LIST_BLEND, RATING_BLEND, Ensemble
@@ -78,8 +79,6 @@ def cook(recipe: Recipe, data: Dataset, fitter: Fitter, required: set[str], star
     """Fit the recipe to the data. Besides the `required` models, those that the defaults use must succeed."""
     configs = configure(recipe.models)
     if recipe.list_blend is not None:
-        from app.models.list_blend import ListRecipe
-
         configs[LIST_BLEND] = ListRecipe.model_validate(recipe.list_blend, strict=False)
     fitter.phase("fitting", start, 1, len(configs))
     scorers = fitter.fit(configs, data, required | recipe.used)

@@ -1,0 +1,158 @@
+"""What the contest chooses, on data in memory."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions
+from app.evaluation.metrics import score_ratings
+from app.evaluation.stacking import stack
+from app.models.context import FitContext
+from app.models.rating_blend import mood_columns
+from app.models.registry import MODELS
+from app.ranking.ensemble import Audience
+from app.ranking.predictions import predict, predict_one
+from app.training import contest as contest_module
+from app.training.candidates import CORE, line_up
+from app.training.contest import contest
+from app.training.fitting import Fitter, cook
+from tests.support.samples import dataset, planted
+
+
+def default(data, named=None):
+    fitter, lineup = Fitter(FitContext(), lambda done, stage: None), line_up(data, named, {}, {})
+    recipe = contest(data, lineup, fitter)
+    return recipe, cook(recipe, data, fitter, lineup.required)
+
+
+def stars(values):
+    return np.clip(np.rint(values), 1, 5).astype(np.float32)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    """Whole stars, many of them at the top of the scale; and ratings that the run never had."""
+    data, (users, items, ratings) = planted(users=800, items=100, density=0.3)
+    noise = np.random.default_rng(0).normal
+    values = stars(data.ratings.values + 0.8 + noise(0, 0.5, len(data.ratings)))
+    data = replace(data, ratings=replace(data.ratings, values=values), liked_from=4)
+    test = Interactions.from_pairs((801, 101), users, items, stars(ratings + 0.8 + noise(0, 0.5, len(ratings))))
+    return *default(data), test
+
+
+def test_the_default_beats_the_baseline_and_popularity(trained):
+    recipe, ensemble, test = trained
+    ours, baseline = (score_ratings(ensemble.trained, name, test) for name in (ensemble.rating_model, "baseline"))
+    assert ours.metrics["rmse"] < 0.85 * baseline.metrics["rmse"]
+    assert recipe.metrics[recipe.list_model]["ndcg"] > recipe.metrics["popular"]["ndcg"]
+    assert set(CORE) <= set(ensemble.scorers)
+
+
+def test_every_interval_covers_four_fifths_of_unseen_ratings(trained):
+    _, ensemble, test = trained
+    for name in (ensemble.rating_model, "baseline", "item_knn"):
+        assert 0.77 <= score_ratings(ensemble.trained, name, test).metrics["interval_coverage"] <= 0.83
+
+
+def test_the_interval_is_wider_where_less_is_known_and_alike_for_a_folded_in_user(trained):
+    _, ensemble, _ = trained
+    intervals = ensemble.intervals
+    assert intervals.user_widths[0] > np.median(intervals.user_widths)
+    assert intervals.item_widths[0] > np.median(intervals.item_widths)
+    assert Audience(ensemble, ensemble.data.only(7)).intervals.user_widths == pytest.approx(intervals.user_widths[7])
+
+
+@pytest.mark.parametrize(("user", "item"), [(3, 4), (0, 4), (3, 0), (3, 5000)])
+def test_one_prediction_equals_a_batch_of_one(trained, user, item):
+    audience, model = trained[1].trained, trained[1].rating_model
+    batch = predict(audience, model, np.int32([user]), np.int32([item]), np.full(1, np.nan))
+    rating, low, high, source = predict_one(audience, model, user, item, np.nan)
+    assert (rating, low, high, source) == (batch.ratings[0], batch.low[0], batch.high[0], batch.sources[0])
+    assert 0 <= low <= rating <= high <= 5 and low < high
+
+
+def test_no_held_out_pair_reaches_a_fit(monkeypatch):
+    data = replace(planted()[0], events=planted(seed=1, density=0.1)[0].ratings)
+    fitted_on, judged = {}, []
+
+    def pairs(*matrices):
+        return {key for matrix in matrices for key in matrix.pair_keys().tolist()}
+
+    def watch_fit(original):
+        def fit(config, data, context):
+            scorer = original(config, data, context)
+            fitted_on[id(scorer)] = scorer, pairs(data.ratings, data.events)
+            return scorer
+
+        return fit
+
+    def watch_score(original):
+        def score(audience, model, held, *rest):
+            scorer = audience.scorer(model)
+            for member in getattr(scorer, "members", [scorer]) if model == "rating_blend" else [scorer]:
+                seen = fitted_on[id(member)][1] if model != "list_blend" else set()
+                judged.append((model, pairs(held), seen | pairs(audience.data.ratings, audience.data.events)))
+            return original(audience, model, held, *rest)
+
+        return score
+
+    def watch_blend(train, held, *rest, original=contest_module.learn_recipe):
+        judged.append(("list_blend", pairs(*held), pairs(train.ratings, train.events)))
+        return original(train, held, *rest)
+
+    for model in MODELS.values():
+        monkeypatch.setattr(model, "fit", watch_fit(model.fit))
+    for name in ("score_ratings", "score_lists"):
+        monkeypatch.setattr(contest_module, name, watch_score(getattr(contest_module, name)))
+    monkeypatch.setattr(contest_module, "learn_recipe", watch_blend)
+    default(data)
+    assert {model for model, _, _ in judged} >= {*CORE, "baseline", "popular", "bayes_mf", "list_blend"}
+    assert all(held and seen and not held & seen for _, held, seen in judged)
+
+
+@pytest.mark.parametrize("rows", [[(1, 1, 4)], [(user, user % 3 + 1, user % 5) for user in range(1, 11)]])
+def test_a_handful_of_ratings_gives_a_model_and_an_interval(rows):
+    recipe, ensemble = default(dataset(rows))
+    rating, low, high, _ = predict_one(ensemble.trained, ensemble.rating_model, 1, 1, np.nan)
+    assert low < rating < high
+    assert "fewer than" in recipe.left_out["bayes_mf"]
+
+
+def test_events_alone_give_lists_and_no_rating_model():
+    ratings = planted()[0].ratings
+    events = ratings.select(ratings.values > 3.3)
+    recipe, ensemble = default(Dataset.of(Interactions.from_pairs((events.n_rows, events.n_columns)), events))
+    assert ensemble.rating_model is None and recipe.left_out["svdpp"] == "there are no ratings"
+    assert recipe.metrics[recipe.list_model]["ndcg"] > 1.3 * recipe.metrics["popular"]["ndcg"]
+
+
+def test_a_named_model_that_is_clearly_worse_gives_way_to_the_baseline():
+    recipe, _ = default(planted()[0], {"bias_svd": {"epochs": 1, "learning_rate": 1e-6}})
+    assert recipe.rating_model == "baseline" and not recipe.faults
+
+
+def test_a_model_beyond_the_budget_is_left_out_with_the_reason():
+    count = 3_000_000
+    lineup = line_up(dataset([(user, count - user, 3) for user in range(1, 300)]), None, {}, {})
+    assert "budget" in lineup.left_out["bayes_mf"] and set(CORE) <= set(lineup.configs)
+
+
+def test_stacking_finds_the_weights_and_drops_what_does_not_help():
+    first, second, correction, noise, useless = np.random.default_rng(0).normal(size=(5, 5000))
+    truth = 1 + 0.7 * first + 0.3 * second + 0.1 * noise
+    models = {"first": first, "second": second, "useless": useless}
+    found = stack(models, correction[:, None], truth, "first")
+    assert found.weights == pytest.approx({"first": 0.7, "second": 0.3}, abs=0.01)
+    assert found.offset == pytest.approx(1, abs=0.01) and not found.corrections
+    corrected = stack(models, correction[:, None], truth - correction / 2, "first")
+    assert corrected.corrections == pytest.approx([-0.5], abs=0.01)
+
+
+def test_the_mood_is_the_departure_of_nearby_ratings_from_the_users_usual_level():
+    ratings = Interactions.from_pairs((2, 4), [1, 1, 1], [1, 2, 3], [5, 1, 4], times=[1000, 1060, np.nan])
+    found = mood_columns(Dataset.of(ratings), np.full(4, 3, np.float32), np.int32([1, 1]), np.array([1000, np.nan]))
+    # Residuals 2, −2 and 1 put the usual level at 1/7. Over a minute they count 1, 1/2 and, undated, not at all.
+    assert found[0, 1] == pytest.approx((2 - 1 - 1.5 / 7) / (2 + 1.5))
+    assert not found[1].any()
