@@ -1,11 +1,15 @@
 """The sums that neighbour models predict with."""
 
+from typing import Any
+
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
 
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
+
+_SIEVE = 8192  # flags on an item number's low bits: most neighbours are ruled out without a search
 
 
 @inlined
@@ -21,60 +25,70 @@ def _find(columns: Array, start: int, stop: int, wanted: int) -> int:
     return start if columns[start] == wanted else -1
 
 
-@kernel
-def neighbor_terms(
-    table: Sparse,
-    ratings: Sparse,
-    centres: Array,
-    limit: int,
-    target: np.int32,
-    rater: np.int32,
-    found: Array,
-    terms: Array,
-) -> tuple[int, float]:
-    """Walk `target`'s neighbours, closest first, until `limit` of them are found in row `rater` of `ratings`.
+@inlined
+def _mark(sieve: Array, ratings: Sparse, user: Any) -> None:
+    indptr, columns, _ = ratings
+    for n in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+        sieve[np.uint32(columns[n] & (_SIEVE - 1))] = True
 
-    Writes each one's position in `ratings` to `found` and its ρ and ρ (r − centre) to `terms`.
-    Returns how many there are, and Σ|ρ|.
+
+@inlined
+def _rated_neighbors(table: Sparse, ratings: Sparse, sieve: Array, item: Any, user: Any, found: Array) -> int:
+    """Walk the item's neighbours, closest first, until `found` is full of those that the user rated.
+
+    Each takes a row: its position in the table, and in `ratings`. `sieve` is marked with the user's items.
     """
-    indptr, neighbors, similarities = table
-    rating_indptr, columns, values = ratings
-    count, weight = 0, 0.0
-    for n in range(indptr[target], indptr[target + 1]):
-        at = _find(columns, rating_indptr[rater], rating_indptr[rater + 1], neighbors[n])
-        if at >= 0:
-            found[count] = at
-            terms[0, count] = similarities[n]
-            terms[1, count] = similarities[n] * (values[at] - centres[neighbors[n]])
-            weight += abs(similarities[n])
-            count += 1
-            if count == limit:
+    indptr, neighbors, _ = table
+    rating_indptr, columns, _ = ratings
+    count = 0
+    for n in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
+        if sieve[np.uint32(neighbors[n] & (_SIEVE - 1))]:
+            at = _find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
+            found[count, 0], found[count, 1] = n, at
+            count += at >= 0
+            if count == len(found):
                 break
-    return count, weight
+    return count
 
 
 @kernel
-def neighbor_offsets(
-    table: Sparse,
-    ratings: Sparse,
-    centres: Array,
-    biases: Array,
-    limit: int,
-    damping: float,
-    targets: Array,
-    raters: Array,
+def neighbor_predictions(
+    table: Sparse, ratings: Sparse, biases: tuple[Array, Array], limit: int, damping: float, users: Array, items: Array
 ) -> Array:
-    """b + Σ ρ (r − centre − b) / (damping + Σ|ρ|) for each target and rater, b being the rater's bias."""
-    offsets = np.empty(len(targets), np.float32)
-    found = np.empty(limit, np.int64)
-    terms = np.empty((2, limit), np.float32)
-    for n in range(len(targets)):
-        count, weight = neighbor_terms(table, ratings, centres, limit, targets[n], raters[n], found, terms)
-        bias, summed = biases[raters[n]], 0.0
+    """b_ui + Σ ρ_ij (r_uj − b_uj) / (damping + Σ|ρ_ij|) for each pair, where b_ui = biases[0][u] + biases[1][i]."""
+    (_, neighbors, similarities), values, (user_bias, item_bias) = table, ratings[2], biases
+    predictions, found = np.empty(len(users), np.float32), np.empty((limit, 2), np.int64)
+    sieve = np.zeros(_SIEVE, np.bool_)
+    for pair in range(len(users)):
+        user, item = users[pair], items[pair]
+        if pair == 0 or user != users[pair - 1]:
+            sieve[:] = False
+            _mark(sieve, ratings, user)
+        count, summed, weight = _rated_neighbors(table, ratings, sieve, item, user, found), 0.0, damping
         for t in range(count):
-            summed += terms[1, t] - terms[0, t] * bias
-        offsets[n] = bias + (summed / (damping + weight) if count else 0.0)
-    return offsets
+            n, at = found[t, 0], found[t, 1]
+            summed += similarities[n] * (values[at] - user_bias[user] - item_bias[neighbors[n]])
+            weight += abs(similarities[n])
+        predictions[pair] = user_bias[user] + item_bias[item] + (summed / weight if count else 0.0)
+    return predictions
+
+
+@kernel
+def neighbor_shares(
+    table: Sparse, ratings: Sparse, residuals: Array, limit: int, damping: float, items: Array
+) -> Array:
+    """The terms of `neighbor_predictions` for the one user in `ratings`: a row per item, and a column per rating."""
+    similarities = table[2]
+    shares, found = np.zeros((len(items), len(residuals)), np.float32), np.empty((limit, 2), np.int64)
+    sieve = np.zeros(_SIEVE, np.bool_)
+    _mark(sieve, ratings, 0)
+    for row in range(len(items)):
+        count, weight = _rated_neighbors(table, ratings, sieve, items[row], 0, found), damping
+        for t in range(count):
+            weight += abs(similarities[found[t, 0]])
+        for t in range(count):
+            shares[row, found[t, 1]] = similarities[found[t, 0]] * residuals[found[t, 1]] / weight
+    return shares
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Floats, Numbers, Times
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.kernels.neighbors import neighbor_offsets, neighbor_terms, table_cells, weighted_rows
+from app.kernels.neighbors import neighbor_predictions, neighbor_shares, table_cells, weighted_rows
 from app.models.base import Scorer
 from app.models.baseline import BiasScorer
 
@@ -67,9 +67,9 @@ class ItemNeighborScorer(Scorer):
         return replace(self, centre=self.centre.fold_in(data))
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
-        item_bias, user_bias = self.centre.item_bias, self.centre.user_bias
-        return item_bias[items] + neighbor_offsets(
-            self.table.arrays, data.ratings.arrays, item_bias, user_bias, self.neighbors, self.damping, items, users
+        biases = self.centre.user_bias, self.centre.item_bias
+        return neighbor_predictions(
+            self.table.arrays, data.ratings.arrays, biases, self.neighbors, self.damping, users, items
         )
 
     def scores(self, data: Dataset, user: int) -> Floats:
@@ -82,20 +82,8 @@ class ItemNeighborScorer(Scorer):
         return self.ranker.explain(data, user, items) if self.ranker else self.explain_rating(data, user, items)
 
     def explain_rating(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
-        span = data.ratings.span(user)
-        shares = np.zeros((len(items), span.stop - span.start), np.float32)
-        found, terms = np.empty(self.neighbors, np.int64), np.empty((2, self.neighbors), np.float32)
-        for row, item in enumerate(items):
-            count, weight = neighbor_terms(
-                self.table.arrays,
-                data.ratings.arrays,
-                self.centre.item_bias,
-                self.neighbors,
-                item,
-                np.int32(user),
-                found,
-                terms,
-            )
-            moved = terms[1, :count] - terms[0, :count] * self.centre.user_bias[user]
-            shares[row, found[:count] - span.start] = moved / (self.damping + weight)
-        return data.ratings.columns[span], shares
+        own = data.ratings.only(user)
+        residuals = own.values - self.centre.item_bias[own.columns] - self.centre.user_bias[user]
+        return own.columns, neighbor_shares(
+            self.table.arrays, own.arrays, residuals, self.neighbors, self.damping, items
+        )

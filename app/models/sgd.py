@@ -119,7 +119,7 @@ class SGDConfig(ModelConfig):
     learning_rate: float = Field(0.02, ge=1e-6, le=1, description="Step size in the first epoch.")
     decay: float = Field(0.95, gt=0, le=1, description="Each epoch's step size, as a share of the one before.")
     regularization: float = Field(0.05, ge=0, le=10, description="L2 penalty, applied at each rating.")
-    initial_spread: float = Field(0.02, gt=0, le=1, description="Standard deviation of the starting factors.")
+    initial_spread: float = Field(0.02, gt=0, le=0.3, description="Standard deviation of the starting factors.")
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
 
