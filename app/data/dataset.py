@@ -98,7 +98,7 @@ class Dataset(Stored):
     @cached_property
     def active_items(self) -> Mask:
         """The items that have a rating or an event: those that a model can have learnt from behaviour."""
-        return self.ratings.column_counts + self.events.column_counts > 0
+        return np.logical_or(self.ratings.column_counts, self.events.column_counts)
 
     def standardised(self) -> Floats:
         return (self.ratings.values - np.float32(self.mean)) / np.float32(self.spread)

@@ -54,7 +54,8 @@ class Features(Stored):
 
     def only(self, row: int) -> Self:
         """That row alone, as row 0."""
-        return type(self)(self.rows.only(row), self.names, self.bin_edges) if len(self.rows) else self._blank
+        span = self.rows.span(row)
+        return self._blank if span.start == span.stop else type(self)(self.rows.only(row), self.names, self.bin_edges)
 
     @cached_property
     def _blank(self) -> Self:

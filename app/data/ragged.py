@@ -1,5 +1,7 @@
 """Rows of any length in two flat arrays, so that a million of them cost no Python objects."""
 
+import math
+import mmap
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,13 +14,28 @@ _MOST_CELLS = 2**32 - 1
 _MOVED_AT_ONCE = 10_000
 
 
+def _pages(size: int) -> mmap.mmap:
+    """Unlike the heap's, they cost nothing until written, and go back to the system when dropped."""
+    return mmap.mmap(-1, max(size, 8), flags=mmap.MAP_PRIVATE)
+
+
+def lasting_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """For an array that lives long and is replaced as it grows, which would leave holes in the heap."""
+    count = math.prod(shape)
+    return np.frombuffer(_pages(count * np.dtype(dtype).itemsize), dtype, count).reshape(shape)
+
+
 def grown(array: Array, length: int) -> Array:
     """The array if it has that many rows, or else a zero-filled copy with room to spare."""
-    if length <= len(array):
-        return array
-    larger = np.zeros((max(length, len(array) * 3 // 2), *array.shape[1:]), array.dtype)
-    larger[: len(array)] = array
-    return larger
+    return array if length <= len(array) else _copy(array, max(length, 2 * len(array)))
+
+
+def _copy(array: Array, length: int) -> Array:
+    copy = lasting_zeros((length, *array.shape[1:]), array.dtype)
+    for first in range(0, len(array), _MOVED_AT_ONCE):
+        if (part := array[first : first + _MOVED_AT_ONCE]).any():  # pages of zeros stay unwritten
+            copy[first : first + len(part)] = part
+    return copy
 
 
 class Turnover(NamedTuple):
@@ -36,19 +53,20 @@ class Ragged:
         self.filled = 0
         """How many rows are not empty."""
         self._end = self._wasted = 0
-        self._adopt(np.zeros((1, 2), np.uint32), np.empty(0, dtype))
+        self._type = np.dtype(dtype)
+        self._adopt(np.zeros((1, 2), np.uint32), _pages(0))
 
-    def _adopt(self, spans: Array, cells: Array) -> None:
-        self.arrays = spans, cells
-        self._views = spans.reshape(-1).data, cells.view(np.uint8).data
+    def _adopt(self, spans: Array, memory: mmap.mmap) -> None:
+        self.arrays = spans, np.frombuffer(memory, self._type)
+        self._views = spans.reshape(-1).data, memory
 
     def reserve(self, rows: int) -> None:
-        self._adopt(grown(self.arrays[0], rows), self.arrays[1])
+        self._adopt(grown(self.arrays[0], rows), self._views[1])
 
     def texts(self, rows: Iterable[int]) -> list[str]:
         """Rows of UTF-8 bytes, decoded."""
         spans, cells = self._views
-        return [str(cells[spans[2 * row] : spans[2 * row + 1]], "utf-8") for row in rows]
+        return [cells[spans[2 * row] : spans[2 * row + 1]].decode() for row in rows]
 
     def put(self, rows: Array, contents: Sequence[bytes]) -> Turnover | None:
         """Replace distinct rows, each given as the bytes of its cells. None if all are as they were."""
@@ -56,7 +74,7 @@ class Ragged:
         size, held = cells.itemsize, spans[rows].astype(np.int64)
         former: list[bytes] = []
         if (held[:, 1] > held[:, 0]).any():
-            former = [bytes(self._views[1][start:stop]) for start, stop in (held * size).tolist()]
+            former = [self._views[1][start:stop] for start, stop in (held * size).tolist()]
             differing = [place for place, content in enumerate(contents) if content != former[place]]
             rows = rows[differing]
             former, contents = [former[place] for place in differing], [contents[place] for place in differing]
@@ -82,12 +100,13 @@ class Ragged:
         wanted = self._end - (self._wasted if compact else 0) + needed
         if wanted > _MOST_CELLS:
             raise MemoryError("the catalogue is too large to hold in memory")
-        spans, room = spans.copy(), np.empty(min(2 * wanted + 4096, _MOST_CELLS), cells.dtype)
+        spans, memory = _copy(spans, len(spans)), _pages(min(2 * wanted + 4096, _MOST_CELLS) * cells.itemsize)
+        room = np.frombuffer(memory, self._type)
         if compact:
             self._end, self._wasted = _compact(spans, cells, room), 0
         else:
             room[: self._end] = cells[: self._end]
-        self._adopt(spans, room)
+        self._adopt(spans, memory)
 
 
 def _compact(spans: Array, cells: Array, room: Array) -> int:
@@ -95,6 +114,8 @@ def _compact(spans: Array, cells: Array, room: Array) -> int:
     end = 0
     for first in range(0, len(spans), _MOVED_AT_ONCE):
         part = spans[first : first + _MOVED_AT_ONCE]
+        if not part.any():
+            continue
         starts = part[:, 0].astype(np.int64)
         lengths = part[:, 1] - starts
         stops = end + lengths.cumsum()

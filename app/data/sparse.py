@@ -50,7 +50,7 @@ class Sparse(Stored):
         return counts
 
     def span(self, row: int) -> slice:
-        return slice(self.indptr[row], self.indptr[row + 1])
+        return slice(self.indptr.item(row), self.indptr.item(row + 1))
 
     def rows(self) -> Numbers:
         """The row of each entry."""
@@ -58,6 +58,8 @@ class Sparse(Stored):
 
     def row_sums(self, values: Array) -> Array:
         """Add up one value per entry, row by row."""
+        if len(self.indptr) == 2:  # one user, being folded in while a request waits
+            return np.add.reduce(values, dtype=np.float64, keepdims=True)
         sums = np.zeros(self.n_rows)
         filled = self.row_counts > 0
         sums[filled] = np.add.reduceat(values, self.indptr[:-1][filled])
@@ -84,6 +86,8 @@ class Sparse(Stored):
 
     def only(self, row: int) -> Self:
         """That row alone, as row 0."""
+        if len(self.indptr) == 2:
+            return self
         span = self.span(row)
         return self._taken(span, np.array([0, span.stop - span.start]), self.columns[span], self.n_columns)
 

@@ -47,7 +47,11 @@ def keep_largest(keys: Array, count: int, wanted: int) -> None:
 
 
 @kernel
-def _best_keys(values: Array, allowed: Array, wanted: int) -> Array:
+def best(values: Array, allowed: Array, wanted: int) -> Array:
+    """The indices of the largest allowed float32 values, best first. NaN and −∞ are never chosen."""
+    wanted = min(wanted, len(values))
+    if wanted < 1:
+        return np.empty(0, np.int32)
     keys = np.empty(2 * wanted + 16, np.int64)
     count = 0
     bar = np.float32(-np.inf)
@@ -61,14 +65,22 @@ def _best_keys(values: Array, allowed: Array, wanted: int) -> Array:
                 bar = values[_LOW - (keys[wanted - 1] & _LOW)]
     if count > wanted:
         keep_largest(keys, count, wanted)
-    return keys[: min(count, wanted)]
-
-
-def best(values: Array, allowed: Array, wanted: int) -> Array:
-    """The indices of the largest allowed float32 values, best first. NaN and −∞ are never chosen."""
-    keys = _best_keys(values, allowed, max(1, min(wanted, len(values))))
-    keys.sort()
-    return indices(keys[: -wanted - 1 : -1])
+    count = min(count, wanted)
+    gap = 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:  # Shell's sort: NumPy's takes seconds to compile, and several calls from outside
+        for n in range(gap, count):
+            key, at = keys[n], n
+            while at >= gap and keys[at - gap] < key:
+                keys[at] = keys[at - gap]
+                at -= gap
+            keys[at] = key
+        gap //= 3
+    chosen = np.empty(count, np.int32)
+    for n in range(count):
+        chosen[n] = _LOW - (keys[n] & _LOW)
+    return chosen
 
 
 @kernel

@@ -112,7 +112,7 @@ def inverse_norm(spans: Array, terms: Array, squares: Array, row: int) -> Any:
 def cosines(
     rows: tuple[Array, Array], probes: tuple[Array, Array], squares: Array, chosen: Array, weights: Array, wanted: Array
 ) -> Array:
-    """For each `wanted` row, Σ_k weights[k] · cos(probes[chosen[k]], row), where a term weighs √squares[term]."""
+    """For each row that is `wanted`, Σ_k weights[k] · cos(probes[chosen[k]], row). A term weighs √squares[term]."""
     profile = np.zeros(len(squares), np.float32)
     spans, terms = probes
     for k in range(len(chosen)):
@@ -121,13 +121,23 @@ def cosines(
             profile[terms[n]] += share * squares[terms[n]]
     spans, terms = rows
     found = np.zeros(len(wanted), np.float32)
-    for k in range(len(wanted)):
+    for row in range(len(wanted)):
+        if not wanted[row]:
+            continue
         product = np.float32(0)
-        for n in range(spans[wanted[k], 0], spans[wanted[k], 1]):
+        for n in range(spans[row, 0], spans[row, 1]):
             product += profile[terms[n]]
         if product != 0:
-            found[k] = product * inverse_norm(spans, terms, squares, wanted[k])
+            found[row] = product * inverse_norm(spans, terms, squares, row)
     return found
+
+
+@kernel
+def favour_popular(likeness: Array, likes: Array, tie_break: float) -> None:
+    """Turn likenesses into scores: −∞ unless positive, and lowered by up to that share for having few likes."""
+    for i in range(len(likeness)):
+        doubt = tie_break / np.sqrt(1 + (max(likes[i], 0) if i < len(likes) else 0))
+        likeness[i] = likeness[i] * (1 - doubt) if likeness[i] > 0 else -np.inf
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Collection, Sequence
+from functools import lru_cache
 from itertools import chain, pairwise
 
 import numpy as np
@@ -12,7 +13,7 @@ from app.data.ragged import Ragged
 from app.kernels.terms import LABELS, TERMS, cosines, holding, split_terms
 
 _LABEL_WEIGHT = 2  # a category was chosen to describe the item, and a word may be there by chance
-_KEPT_MASKS = 16
+_KEPT_MASKS, _KEPT_COMBINATIONS = 16, 2048
 
 
 class Content:
@@ -23,6 +24,7 @@ class Content:
         self.revision = 0
         """Grows when an item's terms change."""
         self._codes: dict[str, int] = {}
+        self._packed = lru_cache(_KEPT_COMBINATIONS)(self._pack)
         self._masks: dict[frozenset[str], Mask] = {}
         self._holders = np.zeros(TERMS, np.int32)
         self._squares = -1, np.empty(0, np.float32)
@@ -41,8 +43,7 @@ class Content:
         texts: Sequence[str],
     ) -> None:
         """Categories and attributes are compact JSON. Whatever an item lacks is empty text."""
-        packed = {each: self._packed(each) for each in set(categories)}
-        if self.categories.put(items, list(map(packed.__getitem__, categories))):
+        if self.categories.put(items, list(map(self._packed, categories))):
             self._masks.clear()
         text = "\0".join(chain(chain.from_iterable(zip(categories, attributes, titles, texts, strict=True)), [""]))
         rows = [b""] * len(items)
@@ -55,7 +56,7 @@ class Content:
             np.add.at(self._holders, turnover.added, np.int32(1))
             self.revision += 1
 
-    def _packed(self, categories: str) -> bytes:
+    def _pack(self, categories: str) -> bytes:
         names = dict.fromkeys(orjson.loads(categories or "[]"))
         return array("i", [self._codes.setdefault(name, len(self._codes)) for name in names]).tobytes()
 
@@ -81,12 +82,18 @@ class Content:
             self._squares = revision, weights * weights
         return self._squares[1]
 
-    def likeness(self, items: Numbers, weights: Floats, others: Numbers) -> Floats:
-        """For each of `others`, the weighted sum of its cosines with `items`."""
+    def likeness(self, items: Numbers, weights: Floats, wanted: Mask) -> Floats:
+        """For each item that is `wanted`, the weighted sum of its cosines with `items`."""
         rows = self.terms.arrays
-        return cosines(rows, rows, self.squares, items, weights, others)
+        return cosines(rows, rows, self.squares, items, weights, wanted)
+
+    def cosines_between(self, items: Numbers, others: Numbers) -> Floats:
+        """A row for each of `items`, and a column for each of `others`."""
+        (spans, terms), squares = self.terms.arrays, self.squares
+        columns, every, one = (spans[others], terms), np.ones(len(others), bool), np.ones(1, np.float32)
+        return np.stack([cosines(columns, (spans, terms), squares, item, one, every) for item in items[:, None]])
 
 
 def rarity(holders: Array, population: int) -> Floats:
     """Inverse document frequency."""
-    return np.log(np.float32(population + 1) / np.maximum(holders, 1).astype(np.float32))
+    return np.log((population + 1) / np.maximum(holders, 1), dtype=np.float32)  # type: ignore[no-any-return]

@@ -10,6 +10,7 @@ from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import Dataset
 from app.ranking.ensemble import POPULAR, Audience, Source
 from app.ranking.placement import Placement
+from app.ranking.predictions import predict
 from app.ranking.tiers import ColdStart, Tier, described_like, fill, popular
 
 _DISLIKED = -0.3  # what an item that was not liked counts against those described like it
@@ -66,6 +67,20 @@ def tiers_for(subject: Subject, model: str, eligible: Mask, cold: ColdStart | No
             elif cold and (likes := cold.peers.scores(held, cold.erased)) is not None:
                 yield Tier("content", placement.scores(likes))
     yield popular(ensemble, len(eligible))
+
+
+def ratings_for(subject: Subject, model: str, items: Numbers) -> Floats:
+    """The ratings that `predict` gives those items now, without the cost of its intervals where all are known."""
+    audience, trained = subject.audience, subject.audience.ensemble.data
+    rows, at = np.empty(len(items), np.int32), np.empty(len(items))
+    rows.fill(subject.row)
+    at.fill(np.nan)
+    span, numbers = audience.data.ratings.span(subject.row), items.tolist()
+    raters = trained.ratings.column_counts.data
+    if span.start == span.stop or max(numbers) >= trained.n_items or not all(map(raters.__getitem__, numbers)):
+        return predict(audience, model, rows, items, at).ratings
+    low, high = trained.scale
+    return np.minimum(np.maximum(audience.scorer(model).predict(audience.data, rows, items, at), low), high)
 
 
 def _from_model(subject: Subject, model: str, source: Source, placement: Placement) -> Tier:

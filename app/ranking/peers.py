@@ -11,10 +11,10 @@ from app.kernels.selection import best
 from app.kernels.terms import cosines
 from app.ranking.content import rarity
 
-_MOST_PEERS = 300
+_MOST_PEERS = 500
 _FEWEST_PEERS = 3  # with fewer, a list would give away one person's history
 _MOST_SEARCHED = 50_000
-_SHARPNESS = 3
+_SHARPNESS = 2
 
 
 class Peers:
@@ -35,9 +35,8 @@ class Peers:
         """The weighted share of the peers who liked each item, −∞ for none; None if there are too few peers."""
         data, (users, rows, squares) = self._data, self._index
         own = np.array([[0, len(features)]], np.uint32), features.astype(np.uint16)
-        everyone = np.arange(len(users), dtype=np.int32)
-        likeness = cosines(rows, own, squares, np.zeros(1, np.int32), np.ones(1, np.float32), everyone)
-        nearest = best(likeness, (likeness > 0) & ~erased[users], _MOST_PEERS)
+        likeness = cosines(rows, own, squares, np.zeros(1, np.int32), np.ones(1, np.float32), ~erased.take(users))
+        nearest = best(likeness, likeness > 0, _MOST_PEERS)
         if len(nearest) < _FEWEST_PEERS:
             return None
         weights = (likeness[nearest] / likeness[nearest[_FEWEST_PEERS - 1]]).clip(max=1) ** _SHARPNESS

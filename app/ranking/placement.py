@@ -12,6 +12,7 @@ import numpy as np
 from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import Dataset
 from app.kernels.cold_start import borrowed_scores, nearest_rows
+from app.kernels.selection import best
 from app.ranking.content import Content
 
 Explain = Callable[[Numbers], tuple[Numbers, Floats]]
@@ -20,7 +21,8 @@ Explain = Callable[[Numbers], tuple[Numbers, Floats]]
 # These bound the work of placing, and that which placing adds to a request, whatever the size of the catalogue.
 MOST_PLACED, _MOST_LENDERS = 2000, 20_000
 _LENDERS_EACH, _TYPICAL = 12, 64
-_DOUBT = 0.1  # in squared cosines: a faint likeness leaves an item near the average
+_SHARPNESS = 3  # a lender's weight is this power of its cosine
+_DOUBT = 0.005  # the weight of the average item, near which a faint likeness leaves one
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,13 +43,13 @@ class Placement:
         if content and content.terms.filled:
             spans, terms = content.terms.arrays
             described = spans[:, 1] > spans[:, 0]
-            anchors = _anchors(data, np.flatnonzero(described[: len(learnt)] & learnt))
+            anchors = _anchors(data, described[: len(learnt)] & learnt)
             described[: len(learnt)] &= ~learnt
-            unlearnt = np.flatnonzero(described)[-MOST_PLACED:].astype(np.int32)
+            unlearnt = _last(described, MOST_PLACED)
             if len(anchors) and len(unlearnt):
                 places, found = nearest_rows(spans[anchors], spans[unlearnt], terms, content.squares, _LENDERS_EACH)
                 alike = found[:, 0] > 0
-                items, lenders, shares = unlearnt[alike], anchors[places[alike]], found[alike] ** 2
+                items, lenders, shares = unlearnt[alike], anchors[places[alike]], found[alike] ** _SHARPNESS
                 shares /= shares.sum(axis=1, keepdims=True) + np.float32(_DOUBT)
         return cls(learnt, items, lenders, shares, anchors[:_TYPICAL].copy(), bool(learnt[1:].all()))
 
@@ -82,9 +84,16 @@ class Placement:
         return own, result
 
 
-def _anchors(data: Dataset, candidates: Numbers) -> Numbers:
+def _anchors(data: Dataset, candidates: Mask) -> Numbers:
     """The best known of the candidates, shuffled: a tie in likeness must not favour hits or the oldest items."""
-    if len(candidates) > _MOST_LENDERS:
-        counts = data.ratings.column_counts[candidates] + data.events.column_counts[candidates]
-        candidates = candidates[np.argpartition(counts, -_MOST_LENDERS)[-_MOST_LENDERS:]]
-    return candidates[np.argsort(candidates * 2654435761 % 2**32)].astype(np.int32)
+    counts = np.add(data.ratings.column_counts, data.events.column_counts, dtype=np.float32)
+    chosen = best(counts, candidates, _MOST_LENDERS)
+    return chosen[np.argsort(chosen.astype(np.int64) * 2654435761 % 2**32)]
+
+
+def _last(chosen: Mask, wanted: int) -> Numbers:
+    """Without listing all the others, of which there may be a million."""
+    start = len(chosen)
+    while start and np.count_nonzero(chosen[start:]) < wanted:
+        start = max(0, start - max(wanted, len(chosen) - start))
+    return (start + np.flatnonzero(chosen[start:])[-wanted:]).astype(np.int32)

@@ -6,6 +6,8 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
+from app.kernels.terms import favour_popular
+from app.models import list_blend  # noqa: F401 (snapshots hold it)
 from app.ranking.content import Content
 from app.ranking.ensemble import Audience, Ensemble
 from app.ranking.lists import rank
@@ -35,7 +37,7 @@ def rehearse_catalogue() -> None:
     content.reserve(3)
     content.put(items, *[['["a"]'] * 3] * 4)
     content.in_categories(["a"], 3)
-    content.likeness(items, ones, items)
+    favour_popular(content.likeness(items, ones, np.ones(3, bool)), ones, 0.0)
     Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)

@@ -7,6 +7,7 @@ import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.selection import best, strongest
+from app.kernels.terms import favour_popular
 from app.ranking.content import Content
 from app.ranking.ensemble import POPULAR, Ensemble, Source
 from app.ranking.peers import Peers
@@ -118,15 +119,6 @@ def popular(ensemble: Ensemble, size: int) -> Tier:
 
 def described_like(ensemble: Ensemble, content: Content, own: Numbers, weights: Floats, eligible: Mask) -> Tier:
     """The eligible items by the weighted likeness of their descriptions to those of `own`; ties go to the popular."""
-    others = np.flatnonzero(eligible).astype(np.int32)
-    likeness = content.likeness(own, weights, others)
-    others, likeness = others[likeness > 0], likeness[likeness > 0]
-    likes = np.maximum(popular(ensemble, len(eligible)).scores[others], 0)
-    scores = np.full(len(eligible), -np.inf, np.float32)
-    scores[others] = likeness * (1 - _TIE_BREAK / (1 + np.log1p(likes)))
-
-    def explain(items: Numbers) -> tuple[Numbers, Floats]:
-        one = np.ones(1, np.float32)
-        return own, np.stack([content.likeness(items[n : n + 1], one, own) for n in range(len(items))]) * weights
-
-    return Tier("content", scores, explain)
+    scores = content.likeness(own, weights, eligible)
+    favour_popular(scores, ensemble.scorers[POPULAR].scores(ensemble.data, 0), _TIE_BREAK)
+    return Tier("content", scores, lambda items: (own, content.cosines_between(items, own) * weights))

@@ -11,7 +11,7 @@ from typing_extensions import TypedDict
 
 from app.data.arrays import Array, Mask
 from app.data.fields import Label, Scalar
-from app.data.ragged import grown
+from app.data.ragged import grown, lasting_zeros
 
 MOST_ATTRIBUTES = 16
 _ABSENT, _NUMBER = 0, 1
@@ -66,7 +66,7 @@ class Column:
     def __init__(self, size: int) -> None:
         self.loaded_to: int | None = 0
         """The last item number read from the store; None once all have been."""
-        self._codes, self._numbers = np.zeros(size, np.int32), np.zeros(size)
+        self._codes, self._numbers = lasting_zeros((size,), np.int32), lasting_zeros((size,), np.float64)
         self._known: dict[str | bool, int] = {}
 
     @property

@@ -48,6 +48,7 @@ class Catalogue:
 
     def _reserve(self, size: int) -> None:
         self.listed, self.deleted = grown(self.listed, size), grown(self.deleted, size)
-        for part in (self.ids, self.titles, self.content, *self.columns.values()):
+        parts: list[Ragged | Content | Column] = [self.ids, self.titles, self.content, *self.columns.values()]
+        for part in parts:
             part.reserve(size)
         self.size = size

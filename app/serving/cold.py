@@ -1,42 +1,52 @@
 """Keeps the placing of unlearnt items in step with the live version and the catalogue."""
 
 import asyncio
+from typing import NamedTuple
 
-from app.data.dataset import Dataset
 from app.ranking.peers import Peers
 from app.ranking.placement import Placement
 from app.ranking.tiers import ColdStart
-from app.serving.mirror import Mirror
+from app.serving.live import Live
 from app.snapshots.folder import Snapshot
+
+
+class _Placed(NamedTuple):
+    snapshot: Snapshot
+    revision: int  # of the descriptions
+    placement: Placement
+    peers: Peers
 
 
 class ColdStarts:
     """A placing depends on the version and the descriptions alone, so all workers agree on it."""
 
-    def __init__(self, mirror: Mirror) -> None:
-        self._mirror = mirror
-        self._data: Dataset | None = None
-        self._revision = -1
-        self._placement: Placement
-        self._peers: Peers
+    def __init__(self, live: Live) -> None:
+        self._live, self._content = live, live.mirror.catalogue.content
+        self._placed: _Placed | None = None
         self._placing = asyncio.Lock()
+        live.on_swap.append(self._clear)
 
     async def current(self, snapshot: Snapshot) -> ColdStart:
-        data, content = snapshot.ensemble.data, self._mirror.catalogue.content
-        if data is not self._data or content.revision > self._revision:
-            await self._place(snapshot, content.revision)
-        return ColdStart(content, self._placement, self._peers, self._mirror.directory.erased)
+        needed = self._content.revision
+        if not (placed := self._held(snapshot, needed)):
+            async with self._placing:
+                placed = self._held(snapshot, needed) or await self._place(snapshot)
+        return ColdStart(self._content, placed.placement, placed.peers, self._live.mirror.directory.erased)
 
-    async def _place(self, snapshot: Snapshot, needed: int) -> None:
-        data, content = snapshot.ensemble.data, self._mirror.catalogue.content
-        async with self._placing:
-            if data is self._data and needed <= self._revision:
-                return
-            revision = content.revision
-            if snapshot.version and content.terms.filled:
-                self._placement = await asyncio.to_thread(Placement.of, data, content)
-            else:
-                self._placement = Placement.of(data)
-            if data is not self._data:
-                self._peers = Peers(data)
-            self._data, self._revision = data, revision
+    def _held(self, snapshot: Snapshot, revision: int) -> _Placed | None:
+        placed = self._placed
+        return placed if placed and placed.snapshot is snapshot and placed.revision >= revision else None
+
+    async def _place(self, snapshot: Snapshot) -> _Placed:
+        data, revision, former = snapshot.ensemble.data, self._content.revision, self._held(snapshot, 0)
+        if snapshot.version and self._content.terms.filled:
+            placement = await asyncio.to_thread(Placement.of, data, self._content)
+        else:
+            placement = Placement.of(data)
+        placed = _Placed(snapshot, revision, placement, former.peers if former else Peers(data))
+        if snapshot is self._live.snapshot:
+            self._placed = placed
+        return placed
+
+    def _clear(self) -> None:
+        self._placed = None

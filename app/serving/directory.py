@@ -1,6 +1,7 @@
 """Every user's number, and when each last changed."""
 
 from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
@@ -30,7 +31,7 @@ class Directory:
 
     def apply(self, changes: Sequence[UserChange]) -> list[int]:
         """Returns the numbers of the users who were erased."""
-        size = max(change[1] for change in changes) + 1
+        size = max(map(itemgetter(1), changes)) + 1
         self.changed, self.erased = grown(self.changed, size), grown(self.erased, size)
         held = self.changed.data
         ids, numbers, erased = [], [], []

@@ -26,8 +26,8 @@ def folded(ensemble: Ensemble, history: Histories, features: Features | None = N
 
 def extended(subject: Subject, more: Sequence[tuple[int, float | None]]) -> Subject:
     """The subject after also meeting those items in that order: each with a rating, or with None for a like."""
-    data, trained = subject.history.only(subject.row), subject.audience.ensemble.data
-    ratings, events = _entries(data.ratings), _entries(data.events)
+    data, trained = subject.history, subject.audience.ensemble.data
+    ratings, events = _entries(data.ratings, subject.row), _entries(data.events, subject.row)
     # Timed from the data and not by the clock, so that a request always gets the same list.
     start = 0.0 if math.isnan(data.newest) else data.newest
     for step, (item, rating) in enumerate(more, 1):
@@ -40,13 +40,12 @@ def extended(subject: Subject, more: Sequence[tuple[int, float | None]]) -> Subj
     return folded(subject.audience.ensemble, history, features)
 
 
-def _entries(row: Interactions) -> dict[int, Entry]:
-    if not len(row):
+def _entries(matrix: Interactions, row: int) -> dict[int, Entry]:
+    span = matrix.span(row)
+    if span.start == span.stop:
         return {}
-    items = row.columns.tolist()
-    return dict(
-        zip(items, zip(items, row.values.tolist(), row.weights.tolist(), row.times.tolist(), strict=True), strict=True)
-    )
+    columns = (each[span].tolist() for each in (matrix.columns, matrix.values, matrix.weights, matrix.times))
+    return {entry[0]: entry for entry in zip(*columns, strict=True)}
 
 
 def _within(matrix: Interactions, size: int) -> Interactions:

@@ -29,19 +29,17 @@ class Subjects:
     def __init__(self, live: Live) -> None:
         self._live, self._mirror = live, live.mirror
         self._cache: OrderedDict[int, _Cached] = OrderedDict()
-        self._cached_for, self._bytes = live.snapshot, 0
+        self._bytes = 0
+        live.on_swap.append(self._clear)
         live.mirror.on_erasure.append(self._forget)
 
     def at_hand(self, snapshot: Snapshot, number: int) -> Subject | None:
         """The user, if the database need not be asked."""
-        if self._cached_for is not self._live.snapshot:  # entries would keep the former version in memory
-            self._cache.clear()
-            self._cached_for, self._bytes = self._live.snapshot, 0
         changed = self._mirror.directory.changed.item(number)
         if changed <= snapshot.sequence:
             return Subject.of(snapshot.ensemble.trained, number)
         cached = self._cache.get(number)
-        if cached and cached.changed == changed and snapshot is self._cached_for:
+        if cached and cached.changed == changed and snapshot is self._live.snapshot:
             self._cache.move_to_end(number)
             return cached.subject
         return None
@@ -62,7 +60,7 @@ class Subjects:
                 return folded(ensemble, cached.history)
             return Subject.of(ensemble.trained, number if number < ensemble.data.n_users else UNKNOWN)
         subject = folded(ensemble, history)
-        if snapshot is self._cached_for:
+        if snapshot is self._live.snapshot:
             self._remember(number, _Cached(changed, history, subject))
         return subject
 
@@ -84,6 +82,10 @@ class Subjects:
         allowed = max(_CACHE_BYTES - _BYTES_PER_ITEM * self._mirror.catalogue.size, _FEWEST_CACHE_BYTES)
         while self._bytes > allowed:
             self._bytes -= _size(self._cache.popitem(last=False)[1])
+
+    def _clear(self) -> None:
+        self._cache.clear()
+        self._bytes = 0
 
     def _forget(self, numbers: list[int]) -> None:
         for number in numbers:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -34,6 +35,8 @@ class Live:
         self.mirror = Mirror(database)
         self.mirror.on_erasure.append(self._forget)
         self.snapshot = _untrained(np.zeros(1, np.float32))
+        self.on_swap: list[Callable[[], None]] = []
+        """Whoever holds anything of a version lets go of it here, so that it leaves memory."""
         self.fault: str | None = None  # why the version that should be live is not
         self._liked_from = settings.liked_from
         self._snapshots = Snapshots(settings)
@@ -89,7 +92,10 @@ class Live:
             scorers = {name: scorer.without(erased) for name, scorer in ensemble.scorers.items()}
             if any(scorers[name] is not ensemble.scorers[name] for name in scorers):
                 snapshot = snapshot._replace(ensemble=replace(ensemble, scorers=scorers))
-        self.snapshot = snapshot
+        if snapshot is not self.snapshot:
+            self.snapshot = snapshot
+            for listener in self.on_swap:
+                listener()
 
     async def _swap(self) -> None:
         async with self._swapping:
@@ -132,12 +138,13 @@ class Live:
         if started >= self._recount_after:
             with suppress(Unavailable):
                 likes = await asyncio.to_thread(self.database.read, interactions.like_counts, self._liked_from)
-                self.snapshot, self._counted = _untrained(likes), sequence
+                self._adopt(_untrained(likes))
+                self._counted = sequence
             took = time.monotonic() - started
             self._recount_after = started + took / _RECOUNT_SHARE if took > 0.05 else 0
 
 
 def _untrained(likes: Floats) -> Snapshot:
-    """What serves before the first model: popularity, as counted in the store."""
-    nobody = Dataset.of(Interactions.from_pairs((1, len(likes))))
+    """What serves before the first model: popularity, as counted in the store. Every item is newer than it."""
+    nobody = Dataset.of(Interactions.from_pairs((1, 1)))
     return Snapshot(None, 0, Ensemble(nobody, {POPULAR: PriorScorer(likes)}, None, POPULAR))

@@ -6,10 +6,11 @@ from itertools import repeat
 
 import numpy as np
 
-from app.data.arrays import Numbers
+from app.data.arrays import Array, Numbers
 from app.data.dataset import UNKNOWN
+from app.data.ragged import lasting_zeros
 
-_MOST_RECENT = 50_000
+_MOST_RECENT = 30_000
 
 
 class Numbering:
@@ -25,9 +26,10 @@ class Numbering:
         if len(self._recent) > _MOST_RECENT:
             keys = np.fromiter(self._recent, np.int64)
             order = keys.argsort()
-            places = self._keys.searchsorted(keys[order])  # before any equal key, which it thereby hides
-            self._keys = np.insert(self._keys, places, keys[order])
-            self._numbers = np.insert(self._numbers, places, np.fromiter(self._recent.values(), np.int32)[order])
+            # Each goes before any equal key, which it thereby hides.
+            places = self._keys.searchsorted(keys[order]) + np.arange(len(keys))
+            self._keys = _merged(self._keys, places, keys[order])
+            self._numbers = _merged(self._numbers, places, np.fromiter(self._recent.values(), np.int32)[order])
             self._recent = {}
 
     def find(self, id_: str) -> int:
@@ -46,3 +48,11 @@ class Numbering:
             places = np.minimum(self._keys.searchsorted(wanted), len(self._keys) - 1)
             np.copyto(numbers, self._numbers[places], where=(numbers == UNKNOWN) & (self._keys[places] == wanted))
         return numbers
+
+
+def _merged(held: Array, places: Array, new: Array) -> Array:
+    merged = lasting_zeros((len(held) + len(new),), held.dtype)
+    others = np.ones(len(merged), bool)
+    others[places] = False
+    merged[others], merged[places] = held, new
+    return merged

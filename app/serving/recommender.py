@@ -13,9 +13,7 @@ from app.data.arrays import Mask, Numbers
 from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
 from app.ranking.diversity import varied
-from app.ranking.ensemble import Ensemble
-from app.ranking.lists import Subject, tiers_for
-from app.ranking.predictions import predict
+from app.ranking.lists import Subject, ratings_for, tiers_for
 from app.ranking.similar import likeness_models, tiers_like
 from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
@@ -57,7 +55,7 @@ class Recommender:
     def __init__(self, live: Live, subjects: Subjects) -> None:
         self.sources: Counter[str] = Counter()
         """List entries given, by source."""
-        self._live, self._subjects, self._cold = live, subjects, ColdStarts(live.mirror)
+        self._live, self._subjects, self._cold = live, subjects, ColdStarts(live)
         self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
         self._likeness: tuple[str | None, list[str]] = "", []
 
@@ -180,11 +178,8 @@ class Recommender:
 
 def _predicted(subject: Subject, asked: str | None, items: Numbers) -> list[float] | None:
     """By the model asked for if it predicts ratings, or else by the default; None if there is neither."""
-    ensemble: Ensemble = subject.audience.ensemble
+    ensemble = subject.audience.ensemble
     model = asked if asked and ensemble.scorers[asked].predicts else ensemble.rating_model
     if not model or not len(items):
         return None
-    rows, at = np.empty(len(items), np.int32), np.empty(len(items))
-    rows.fill(subject.row)
-    at.fill(np.nan)
-    return rounded(predict(subject.audience, model, rows, items, at).ratings)
+    return rounded(ratings_for(subject, model, items))

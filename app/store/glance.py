@@ -4,7 +4,7 @@ import math
 import sqlite3
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 from app.store.database import Database, Result
 from app.store.transaction import Read
@@ -18,7 +18,7 @@ class Glance:
 
     def __init__(self, database: Database) -> None:
         self._connection = database.dialect.engine.connect()
-        self._driver: Any = self._connection.connection.driver_connection
+        self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
         self._transaction = Read(self._connection, database.dialect)
         self._deadline = math.inf
         self._driver.execute("PRAGMA busy_timeout = 0")

@@ -62,9 +62,9 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
 
 def history(transaction: Read, number: int, n_items: int) -> Histories:
     """One user's. It has `n_items` columns, or more if the user's items need them."""
-    found = [transaction.sql(query, number).fetchall() for query in (_OWN_RATINGS, _OWN_EVENTS)]
+    ratings, events = (transaction.sql(query, number).fetchall() for query in (_OWN_RATINGS, _OWN_EVENTS))
     held = transaction.scalar("SELECT CAST(attributes AS TEXT) FROM users WHERE number = ?", number)
-    return single_history(*found, {0: orjson.loads(held)} if held else {}, n_items)
+    return single_history(ratings, events, {0: orjson.loads(held)} if held else {}, n_items)
 
 
 def single_history(

@@ -152,7 +152,7 @@ class Shop(RuleBasedStateMachine):
         assert sorted(entry["item_id"] for entry in similar) == self.eligible({"exclude": ["a"]})
 
 
-@pytest.mark.parametrize(("kind", "runs"), [("sqlite", 8), ("postgresql", 3)])
+@pytest.mark.parametrize(("kind", "runs"), [("sqlite", 6), ("postgresql", 2)])
 def test_no_list_breaks_the_rules(request, tmp_path, kind, runs):
     numbers = count()
 

@@ -21,7 +21,7 @@ def content_of(*items):
 
 
 def likeness(content, item, size):
-    return content.likeness(np.array([item], np.int32), ONE, np.arange(size, dtype=np.int32))
+    return content.likeness(np.array([item], np.int32), ONE, np.ones(size, bool))
 
 
 def test_case_plurals_punctuation_and_order_do_not_matter():
