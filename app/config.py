@@ -97,6 +97,8 @@ class Settings(BaseSettings):
         """The admin key: the setting, or one generated once and kept in the data folder."""
         if self.admin_key:
             return self.admin_key.get_secret_value()
+        if self.snapshot_url:
+            raise ConfigurationError(f"replicas must share one admin key: set {PREFIX}ADMIN_KEY on each")
         path = self.folder() / "admin.key"
         if not path.exists():
             # A link appears whole or not at all, so processes that start together agree on one key.

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.report import chart, table
 
-PARTS = "accuracy", "fitting", "serving", "writing", "growth"
+PARTS = "accuracy", "fitting", "serving", "writing", "growth", "fold_in", "churn"
 
 
 class Options(argparse.Namespace):
