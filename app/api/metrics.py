@@ -81,5 +81,10 @@ def _of_training(training: Training) -> Iterator[Metric]:
     yield _gauges("jobs", "The jobs on record.", ["kind", "status"], dict(training.jobs))
     if live := training.live:
         yield _gauge("model_age_seconds", "Since the live version's data was read.", time.time() - live.created / 1000)
-        seconds = {(name,): report["fit_seconds"] for name, report in live.report["models"].items()}
-        yield _gauges("model_fit_seconds", "What each model of the live version took to fit.", ["model"], seconds)
+        reports = live.report["models"]
+        yield _gauges(
+            "model_fit_seconds",
+            "What each model of the live version took to fit.",
+            ["model"],
+            {(name,): reports[name]["fit_seconds"] for name in reports},
+        )
