@@ -33,8 +33,12 @@ export async function call(method, url, { query = {}, json, file } = {}) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== ""));
   const key = session.key;
   const headers = { Authorization: `Bearer ${key}`, ...(json && { "Content-Type": "application/json" }) };
-  const reply = await fetch(`${url}?${given}`, { method, headers, body: file ?? JSON.stringify(json), cache: "no-store" })
-    .catch(() => Promise.reject(new Error("The service does not answer.")));
+  const reply = await fetch(`${url}?${given}`, {
+    method,
+    headers,
+    body: file ?? JSON.stringify(json),
+    cache: "no-store",
+  }).catch(() => Promise.reject(new Error("The service does not answer.")));
   if (reply.ok) return reply.status === 204 ? null : reply.json();
   const problem = await reply.json().catch(() => ({ detail: `The reply was ${reply.status} ${reply.statusText}.` }));
   if (["unauthorized", "forbidden"].includes(problem.code) && key === session.key) session.end(true);

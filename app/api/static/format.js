@@ -24,7 +24,12 @@ export const day = (time) => new Date(time).toLocaleDateString("en-GB", { dateSt
 
 export function relative(time) {
   const ahead = (new Date(time) - Date.now()) / 1000;
-  const [unit, length] = [["day", 86400], ["hour", 3600], ["minute", 60]].find(([, each]) => Math.abs(ahead) >= each) ?? [];
+  const [unit, length] =
+    [
+      ["day", 86400],
+      ["hour", 3600],
+      ["minute", 60],
+    ].find(([, each]) => Math.abs(ahead) >= each) ?? [];
   if (!unit) return ahead > 5 ? "within a minute" : "just now";
   return new Intl.RelativeTimeFormat("en").format(Math.trunc(ahead / length), unit);
 }

@@ -7,7 +7,12 @@ import { overview } from "./pages/overview.js";
 import { signIn } from "./pages/sign-in.js";
 import { tryIt } from "./pages/try.js";
 
-const PAGES = new Map([["/", overview], ["/models", models], ["/explore", explore], ["/try", tryIt]]);
+const PAGES = new Map([
+  ["/", overview],
+  ["/models", models],
+  ["/explore", explore],
+  ["/try", tryIt],
+]);
 
 const main = document.querySelector("main");
 const nav = document.querySelector("nav");

@@ -26,7 +26,11 @@ export function comparison(version) {
       card("Ranking lists", "nDCG@10, and its ratio to popularity", listBars(models, version.list_model)),
     ),
     curves(models),
-    card("All measures", version.contest === false ? "From the last contest: this version is a refit." : null, measures(models)),
+    card(
+      "All measures",
+      version.contest === false ? "From the last contest: this version is a refit." : null,
+      measures(models),
+    ),
     leftOut.length > 0 && card("Left out", null, facts(leftOut)),
   ];
 }
@@ -40,26 +44,39 @@ function ratingBars(models, chosen) {
   if (!rows.length) return empty(chosen ? TOO_LITTLE : "There are no ratings to predict.");
   const baseline = rows.find((row) => row.name === "baseline")?.value || rows.at(-1).value || 1;
   const gain = (row) => 1 - row.value / baseline;
-  return bars(rows, "baseline", chosen, gain, (row) => `${gain(row) < 0 ? "−" : "+"}${tenths(Math.abs(100 * gain(row)))}%`);
+  return bars(
+    rows,
+    "baseline",
+    chosen,
+    gain,
+    (row) => `${gain(row) < 0 ? "−" : "+"}${tenths(Math.abs(100 * gain(row)))}%`,
+  );
 }
 
 function listBars(models, chosen) {
   const rows = having(models, "ndcg").sort((a, b) => b.value - a.value);
   if (!rows.length) return empty(TOO_LITTLE);
   const popular = rows.find((row) => row.name === "popular")?.value;
-  return bars(rows, "popular", chosen, (row) => row.value, (row) => (popular ? `${tenths(row.value / popular)}×` : ""));
+  return bars(
+    rows,
+    "popular",
+    chosen,
+    (row) => row.value,
+    (row) => (popular ? `${tenths(row.value / popular)}×` : ""),
+  );
 }
 
 function bars(rows, reference, chosen, length, against) {
   const longest = Math.max(...rows.map(length), 1e-9);
-  const line = (row) => h(
-    "tr",
-    { className: row.name === chosen ? "chosen" : row.name === reference ? "reference" : "" },
-    h("th", { scope: "row" }, h("code", row.name), row.name === chosen && badge("default", "good")),
-    h("td.track", h("div.bar", { vars: { share: Math.max(0, length(row)) / longest } })),
-    h("td.number", metric(row.value)),
-    h("td.number.muted", row.name === reference ? "" : against(row)),
-  );
+  const line = (row) =>
+    h(
+      "tr",
+      { className: row.name === chosen ? "chosen" : row.name === reference ? "reference" : "" },
+      h("th", { scope: "row" }, h("code", row.name), row.name === chosen && badge("default", "good")),
+      h("td.track", h("div.bar", { vars: { share: Math.max(0, length(row)) / longest } })),
+      h("td.number", metric(row.value)),
+      h("td.number.muted", row.name === reference ? "" : against(row)),
+    );
   return h("table.bars", h("tbody", rows.map(line)));
 }
 
@@ -68,14 +85,24 @@ function curves(models) {
   if (!learners.length) return null;
   const epochs = Array.from({ length: Math.max(...learners.map((model) => model.curve.length)) }, (_, at) => at + 1);
   const series = learners.map((model) => model.name);
-  const lines = chart({ label: "Learning curves", series, x: (at) => `Epoch ${at}`, tick: String, y: metric, fromZero: false });
+  const lines = chart({
+    label: "Learning curves",
+    series,
+    x: (at) => `Epoch ${at}`,
+    tick: String,
+    y: metric,
+    fromZero: false,
+  });
   lines.show([epochs, ...learners.map((model) => epochs.map((epoch) => model.curve[epoch - 1] ?? null))]);
   return card("Learning curves", "RMSE on the training data, by epoch", lines);
 }
 
 function measures(models) {
-  const columns = MEASURES.filter(([, key]) => having(models, key).length)
-    .map(([title, key, format]) => [title, (model) => format(model.metrics[key]), "number"]);
+  const columns = MEASURES.filter(([, key]) => having(models, key).length).map(([title, key, format]) => [
+    title,
+    (model) => format(model.metrics[key]),
+    "number",
+  ]);
   const name = (model) => h("code", { title: JSON.stringify(model.settings) }, model.name);
   const fit = (model) => seconds(model.fit_seconds);
   return table("All measures", [["Model", name, "unbroken"], ...columns, ["Fit", fit, "number"]], models);

@@ -1,7 +1,7 @@
 import { get, roughStats } from "../api.js";
 import { h } from "../dom.js";
 import { loaded } from "../loading.js";
-import { card, empty, heading } from "../parts/blocks.js";
+import { awaitingData, heading } from "../parts/blocks.js";
 import { exploreLink } from "../parts/entries.js";
 import { picker } from "../parts/picker.js";
 import { itemView } from "./item.js";
@@ -10,8 +10,18 @@ import { userView } from "./user.js";
 export function explore(signal, query) {
   const searches = h(
     "div.searches",
-    picker("users", "Find a user", "Find a user by id", (user) => (location.hash = exploreLink({ user: user.user_id }))),
-    picker("items", "Find an item", "Find an item by title or id", (item) => (location.hash = exploreLink({ item: item.item_id }))),
+    picker(
+      "users",
+      "Find a user",
+      "Find a user by id",
+      (user) => (location.hash = exploreLink({ user: user.user_id })),
+    ),
+    picker(
+      "items",
+      "Find an item",
+      "Find an item by title or id",
+      (item) => (location.hash = exploreLink({ item: item.item_id })),
+    ),
   );
   const view = loaded(async () => {
     const [{ versions }, ready, stats] = await Promise.all([get("admin/versions"), get("health/ready"), roughStats()]);
@@ -19,7 +29,7 @@ export function explore(signal, query) {
     if (query.has("item")) return itemView(query.get("item"), serving);
     const user = query.get("user") ?? (await get("users", { limit: 1 })).users[0]?.user_id;
     if (user) return userView(user, serving);
-    return card("Nobody yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
+    return awaitingData("Nobody yet");
   }, "div.stack");
   return h("div.stack", heading("Explore", "Users’ lists, and items’ neighbours.", searches), view);
 }

@@ -14,8 +14,17 @@ export async function itemView(id, { live }) {
   const attributes = Object.entries(item.attributes).map(([name, value]) => [name, String(value)]);
   const about = [item.text && h("p.text", { dir: "auto" }, item.text), facts([["Id", h("code", id)], ...attributes])];
   return [
-    h("div.subject", subject, item.categories.map((name) => badge(name)), !item.available && badge("unavailable", "warn")),
-    h("div.columns.history-first", card("About", null, about), modelColumns("Similar items", live, (model) => similar(id, model))),
+    h(
+      "div.subject",
+      subject,
+      item.categories.map((name) => badge(name)),
+      !item.available && badge("unavailable", "warn"),
+    ),
+    h(
+      "div.columns.history-first",
+      card("About", null, about),
+      modelColumns("Similar items", live, (model) => similar(id, model)),
+    ),
   ];
 }
 

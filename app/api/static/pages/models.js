@@ -2,7 +2,7 @@ import { call, get, path, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { capital, metric, moment, percent, seconds, whole } from "../format.js";
 import { failure, onChange, placeholder, poll } from "../loading.js";
-import { badge, card, empty, heading, notice, table } from "../parts/blocks.js";
+import { awaitingData, badge, card, heading, notice, table } from "../parts/blocks.js";
 import { isOpen, progress } from "../parts/jobs.js";
 import { comparison } from "./comparison.js";
 
@@ -12,7 +12,11 @@ const JOBS = [
   ["Queued", (job) => moment(job.created), "unbroken"],
   ["Job", (job) => capital(job.kind)],
   ["Status", (job) => badge(job.status, TONES[job.status])],
-  ["Took", (job) => (job.started && job.finished ? seconds((new Date(job.finished) - new Date(job.started)) / 1000) : "–"), "number"],
+  [
+    "Took",
+    (job) => (job.started && job.finished ? seconds((new Date(job.finished) - new Date(job.started)) / 1000) : "–"),
+    "number",
+  ],
   ["Outcome", (job) => capital(job.error ?? job.verdict ?? ""), "prose"],
 ];
 
@@ -31,18 +35,28 @@ export function models(signal) {
   const retrain = h("button.primary", { onclick: act(start) }, "Retrain now");
   const cancel = h("button", { onclick: act(() => call("DELETE", path`admin/jobs/${running.job_id}`)) }, "Cancel");
   const release = h("button", { onclick: act(() => post("admin/versions/release")) }, "Release");
-  const activate = (version) => act(async () =>
-    confirm(`Serve version ${version}? Scheduled retrains stop until you release it.`) && post(path`admin/versions/${version}/activate`));
+  const activate = (version) =>
+    act(
+      async () =>
+        confirm(`Serve version ${version}? Scheduled retrains stop until you release it.`) &&
+        post(path`admin/versions/${version}/activate`),
+    );
   const bar = h("div");
   const underWay = h("section.card.under-way", { ariaLabel: "Retrain under way", hidden: true }, bar, cancel);
 
-  const showReport = onChange((live) =>
-    fill(report, live ? comparison(live) : card("No model yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), ", then retrain."))));
+  const showReport = onChange((live, untried) =>
+    fill(report, live ? comparison(live) : untried && awaitingData("No model yet")),
+  );
   const showHistory = onChange((versions, pinned) => {
     fill(held, pinned && notice("warn", "A rollback holds this version live, and scheduled retrains wait.", release));
-    fill(history, versions.length > 0 && card("Versions", "Each was measured on its own data.", versionTable(versions, activate)));
+    fill(
+      history,
+      versions.length > 0 && card("Versions", "Each was measured on its own data.", versionTable(versions, activate)),
+    );
   });
-  const showJobs = onChange((jobs) => fill(recent, jobs.length > 0 && card("Recent jobs", null, table("Recent jobs", JOBS, jobs))));
+  const showJobs = onChange((jobs) =>
+    fill(recent, jobs.length > 0 && card("Recent jobs", null, table("Recent jobs", JOBS, jobs))),
+  );
   const showOutcome = onChange((job) => fill(outcome, job && ending(job)));
 
   const refresh = poll(signal, faults, async () => {
@@ -55,7 +69,10 @@ export function models(signal) {
     underWay.hidden = !running;
     fill(bar, running && progress(running));
     showOutcome(jobs.find((job) => job.job_id === watched && !isOpen(job)));
-    showReport(versions.find((each) => each.live));
+    showReport(
+      versions.find((each) => each.live),
+      !jobs.length,
+    );
     showHistory(versions, pinned);
     showJobs(jobs.map((job) => ({ ...job, progress: null, stage: null })));
     return running ? 400 : 3000;
@@ -79,7 +96,9 @@ function versionTable(versions, activate) {
   const live = versions.findIndex((each) => each.live);
   const action = (row) => {
     const text = versions.indexOf(row) > live ? "Roll back" : "Activate";
-    return row.live ? badge("live", "good") : h("button.small", { ariaLabel: `${text}: ${row.version}`, onclick: activate(row.version) }, text);
+    return row.live
+      ? badge("live", "good")
+      : h("button.small", { ariaLabel: `${text}: ${row.version}`, onclick: activate(row.version) }, text);
   };
   const columns = [
     ["Version", (row) => h("code", row.version), "unbroken"],

@@ -22,33 +22,47 @@ export function overview(signal) {
     h("div.columns.two-three", card("Ratings given", null, histogram), card("Over time", timelineNote, timeline)),
   );
   const requests = traffic(signal);
-  const importing = upload(signal, () => !start.hidden, () => refresh());
+  const importing = upload(
+    signal,
+    () => !start.hidden,
+    () => refresh(),
+  );
   start.hidden = figures.hidden = requests.hidden = importing.hidden = true;
 
   const showCounts = onChange(async (counts) => {
-    fill(tiles, COUNTS.map((name, at) => h("div.card", h("dt", capital(name)), h("dd", whole(counts[at])))));
+    fill(
+      tiles,
+      COUNTS.map((name, at) => h("div.card", h("dt", capital(name)), h("dd", whole(counts[at])))),
+    );
     const found = await get("admin/distributions");
     timelineNote.textContent = `By ${found.period}${found.sampled ? ", estimated from a sample" : ""}`;
     fill(histogram, ratingBars(found));
     fill(timeline, timeBars(found));
   });
-  const showAlarms = onChange((fault, rejection) => fill(
-    alarms,
-    fault && notice("bad", capital(fault)),
-    rejection && notice("warn", `Retrains are being rejected, so the live version stays. ${capital(rejection.verdict)}`),
-  ));
+  const showAlarms = onChange((fault, rejection) =>
+    fill(
+      alarms,
+      fault && notice("bad", capital(fault)),
+      rejection &&
+        notice("warn", `Retrains are being rejected, so the live version stays. ${capital(rejection.verdict)}`),
+    ),
+  );
 
   const refresh = poll(signal, faults, async () => {
-    const [stats, { versions }, { jobs }] = await Promise.all(
-      [get("admin/stats"), get("admin/versions"), get("admin/jobs", { limit: 10 })],
-    ).finally(() => waiting.remove());
+    const [stats, { versions }, { jobs }] = await Promise.all([
+      get("admin/stats"),
+      get("admin/versions"),
+      get("admin/jobs", { limit: 10 }),
+    ]).finally(() => waiting.remove());
     const hasData = stats.ratings + stats.events > 0;
     start.hidden = hasData;
     figures.hidden = !COUNTS.some((name) => stats[name]);
     requests.hidden = !hasData;
     importing.hidden = false;
     const retrains = jobs.filter((job) => job.kind === "retrain");
-    fill(version, liveVersion(stats, versions.find((each) => each.live), retrains));
+    const live = versions.find((each) => each.live);
+    const fresh = h("div", liveVersion(stats, live, retrains));
+    if (fresh.textContent !== version.textContent) fill(version, [...fresh.children]); // so that a selection survives
     showAlarms(stats.model_fault, stats.rejection);
     await showCounts(COUNTS.map((name) => stats[name]));
     return retrains.some(isOpen) ? 1000 : 3000;
@@ -66,8 +80,13 @@ function firstSteps() {
   return card(
     "No ratings yet",
     null,
-    h("p", "Drop a file of ratings on this page. It needs a user, an item and a rating in each row, and a time if you have one. ",
-      "Or post them, with your key as ", h("code", "KEY"), ":"),
+    h(
+      "p",
+      "Drop a file of ratings on this page. It needs a user, an item and a rating in each row, and a time if you have one. ",
+      "Or post them, with your key as ",
+      h("code", "KEY"),
+      ":",
+    ),
     h("pre", { tabIndex: 0 }, request),
     h("p.muted", "To look around with made-up data first, run ", h("code", "nextpick demo"), "."),
   );
@@ -78,7 +97,9 @@ function liveVersion(stats, live, retrains) {
   if (!live) {
     if (running) return progress(running);
     const error = retrains[0]?.error;
-    return error ? notice("bad", `The last retrain failed: ${error}`) : empty("No model yet, so lists show what is popular.");
+    return error
+      ? notice("bad", `The last retrain failed: ${error}`)
+      : empty("No model yet, so lists show what is popular.");
   }
   const next = stats.next_retrain ? capital(relative(stats.next_retrain)) : "Only when asked";
   return [
@@ -87,7 +108,10 @@ function liveVersion(stats, live, retrains) {
       ["Version", h("code", live.version)],
       ["Trained", capital(relative(live.created))],
       ["Ratings and events since", whole(stats.ratings_since_training)],
-      ["Next retrain", running ? badge("Under way", "good") : stats.pinned ? badge("Held by a rollback", "warn") : next],
+      [
+        "Next retrain",
+        running ? badge("Under way", "good") : stats.pinned ? badge("Held by a rollback", "warn") : next,
+      ],
     ]),
   ];
 }

@@ -29,15 +29,23 @@ export function traffic(signal) {
   });
 
   // The page's own poll reports a service that is away.
-  poll(signal, h("div"), async () => {
-    const found = await get("admin/traffic");
-    const slots = found.slots.slice(0, -1);
-    const times = slots.map((slot) => Date.parse(slot.start) / 1000);
-    rate.show([times, slots.map((slot) => slot.requests / found.slot_seconds)]);
-    latency.show([times, slots.map((slot) => slot.median_ms), slots.map((slot) => slot.p99_ms)]);
-    showRoutes(found.routes);
-  }, 5000);
+  poll(
+    signal,
+    h("div"),
+    async () => {
+      const found = await get("admin/traffic");
+      const slots = found.slots.slice(0, -1);
+      const times = slots.map((slot) => Date.parse(slot.start) / 1000);
+      rate.show([times, slots.map((slot) => slot.requests / found.slot_seconds)]);
+      latency.show([times, slots.map((slot) => slot.median_ms), slots.map((slot) => slot.p99_ms)]);
+      showRoutes(found.routes);
+    },
+    5000,
+  );
 
-  const charts = [card("Request rate", "Last 15 minutes", rate), card("Latency", "Milliseconds in the server", latency)];
+  const charts = [
+    card("Request rate", "Last 15 minutes", rate),
+    card("Latency", "Milliseconds in the server", latency),
+  ];
   return h("div.stack", h("div.columns", charts), routes);
 }

@@ -4,7 +4,7 @@ import { post, roughStats } from "../api.js";
 import { fill, h, newId } from "../dom.js";
 import { counted, plain } from "../format.js";
 import { loaded, region } from "../loading.js";
-import { badge, card, empty, heading } from "../parts/blocks.js";
+import { awaitingData, badge, card, empty, heading } from "../parts/blocks.js";
 import { estimate, nameOf, ranking } from "../parts/entries.js";
 import { picker } from "../parts/picker.js";
 
@@ -12,11 +12,15 @@ const OFFERED = 10;
 
 export function tryIt() {
   const lead = "Rate a few titles as an anonymous visitor, and watch the list change. Nothing is stored.";
-  return h("div.stack", heading("Try it", lead), loaded(async () => {
-    const stats = await roughStats();
-    if (stats.items) return visitor(stats);
-    return card("Nothing to rate yet", null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
-  }));
+  return h(
+    "div.stack",
+    heading("Try it", lead),
+    loaded(async () => {
+      const stats = await roughStats();
+      if (stats.items) return visitor(stats);
+      return awaitingData("Nothing to rate yet");
+    }),
+  );
 }
 
 function visitor({ rating_scale: scale, ratings }) {
@@ -37,30 +41,34 @@ function visitor({ rating_scale: scale, ratings }) {
     return offered.get(item.item_id);
   }
 
-  const offerMore = () => trouble.load(async () => {
-    const { items } = await post("recommendations", { n: OFFERED, diversity: 0.5, exclude: [...offered.keys()] });
-    for (const [id, element] of offered) if (!history.has(id)) element.remove();
-    if (!items.length) for (const id of offered.keys()) history.has(id) || offered.delete(id);
-    titles.append(...items.map(row));
-    return !items.length && empty("That was every title. Ask again to start over.");
-  });
+  const offerMore = () =>
+    trouble.load(async () => {
+      const { items } = await post("recommendations", { n: OFFERED, diversity: 0.5, exclude: [...offered.keys()] });
+      for (const [id, element] of offered) if (!history.has(id)) element.remove();
+      if (!items.length) for (const id of offered.keys()) history.has(id) || offered.delete(id);
+      titles.append(...items.map(row));
+      return !items.length && empty("That was every title. Ask again to start over.");
+    });
 
   function offerFound(item) {
     titles.prepend(offered.get(item.item_id) ?? row(item));
     titles.querySelector("input").focus();
   }
 
-  const update = () => list.load(async () => {
-    basis.textContent = history.size ? `From ${counted(history.size, ratings ? "rating" : "like")}` : "What any stranger gets";
-    const { items } = await post("recommendations", { history: [...history.values()], explain: true });
-    fill(peek, history.size > 0 && items[0] && ["Top pick: ", h("b", nameOf(items[0]))]);
-    const before = places;
-    places = new Map(items.map((entry, place) => [entry.item_id, place]));
-    const predicted = (entry) => estimate({ rating: entry.predicted_rating }, scale);
-    const moved = (entry, place) => before.size > 0 && movement(before.get(entry.item_id), place);
-    const name = (entry) => h("span.name", { dir: "auto" }, nameOf(entry));
-    return items.length ? ranking(items, predicted, moved, name) : empty("Nothing is left to recommend.");
-  });
+  const update = () =>
+    list.load(async () => {
+      basis.textContent = history.size
+        ? `From ${counted(history.size, ratings ? "rating" : "like")}`
+        : "What any stranger gets";
+      const { items } = await post("recommendations", { history: [...history.values()], explain: true });
+      fill(peek, history.size > 0 && items[0] && ["Top pick: ", h("b", nameOf(items[0]))]);
+      const before = places;
+      places = new Map(items.map((entry, place) => [entry.item_id, place]));
+      const predicted = (entry) => estimate({ rating: entry.predicted_rating }, scale);
+      const moved = (entry, place) => before.size > 0 && movement(before.get(entry.item_id), place);
+      const name = (entry) => h("span.name", { dir: "auto" }, nameOf(entry));
+      return items.length ? ranking(items, predicted, moved, name) : empty("Nothing is left to recommend.");
+    });
 
   function clear() {
     for (const input of titles.querySelectorAll("input")) input.checked = false;
@@ -71,9 +79,17 @@ function visitor({ rating_scale: scale, ratings }) {
 
   offerMore();
   update();
-  const buttons = h("div.controls", h("button", { onclick: offerMore }, "Other titles"), h("button", { onclick: clear }, "Clear"));
+  const buttons = h(
+    "div.controls",
+    h("button", { onclick: offerMore }, "Other titles"),
+    h("button", { onclick: clear }, "Clear"),
+  );
   const search = picker("items", "Find a title", "Find a title that you know", offerFound);
-  return h("div.columns", card("Titles to rate", null, search, titles, trouble, buttons, peek), card("Your list", basis, list));
+  return h(
+    "div.columns",
+    card("Titles to rate", null, search, titles, trouble, buttons, peek),
+    card("Your list", basis, list),
+  );
 }
 
 function movement(from, to) {
@@ -86,7 +102,12 @@ function starInput(title, [low, high], set) {
   const name = newId();
   const star = (count) => {
     const rating = low === 0 ? (high * count) / 5 : low + ((high - low) * (count - 1)) / 4;
-    const input = h("input.unseen", { type: "radio", name, ariaLabel: counted(count, "star"), onchange: () => set({ rating }) });
+    const input = h("input.unseen", {
+      type: "radio",
+      name,
+      ariaLabel: counted(count, "star"),
+      onchange: () => set({ rating }),
+    });
     return h("label", { title: plain(rating) }, input, h("span", { ariaHidden: "true" }, "★"));
   };
   return h("div.star-input", { role: "radiogroup", ariaLabel: title }, [1, 2, 3, 4, 5].map(star));

@@ -19,7 +19,11 @@ export async function userView(id, serving) {
     !user && notice("plain", "The store has no such user, so these lists are what any stranger gets."),
     h(
       "div.columns.history-first",
-      card("History", count, loaded(() => history(id, count), "div.history")),
+      card(
+        "History",
+        count,
+        loaded(() => history(id, count), "div.history"),
+      ),
       modelColumns("Recommended", serving.live, (model) => recommended(id, model, serving)),
     ),
     whyNot(id, serving),
@@ -27,17 +31,26 @@ export async function userView(id, serving) {
 }
 
 async function history(id, count) {
-  const pages = await Promise.all(["ratings", "events"].map((kind) => get(path`users/${id}/${kind}`, { limit: HISTORY })));
+  const pages = await Promise.all(
+    ["ratings", "events"].map((kind) => get(path`users/${id}/${kind}`, { limit: HISTORY })),
+  );
   const rows = [...pages[0].ratings, ...pages[1].events];
   if (!rows.length) return empty("No ratings or events.");
-  count.textContent = pages.some((page) => page.next_cursor) ? `The first ${whole(rows.length)}` : `${whole(rows.length)}, newest first`;
+  count.textContent = pages.some((page) => page.next_cursor)
+    ? `The first ${whole(rows.length)}`
+    : `${whole(rows.length)}, newest first`;
   rows.sort((a, b) => (b.timestamp ?? "").localeCompare(a.timestamp ?? "") || b.rating - a.rating);
   // Not links: a long history would stand between the keyboard and the lists.
-  const line = (row) => h(
-    "li",
-    h("div", h("span.name", { dir: "auto" }, row.title ?? row.item_id), row.timestamp && h("p.reason", day(row.timestamp))),
-    row.type ? badge(row.type) : stars(plain(row.rating)),
-  );
+  const line = (row) =>
+    h(
+      "li",
+      h(
+        "div",
+        h("span.name", { dir: "auto" }, row.title ?? row.item_id),
+        row.timestamp && h("p.reason", day(row.timestamp)),
+      ),
+      row.type ? badge(row.type) : stars(plain(row.rating)),
+    );
   return h("ul.rows.scrolls", { tabIndex: 0, ariaLabel: "Ratings and events" }, rows.map(line));
 }
 
@@ -58,13 +71,21 @@ async function recommended(id, model, { live, scale }) {
 
 function whyNot(id, { live, scale }) {
   const answer = Object.assign(region("div.answer"), { ariaLive: "polite" });
-  const ask = (item) => answer.load(async () => {
-    const why = await get(path`users/${id}/recommendations/${item.item_id}`);
-    const [predicted = {}] = await predictions(id, [why], "", live);
-    const standing = why.eligible ? badge(`rank ${whole(why.rank)}`) : badge("kept out", "warn");
-    const words = h("div", itemLink(why), standing, fallback(why.source), h("p", capital(why.detail)), reasons(why.because, 3));
-    return h("ul.rows", h("li", words, estimate(predicted, scale)));
-  });
+  const ask = (item) =>
+    answer.load(async () => {
+      const why = await get(path`users/${id}/recommendations/${item.item_id}`);
+      const [predicted = {}] = await predictions(id, [why], "", live);
+      const standing = why.eligible ? badge(`rank ${whole(why.rank)}`) : badge("kept out", "warn");
+      const words = h(
+        "div",
+        itemLink(why),
+        standing,
+        fallback(why.source),
+        h("p", capital(why.detail)),
+        reasons(why.because, 3),
+      );
+      return h("ul.rows", h("li", words, estimate(predicted, scale)));
+    });
   const note = "Its rank in this user’s list, or the rule that keeps it out.";
   return card("Why is an item missing?", note, picker("items", "Ask about an item", "Title or id", ask), answer);
 }

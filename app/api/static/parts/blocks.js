@@ -19,7 +19,14 @@ export const notice = (tone, text, ...more) =>
 
 export const empty = (...content) => h("p.empty", content);
 
-export const facts = (pairs) => h("dl.facts", pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))));
+export const awaitingData = (title) =>
+  card(title, null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
+
+export const facts = (pairs) =>
+  h(
+    "dl.facts",
+    pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
+  );
 
 export const field = (label, control) => h("label.field", h("span", label), control);
 
@@ -27,6 +34,13 @@ export const field = (label, control) => h("label.field", h("span", label), cont
 export function table(label, columns, rows) {
   const head = columns.map(([title, , className = ""]) => h("th", { scope: "col", className }, title));
   const cells = (row) => columns.map(([, cell, className = ""]) => h("td", { className }, cell(row)));
-  const body = h("table", h("thead", h("tr", head)), h("tbody", rows.map((row) => h("tr", cells(row)))));
+  const body = h(
+    "table",
+    h("thead", h("tr", head)),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", cells(row))),
+    ),
+  );
   return h("div.scrolls", { tabIndex: 0, role: "group", ariaLabel: label }, body);
 }

@@ -9,7 +9,10 @@ const colour = (name) => () => style().getPropertyValue(`--${name}`);
 
 const drawn = new Map();
 const sizes = new ResizeObserver((entries) => {
-  for (const { target, contentRect: { width, height } } of entries) {
+  for (const {
+    target,
+    contentRect: { width, height },
+  } of entries) {
     if (width) drawn.get(target).setSize({ width, height });
     if (target.isConnected) continue;
     drawn.get(target).destroy();
@@ -29,15 +32,17 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
   const read = (plot) => {
     const at = plot.cursor.idx;
     const entry = (name, index) =>
-      h("span.key", { vars: { tint: `var(--${tint(index)})` } }, name, at != null && h("b", y(plot.data[index + 1][at])));
+      h(
+        "span.key",
+        { vars: { tint: `var(--${tint(index)})` } },
+        name,
+        at != null && h("b", y(plot.data[index + 1][at])),
+      );
     fill(legend, series.map(entry), at != null && h("span.at", x(plot.data[0][at])));
   };
   const axis = { stroke: colour("muted"), font: `12px ${style().fontFamily}`, ticks: { show: false } };
-  const bar = (index) => uPlot.paths.bars({
-    size: [0.78 / series.length, 72],
-    align: series.length > 1 ? 2 * index - 1 : 0,
-    radius: 0.08,
-  });
+  const bar = (index) =>
+    uPlot.paths.bars({ size: [0.78 / series.length, 72], align: series.length > 1 ? 2 * index - 1 : 0, radius: 0.08 });
   const line = (name, index) => ({
     stroke: colour(tint(index)),
     ...(bars
@@ -63,7 +68,13 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
         incrs: time ? [60, 120, 300, 600] : [1, 2, 5, 10, 20, 30, 50, 100, 200, 500, 1000],
         values: (_, ticks) => ticks.map(tick),
       },
-      { ...axis, size: 46, space: 36, grid: { stroke: colour("line"), width: 1 }, values: (_, ticks) => ticks.map(brief) },
+      {
+        ...axis,
+        size: 46,
+        space: 36,
+        grid: { stroke: colour("line"), width: 1 },
+        values: (_, ticks) => ticks.map(brief),
+      },
     ],
     series: [{}, ...series.map(line)],
     hooks: { setCursor: [read] },
@@ -73,13 +84,20 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
   const onkeydown = (event) => {
     const xs = plot.data[0];
     const at = plot.cursor.idx;
-    const next = { ArrowLeft: (at ?? xs.length) - 1, ArrowRight: (at ?? -1) + 1, Home: 0, End: xs.length - 1 }[event.key];
+    const next = { ArrowLeft: (at ?? xs.length) - 1, ArrowRight: (at ?? -1) + 1, Home: 0, End: xs.length - 1 }[
+      event.key
+    ];
     if (next === undefined) return;
     event.preventDefault();
     if (next in xs) plot.setCursor({ left: plot.valToPos(xs[next], "x"), top: 1 });
   };
   const onblur = () => plot.setCursor({ left: -10, top: -10 });
-  const figure = h("figure.chart", { tabIndex: 0, ariaLabel: `${label}. Arrow keys read the values.`, onkeydown, onblur });
+  const figure = h("figure.chart", {
+    tabIndex: 0,
+    ariaLabel: `${label}. Arrow keys read the values.`,
+    onkeydown,
+    onblur,
+  });
   figure.append(area, legend);
   figure.show = (data) => {
     if (plot) plot.setData(data);

@@ -46,9 +46,15 @@ export function fallback(source) {
 /** A ranked list. `beside(entry, place)` fills a row's end, and `mark` follows its name. */
 export function ranking(entries, beside, mark = () => null, name = itemLink) {
   const row = (entry, place) =>
-    h("li", h("div", name(entry), fallback(entry.source), mark(entry, place), reasons(entry.because, 1)), beside(entry, place));
+    h(
+      "li",
+      h("div", name(entry), fallback(entry.source), mark(entry, place), reasons(entry.because, 1)),
+      beside(entry, place),
+    );
   return h("ol.rows.ranked", entries.map(row));
 }
 
 export const attributes = (record) =>
-  Object.entries(record.attributes).map(([name, value]) => h("span.badge.plain", h("span.muted", name), " ", String(value)));
+  Object.entries(record.attributes).map(([name, value]) =>
+    h("span.badge.plain", h("span.muted", name), " ", String(value)),
+  );

@@ -13,7 +13,12 @@ function served(live) {
 function column(title, live, first, build) {
   const list = region();
   const option = (name) => h("option", { value: name, selected: name === first }, name);
-  const select = h("select", { ariaLabel: `Model of “${title}”` }, h("option", { value: "" }, "default"), served(live).map(option));
+  const select = h(
+    "select",
+    { ariaLabel: `Model of “${title}”` },
+    h("option", { value: "" }, "default"),
+    served(live).map(option),
+  );
   select.onchange = () => list.load(() => build(select.value));
   select.onchange();
   return card(title, live && select, list);

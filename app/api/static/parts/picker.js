@@ -8,7 +8,12 @@ const PAUSE = 150;
 
 const KINDS = {
   users: (user) => ({ id: user.user_id, record: user, text: user.user_id }),
-  items: (item) => ({ id: item.item_id, record: item, text: item.title ?? item.item_id, note: item.title && item.item_id }),
+  items: (item) => ({
+    id: item.item_id,
+    record: item,
+    text: item.title ?? item.item_id,
+    note: item.title && item.item_id,
+  }),
 };
 
 /** Matches come in order of first mention, so an exact id is looked up apart when they leave it out. */
@@ -26,10 +31,21 @@ async function search(kind, q) {
 export function picker(kind, label, placeholder, pick) {
   const list = h("ul", { id: newId(), role: "listbox", ariaLabel: label, hidden: true });
   const input = h("input", {
-    type: "search", role: "combobox", ariaLabel: label, placeholder, autocomplete: "off", spellcheck: false,
-    maxLength: 200, ariaAutoComplete: "list", ariaExpanded: "false", "aria-controls": list.id,
+    type: "search",
+    role: "combobox",
+    ariaLabel: label,
+    placeholder,
+    autocomplete: "off",
+    spellcheck: false,
+    maxLength: 200,
+    ariaAutoComplete: "list",
+    ariaExpanded: "false",
+    "aria-controls": list.id,
   });
-  let options = [], active = 0, timer, searching;
+  let options = [],
+    active = 0,
+    timer,
+    searching;
 
   const open = (shown) => {
     list.hidden = !shown;
@@ -46,7 +62,12 @@ export function picker(kind, label, placeholder, pick) {
     pick(option.record);
   };
   const row = (option) =>
-    h("li", { id: newId(), role: "option", onclick: () => choose(option) }, h("span", option.text), option.note && h("small", option.note));
+    h(
+      "li",
+      { id: newId(), role: "option", onclick: () => choose(option) },
+      h("span", option.text),
+      option.note && h("small", option.note),
+    );
 
   async function suggest() {
     const typed = input.value;
@@ -54,7 +75,10 @@ export function picker(kind, label, placeholder, pick) {
     const found = await search(kind, typed.trim()).catch((error) => ((nothing = error.message), []));
     if (typed !== input.value) return;
     options = found;
-    fill(list, options.length ? options.map(row) : h("li.muted", { id: newId(), role: "option", ariaDisabled: "true" }, nothing));
+    fill(
+      list,
+      options.length ? options.map(row) : h("li.muted", { id: newId(), role: "option", ariaDisabled: "true" }, nothing),
+    );
     activate(0);
     open(document.activeElement === input);
   }

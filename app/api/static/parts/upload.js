@@ -12,9 +12,15 @@ const ORDERS = { "": "Work it out", dmy: "Day first", mdy: "Month first" };
 
 /** Into a store that holds data, a file goes only when Import is pressed. `imported` is called after each. */
 export function upload(signal, isEmpty, imported) {
-  const kind = h("select", KINDS.map((each) => h("option", { value: each }, capital(each))));
+  const kind = h(
+    "select",
+    KINDS.map((each) => h("option", { value: each }, capital(each))),
+  );
   const columns = h("input", { placeholder: "user_id,item_id,rating", spellcheck: false });
-  const order = h("select", Object.entries(ORDERS).map(([value, text]) => h("option", { value }, text)));
+  const order = h(
+    "select",
+    Object.entries(ORDERS).map(([value, text]) => h("option", { value }, text)),
+  );
   const skip = h("input", { type: "checkbox" });
   const chooser = h("input.unseen", { type: "file", onchange: () => take(chooser.files[0]) });
   const prompt = h("strong", "Drop a file here, or choose one");
@@ -34,7 +40,10 @@ export function upload(signal, isEmpty, imported) {
   async function send() {
     if (busy) return;
     busy = true;
-    fill(outcome, h("div.progress", h("div", "Sending and checking the file"), h("progress", { ariaLabel: "Sending" })));
+    fill(
+      outcome,
+      h("div.progress", h("div", "Sending and checking the file"), h("progress", { ariaLabel: "Sending" })),
+    );
     try {
       const query = { columns: columns.value.trim(), date_order: order.value, skip_bad_rows: skip.checked || null };
       let job = await call("POST", path`admin/import/${kind.value}`, { query, file });
@@ -56,12 +65,16 @@ export function upload(signal, isEmpty, imported) {
   // A file dropped beside the zone would otherwise replace the page.
   addEventListener("dragover", (event) => (event.preventDefault(), zone.classList.add("over")), { signal });
   addEventListener("dragleave", () => zone.classList.remove("over"), { signal });
-  addEventListener("drop", (event) => {
-    event.preventDefault();
-    zone.classList.remove("over");
-    zone.scrollIntoView({ block: "nearest" });
-    take(event.dataTransfer.files[0]);
-  }, { signal });
+  addEventListener(
+    "drop",
+    (event) => {
+      event.preventDefault();
+      zone.classList.remove("over");
+      zone.scrollIntoView({ block: "nearest" });
+      take(event.dataTransfer.files[0]);
+    },
+    { signal },
+  );
 
   const options = [field("It holds", kind), field("Columns, if it names none", columns), field("Dates", order)];
   const controls = h("div.controls", options, h("label.check", skip, "Skip bad rows"), button);
@@ -70,7 +83,12 @@ export function upload(signal, isEmpty, imported) {
 
 function summary({ kind, rows, understood, bad_rows, bad }) {
   const skipped = bad_rows ? `, and skipped ${counted(bad_rows, "bad row")}` : "";
-  const faults = bad.slice(0, 5).map(({ line, column, cause }) => `Line ${line}${column ? `, ${column}` : ""}: ${cause}`);
-  const lines = h("ul", [...understood, ...faults].map((line) => h("li", capital(line))));
+  const faults = bad
+    .slice(0, 5)
+    .map(({ line, column, cause }) => `Line ${line}${column ? `, ${column}` : ""}: ${cause}`);
+  const lines = h(
+    "ul",
+    [...understood, ...faults].map((line) => h("li", capital(line))),
+  );
   return notice(bad_rows ? "warn" : "good", `Imported ${counted(rows, kind.slice(0, -1))}${skipped}.`, lines);
 }
