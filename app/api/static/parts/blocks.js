@@ -42,5 +42,5 @@ export function table(label, columns, rows) {
       rows.map((row) => h("tr", cells(row))),
     ),
   );
-  return h("div.scrolls", { tabIndex: 0, role: "group", ariaLabel: label }, body);
+  return h("div.scrolls.sideways", { tabIndex: 0, role: "group", ariaLabel: label }, body);
 }

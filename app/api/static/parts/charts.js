@@ -47,7 +47,7 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
     stroke: colour(tint(index)),
     ...(bars
       ? { fill: colour(tint(index)), width: 0, paths: bar(index), points: { show: false } }
-      : { width: 2, spanGaps: true, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
+      : { width: 2, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
   });
   const options = {
     width: 300,
@@ -56,14 +56,15 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
     legend: { show: false },
     cursor: { y: false, drag: { x: false, setScale: false }, ...(bars && { points: { show: false } }) },
     scales: {
-      x: { time, ...(bars && { range: (_, low, high) => [low - 0.6, high + 0.6] }) },
+      x: { time, ...(bars && { range: (plot) => [-0.6, plot.data[0].length - 0.4] }) },
       y: fromZero ? { range: (_, low, high) => uPlot.rangeNum(0, high || 1, 0.08, true) } : {},
     },
     axes: [
       {
         ...axis,
         size: 30,
-        space: (plot) => 24 + 6.5 * tick(plot.data[0][0] ?? 0).length,
+        space: (plot) =>
+          (bars ? 4 : 24) + 7.2 * Math.max(1, ...plot.data[0].slice(0, 100).map((at) => tick(at).length)),
         grid: { show: false },
         incrs: time ? [60, 120, 300, 600] : [1, 2, 5, 10, 20, 30, 50, 100, 200, 500, 1000],
         values: (_, ticks) => ticks.map(tick),
@@ -111,7 +112,7 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
   return figure;
 }
 
-/** A value with a gap on both sides gets a dot, since there may be no line through it. */
+/** A value with a gap on both sides gets a dot, since no line passes through it. */
 const lonePoints = ({ data }, index) =>
   data[index].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : []));
 
