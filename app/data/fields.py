@@ -13,6 +13,7 @@ MIN_WEIGHT, MAX_WEIGHT = 0, 1e9
 MILLISECONDS_FROM = 1e11  # an epoch time this large cannot be seconds
 EARLIEST = -2_208_988_800_000  # 1900, in the epoch milliseconds that every stored time uses
 DAY = 86_400_000
+TOO_EARLY, TOO_LATE = "is before 1900", "is more than a day ahead"
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -22,6 +23,11 @@ _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]+)?")
 
 def now() -> int:
     return time.time_ns() // 1_000_000
+
+
+def latest() -> int:
+    """The latest time that anything can be said to have happened, allowing for clocks and zones."""
+    return now() + DAY
 
 
 def iso(milliseconds: int) -> str:
@@ -64,14 +70,14 @@ def parse_moment(value: object) -> int:
             raise ValueError("must be an ISO 8601 time, or epoch seconds or milliseconds") from None
         moment = ((parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)) - _EPOCH) // _MILLISECOND
     if moment < EARLIEST:
-        raise ValueError("is before 1900")
+        raise ValueError(TOO_EARLY)
     return moment
 
 
 def parse_time(value: object) -> int:
     moment = parse_moment(value)
-    if moment > time.time() * 1000 + DAY:
-        raise ValueError("is more than a day ahead")
+    if moment > latest():
+        raise ValueError(TOO_LATE)
     return moment
 
 

@@ -1,17 +1,28 @@
 """What a user may say about a file, and what they are told about it. Cheap to import: nothing here reads files."""
 
+from datetime import datetime
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypedDict
 
 from app.data.fields import Label
+from app.errors import TooLarge
 
 Kind = Literal["ratings", "events", "items", "users"]
 Format = Literal["csv", "jsonl", "parquet"]
 DateOrder = Literal["dmy", "mdy"]
 DecimalMark = Literal["point", "comma"]
 TimeUnit = Literal["epoch", "days"]
+
+EXPORTED: dict[Kind, dict[str, type]] = {
+    "ratings": {"user_id": str, "item_id": str, "rating": float, "timestamp": datetime, "weight": float},
+    "events": {"user_id": str, "item_id": str, "type": str, "timestamp": datetime, "weight": float}
+    | {"event_id": str, "repeat_mark": str},
+    "items": {"item_id": str, "title": str, "text": str, "categories": list, "attributes": dict}
+    | {"available": bool, "deleted": bool},
+    "users": {"user_id": str, "attributes": dict},
+}
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
@@ -61,6 +72,11 @@ class ReadOptions(BaseModel):
         except (LookupError, ValueError):
             raise ValueError("is not a known text encoding") from None
         return given
+
+
+def check_size(size: int, limit: int) -> None:
+    if size > limit:
+        raise TooLarge(f"the file is over {limit:,} bytes unpacked, the limit that NEXTPICK_MAX_IMPORT_BYTES sets")
 
 
 class BadRow(TypedDict):

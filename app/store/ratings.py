@@ -76,6 +76,10 @@ def _one_per_pair(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
     return list(zip(*kept.values(), strict=True))
 
 
+def any_stored(transaction: Read) -> bool:
+    return bool(transaction.scalar("SELECT 1 FROM ratings LIMIT 1"))
+
+
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredRating]:
     """The user's ratings in the order of item numbers."""
     rows = transaction.sql(

@@ -1,0 +1,189 @@
+"""Files in and out from the shell."""
+
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from pydantic import ValidationError
+
+from app.config import Settings, load_settings
+from app.data.validation import describe
+from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
+from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary, TimeUnit
+from app.files import options
+from app.files.report import Progress, place
+
+if TYPE_CHECKING:
+    from app.store.database import Database
+    from app.store.jobs import Job
+
+Columns = Annotated[str | None, typer.Option(help=HELP["columns"])]
+Separator = Annotated[str | None, typer.Option(help=HELP["separator"])]
+Encoding = Annotated[str | None, typer.Option(help=HELP["encoding"])]
+DateOrder = Annotated[options.DateOrder | None, typer.Option(help=HELP["date_order"])]
+SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help=HELP["skip_bad_rows"])]
+
+_POLL_SECONDS = 0.1
+_LOG_EVERY_SECONDS = 10
+_SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
+
+
+def read_options(**given: object) -> ReadOptions:
+    try:
+        return ReadOptions.model_validate(given)
+    except ValidationError as error:
+        raise InvalidInput(f"--{describe(error).replace('_', '-', 1)}") from None
+
+
+def import_file(
+    kind: Kind,
+    file: Annotated[Path, typer.Argument(help="CSV, JSON, Parquet or xlsx, packed or not; - is standard input.")],
+    columns: Columns = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    date_order: DateOrder = None,
+    decimal: Annotated[DecimalMark | None, typer.Option(help=HELP["decimal"])] = None,
+    time_unit: Annotated[TimeUnit | None, typer.Option(help=HELP["time_unit"])] = None,
+    sheet: Annotated[str | None, typer.Option(help=HELP["sheet"])] = None,
+    event_type: Annotated[str | None, typer.Option("--event-type", "--type", help=HELP["event_type"])] = None,
+    skip_bad_rows: SkipBadRows = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help=HELP["dry_run"])] = False,
+) -> None:
+    """Store a file's rows: all of them or none. The service may be running."""
+    from app.files.accepting import accept
+    from app.store.migration import open_store
+
+    chosen = read_options(
+        columns=columns,
+        separator=separator,
+        encoding=encoding,
+        date_order=date_order,
+        decimal=decimal,
+        time_unit=time_unit,
+        sheet=sheet,
+        event_type=event_type,
+        skip_bad_rows=skip_bad_rows,
+    )
+    settings = load_settings()
+    database = open_store(settings)
+    with _showing_progress() as progress:
+        report, job = accept(settings, database, kind, file, chosen, dry_run, progress)
+        summary = _completed(settings, database, job, progress) if job else report.summary()
+    print(*told(summary), sep="\n")
+
+
+def told(summary: Summary) -> Iterator[str]:
+    yield from summary["understood"]
+    for row in summary["bad"]:
+        yield f"Bad row at {place(row)}: {row['cause']}."
+    if summary["bad_rows"]:
+        listed = f" (the first {len(summary['bad'])} are listed)" if summary["bad_rows"] > len(summary["bad"]) else ""
+        yield f"Skipped {summary['bad_rows']:,} bad row{'s' * (summary['bad_rows'] != 1)}{listed}."
+    rows = f"{summary['rows']:,} {summary['kind'][: -1 if summary['rows'] == 1 else None]}"
+    if summary["changed"] is None:
+        yield f"Would import {rows}. Nothing was stored."
+    else:
+        yield f"Imported {rows}: {summary['changed']:,} new or changed."
+
+
+def _completed(settings: Settings, database: "Database", job: "Job", progress: Progress) -> Summary:
+    """Store the rows here, after any import that is ahead in the queue, unless a worker claims them first."""
+    from app.files.applying import apply
+    from app.store import jobs
+    from app.training.presence import Presence
+
+    presence = Presence(settings.folder() / "running" / jobs.IMPORT)
+    try:
+        while not (job := database.read(jobs.get, job.job_id)).ended:
+            if claimed := database.write(jobs.claim, jobs.IMPORT, presence.orphaned):
+                with presence.at(claimed), suppress(jobs.LeaseLost):
+                    apply(settings, database, claimed, progress)
+            else:
+                progress(job.progress, job.stage or "waiting for an earlier import")
+                time.sleep(_POLL_SECONDS)
+    except (KeyboardInterrupt, Unavailable):
+        print("The file was accepted: the service, or the next import, stores the rest.", file=sys.stderr)
+        raise
+    if job.status != "succeeded":
+        raise NextpickError(f"the import ended as {job.status}" + (f": {job.error}" if job.error else ""))
+    summary: Summary = (job.result or {})["summary"]
+    return summary
+
+
+@contextmanager
+def _showing_progress() -> Iterator[Progress]:
+    """A bar on a terminal, and a line now and then in a log."""
+    if sys.stderr.isatty():
+        from rich import console, progress
+
+        with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
+            task = bar.add_task("opening the file", total=1)
+            yield lambda fraction, stage: bar.update(task, completed=fraction, description=stage)
+        return
+    logged = time.monotonic()
+
+    def log(fraction: float, stage: str) -> None:
+        nonlocal logged
+        if time.monotonic() - logged > _LOG_EVERY_SECONDS:
+            print(f"{stage}: {fraction:.0%}", file=sys.stderr)
+            logged = time.monotonic()
+
+    yield log
+
+
+def export_file(
+    kind: Kind,
+    format: Annotated[Format | None, typer.Option(help="By default as the output's name ends, or else csv.")] = None,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
+) -> None:
+    """Write every row of one kind, in a file that imports again unchanged."""
+    from app.files.exporting import export
+    from app.store.migration import open_store
+
+    format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "csv")
+    export(open_store(load_settings()), kind, format, output)
+
+
+def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is standard output.")]) -> None:
+    """Save the store and the live model in one consistent archive. The service may be running."""
+    from app.files.archive import back_up
+    from app.snapshots.folder import Snapshots
+    from app.store.migration import open_store
+
+    settings = load_settings()
+
+    def model_folder(version: str) -> Path | None:
+        try:
+            Snapshots(settings).load(version)  # a damaged model must not spoil the backup of the data
+            return Snapshots(settings).fetch(version)
+        except SnapshotError as error:
+            print(f"The backup has no model: {error}", file=sys.stderr)
+            return None
+
+    manifest = back_up(open_store(settings), file, model_folder)
+    print(f"Saved {_contents(manifest)}.", file=sys.stderr if str(file) == "-" else sys.stdout)
+
+
+def restore(file: Annotated[Path, typer.Argument(help="An archive that `nextpick backup` wrote.")]) -> None:
+    """Fill an empty store, on SQLite or PostgreSQL, from a backup."""
+    from app.files import archive
+    from app.files.scratch import scratch_folder
+    from app.snapshots.folder import Snapshots
+    from app.store.migration import open_store
+
+    settings = load_settings()
+    with scratch_folder(settings) as scratch:
+        manifest = archive.restore(open_store(settings), file, scratch, Snapshots(settings).adopt)
+    print(f"Restored {_contents(manifest)}, as of {manifest['created']}.")
+
+
+def _contents(manifest: dict[str, Any]) -> str:
+    counts = ", ".join(f"{count:,} {name}" for name, count in manifest["counts"].items())
+    return f"{counts} and " + (f"model version {version}" if (version := manifest["model_version"]) else "no model")
+
+
+COMMANDS = {"import": import_file, "export": export_file, "backup": backup, "restore": restore}

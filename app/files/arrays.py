@@ -1,0 +1,62 @@
+"""A ratings or events file as arrays, for work that needs no store."""
+
+import sys
+import tempfile
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from app.config import DEFAULT_SCALE, Scale
+from app.data.arrays import Array
+from app.errors import InvalidInput
+from app.files.options import ReadOptions, Summary
+from app.files.reader import read_file
+from app.files.report import Report
+
+
+class InteractionArrays(NamedTuple):
+    """One row for each pair, in order of user and item. Number n stands for the id at n - 1."""
+
+    user_ids: list[str]
+    item_ids: list[str]
+    users: Array
+    items: Array
+    values: Array  # the rating, or the events' summed weight
+    weights: Array
+    times: Array  # epoch seconds, NaN where undated
+    scale: Scale
+    summary: Summary
+
+
+def read_interactions(
+    path: Path,
+    kind: Literal["ratings", "events"] = "ratings",
+    options: ReadOptions | None = None,
+    scale: Scale | None = None,
+) -> InteractionArrays:
+    options = options or ReadOptions()
+    report = Report(kind, options.skip_bad_rows)
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        read_file(path, options, scale, sys.maxsize - 1, report, Path(scratch)) as checked,
+    ):
+        if not report.rows:
+            raise InvalidInput(f"the file holds no {kind}")
+        rows = pl.concat(rows for rows, _ in checked.interactions())
+    pair, weight = ["user_id", "item_id"], pl.col("weight").fill_null(1)
+    if kind == "ratings":
+        rows = rows.sort("timestamp", maintain_order=True).unique(pair, keep="last")
+        rows = rows.with_columns(value="rating", weight=weight)
+    else:
+        stated = pl.coalesce("mark", "timestamp")
+        rows = rows.filter(pl.col("event_id").is_null() | pl.col("event_id").is_first_distinct())
+        rows = rows.filter(stated.is_null() | pl.struct(*pair, "type", stated).is_first_distinct())
+        rows = rows.group_by(pair).agg(pl.max("timestamp"), value=weight.sum()).with_columns(weight=1)
+    user_ids, item_ids = (rows[name].unique().sort().to_list() for name in pair)
+    rows = rows.select(
+        pl.col(pair).rank("dense").cast(pl.Int32), pl.col("value", "weight").cast(pl.Float32), pl.col("timestamp") / 1000
+    ).sort(pair)
+    users, items, values, weights, times = (column.to_numpy(writable=True) for column in rows)
+    scale = checked.scale or DEFAULT_SCALE
+    return InteractionArrays(user_ids, item_ids, users, items, values, weights, times, scale, report.summary())

@@ -1,0 +1,150 @@
+"""Rows of cells, as delimited text and workbooks have them: finding the header, and checking rows against it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from app.files.numbers import is_number
+from app.files.options import EXPORTED, Kind
+from app.files.report import Report, ambiguous, shown, unreadable
+from app.files.roles import REQUIRED, Roles, recognise
+from app.files.table import FAULT, LINE, Table, trimmed
+from app.files.writer import FORMULA_START
+
+CELLS = "cells"
+
+_HEAD_ROWS = 200
+_HEADER_WITHIN = 30
+_MOST_COLUMNS = 1000
+_USUAL_ORDER: dict[Kind, list[str]] = {
+    "ratings": ["user_id", "item_id", "rating", "timestamp"],
+    "events": ["user_id", "item_id", "type", "timestamp"],
+}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def head(frame: pl.DataFrame) -> list[Row]:
+    """The first rows that are not empty."""
+    rows = frame.head(10 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MOST_COLUMNS + 1)).iter_rows()
+    stripped = (Row(line, [(cell or "").strip() for cell in cells]) for line, cells in rows)
+    return [row for row in stripped if any(row.cells)][:_HEAD_ROWS]
+
+
+def usual_width(rows: list[Row]) -> tuple[int, float]:
+    """The most common number of cells, and the share of rows that have it."""
+    count, width = max((count, width) for width, count in Counter(len(row.cells) for row in rows).items())
+    return width, count / len(rows)
+
+
+def named_header(rows: list[Row], roles: Roles) -> Row | None:
+    """The row that names the most fields, if it names all that are needed."""
+    named = [(row, roles.fields(row.cells)) for row in rows[:_HEADER_WITHIN]]
+    whole = [(len(fields), _filled(row), -row.line, row) for row, fields in named if not roles.missing(fields)]
+    return max(whole)[-1] if whole else None
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+class Grid(Table):
+    """`read` gives frames of `LINE`, `FAULT` and `CELLS`, a list of text."""
+
+    def __init__(self, read: Callable[[], Iterator[pl.DataFrame]], rows: list[Row], roles: Roles, report: Report):
+        if not rows:
+            raise unreadable("the file is empty")
+        self._read = read
+        self._header = _header_under_given_names(rows, roles) if roles.in_order else named_header(rows, roles)
+        first = self._header or next((row for row in rows if _filled(row) > 1 or len(roles.in_order) == 1), rows[0])
+        self._start = first.line + bool(self._header)
+        body = [row for row in rows if row.line >= self._start]
+        self._width = len(self._header.cells) if self._header else usual_width(body)[0]
+        if self._width > _MOST_COLUMNS:
+            raise unreadable(f"the file has more than {_MOST_COLUMNS} columns")
+        if len(roles.in_order) > self._width:
+            raise ambiguous(
+                f"--columns names {len(roles.in_order)} columns, and the file has {self._width}; see also --separator"
+            )
+        names = roles.in_order or (self._header.cells if self._header else _usual_names(body, roles))
+        if above := [row for row in rows if row.line < first.line]:
+            report.note(f"Passed over what stands above line {first.line}, beginning {shown(above[0].cells[0])}.")
+        report.note(f"The header is on line {first.line}." if self._header else "There is no header.")
+        self._fields = roles.assign(names)
+        if roles.in_order and len(names) < self._width:
+            report.note(f"Not used: the columns after the first {len(names)}.")
+        # Separators at the end of the header need not be repeated on every row.
+        self._least = max(at for at, cell in enumerate(first.cells) if cell) + 1 if self._header else self._width
+        self._verbatim = roles.keeps_extras and names == list(EXPORTED[roles.kind])
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        cells, count = pl.col(CELLS), pl.col(CELLS).list.len()
+        used = [self._cell(at, name) for at, name in self._fields.items()]
+        for frame in self._read():
+            frame = frame.filter(pl.col(LINE) >= self._start)
+            if (frame[CELLS].list.len() != self._width).any():
+                beyond = cells.list.slice(self._width).list.join("").str.strip_chars() != ""
+                cause = pl.format(f"has {{}} cells where {self._width} are expected", count)
+                frame = frame.with_columns(fault=pl.coalesce(FAULT, pl.when(beyond | (count < self._least)).then(cause)))
+            named = frame.select(LINE, FAULT, *used)
+            yield named.filter(~self._holds_no_row(frame, named))
+
+    def _cell(self, at: int, name: str) -> pl.Expr:
+        cell = pl.col(CELLS).list.get(at, null_on_oob=True)
+        if not (self._verbatim and name in ("title", "text")):  # our own export pads nothing
+            cell = trimmed(cell)
+        return cell.str.replace(f"^'({FORMULA_START})", "$1").alias(name)
+
+    def _holds_no_row(self, frame: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
+        """Empty rows, and the header again, as in files that were joined end to end."""
+        at, name = next(iter(self._fields.items()))
+        header = self._header.cells if self._header else [""] * self._width
+        if not (named[name].has_nulls() or (named[name] == header[at]).any()):
+            return pl.repeat(False, len(frame), eager=True)
+        joined = frame[CELLS].list.eval(pl.element().str.strip_chars().str.strip_prefix("\ufeff")).list.join("")
+        return (joined == "") | (joined == "".join(header))
+
+
+def _usual_names(body: list[Row], roles: Roles) -> list[str]:
+    """For a file without a header, if its rows look like the usual order."""
+    order, first = _USUAL_ORDER.get(roles.kind, []), body[0].cells
+    usual = usual_width(body)[0]
+    width = max((at + 1 for row in body for at, cell in enumerate(row.cells[:usual]) if cell), default=0)
+    fits = len(REQUIRED[roles.kind]) <= width <= min(len(order), len(first))
+    if fits and roles.kind == "ratings":
+        fits = is_number(first[2])
+    elif fits:  # a third column of numbers could be a count or a time
+        fits = (width < 3 or not first[2][:1].isdigit()) and not any(_is_set_apart(body, at) for at in range(width))
+    if not fits or roles.missing(dict(enumerate(order[:width]))):
+        raise roles.unnamed(roles.missing(roles.fields(first)), first)
+    return order[:width]
+
+
+def _header_under_given_names(rows: list[Row], roles: Roles) -> Row | None:
+    """With `--columns`, the header may have any names, and is known by differing from the rows below."""
+    wide = [row for row in rows if _filled(row) >= min(2, len(roles.in_order))]
+    if not wide:
+        return None
+    first, fields = wide[0], recognise(roles.kind, roles.in_order)
+    found = recognise(roles.kind, first.cells)
+    ids = [at for at, field in fields.items() if field in ("user_id", "item_id")]
+    if all(at in found or _is_set_apart(wide, at) for at in ids) and (roles.keeps_extras or not _has_digits(first)):
+        return first
+    if not roles.keeps_extras and not _has_digits(first) and (len(wide) == 1 or _has_digits(wide[1])):
+        return first
+    return named_header(rows, roles)
+
+
+def _has_digits(row: Row) -> bool:
+    return any(cell[:1].isdigit() or is_number(cell) for cell in row.cells)
+
+
+def _is_set_apart(rows: list[Row], at: int) -> bool:
+    """Whether the column's first cell is its only one without a digit."""
+    digits = [any(map(str.isdigit, row.cells[at])) for row in rows if at < len(row.cells)]
+    return len(digits) > 1 and not digits[0] and all(digits[1:])
