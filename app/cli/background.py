@@ -9,7 +9,7 @@ from app.store import jobs
 from app.store.database import Database
 from app.training.worker import Worker
 
-TASKS = {jobs.RETRAIN: "app.training.run:retrain"}
+TASKS = {jobs.RETRAIN: "app.training.run:retrain", jobs.IMPORT: "app.files.applying:apply"}
 
 
 def check_models(settings: Settings) -> None:
@@ -35,10 +35,12 @@ def working(settings: Settings, database: Database, *kinds: str) -> Iterator[Non
 
 @contextmanager
 def scheduling_and_working(settings: Settings, database: Database) -> Iterator[None]:
+    from app.files.applying import tidy
     from app.training.scheduler import Scheduler
     from app.training.triggers import parse_trigger
 
-    scheduler = Scheduler(database, parse_trigger(settings.retrain_every))
+    scheduler = Scheduler(database, parse_trigger(settings.retrain_every), settings)
+    tidy(settings, database)
     with working(settings, database, *TASKS):
         scheduler.start()
         try:

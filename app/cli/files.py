@@ -13,8 +13,8 @@ from pydantic import ValidationError
 from app.config import Settings, load_settings
 from app.data.validation import describe
 from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
-from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary, TimeUnit
 from app.files import options
+from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary, TimeUnit
 from app.files.report import Progress, place
 
 if TYPE_CHECKING:

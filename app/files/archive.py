@@ -95,4 +95,6 @@ def _damage(path: Path) -> Iterator[None]:
         yield
     except _DAMAGE as error:
         cause = getattr(error, "strerror", None) or error
-        raise InvalidInput(f"{path} is not a whole Nextpick backup ({cause}); nothing was stored", "bad_backup") from None
+        raise InvalidInput(
+            f"{path} is not a whole Nextpick backup ({cause}); nothing was stored", "bad_backup"
+        ) from None

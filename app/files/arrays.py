@@ -55,7 +55,9 @@ def read_interactions(
         rows = rows.group_by(pair).agg(pl.max("timestamp"), value=weight.sum()).with_columns(weight=1)
     user_ids, item_ids = (rows[name].unique().sort().to_list() for name in pair)
     rows = rows.select(
-        pl.col(pair).rank("dense").cast(pl.Int32), pl.col("value", "weight").cast(pl.Float32), pl.col("timestamp") / 1000
+        pl.col(pair).rank("dense").cast(pl.Int32),
+        pl.col("value", "weight").cast(pl.Float32),
+        pl.col("timestamp") / 1000,
     ).sort(pair)
     users, items, values, weights, times = (column.to_numpy(writable=True) for column in rows)
     scale = checked.scale or DEFAULT_SCALE

@@ -16,7 +16,7 @@ from app.files.table import FAULT, LINE
 
 # Rarer in text first: where two fit equally, that one is no accident.
 _SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "pipes", " ": "spaces"}
-_HEAD_CHARACTERS = 200_000
+_HEAD_CHARACTERS = 100_000
 
 _OPENED = ' *"(?:[^"]|"")*'
 _QUOTED = f'{_OPENED}" *'
@@ -69,9 +69,13 @@ def _split(text: str, separator: str, line: int, more: bool = False) -> tuple[pl
     frame = pl.DataFrame({CELLS: rows.str.split(separator)}).select(
         pl.int_range(line, line + len(rows)).alias(LINE),
         pl.lit(None, pl.String).alias(FAULT),
-        pl.col(CELLS).list.eval(pl.when(pl.element() != "").then(pl.element())),
+        pl.col(CELLS).list.eval(pl.element().replace("", None)) if _has_empty_cells(text, separator) else CELLS,
     )
     return frame, "", line + len(rows)
+
+
+def _has_empty_cells(text: str, separator: str) -> bool:
+    return separator * 2 in text or f"{separator}\n" in text
 
 
 def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.DataFrame, str, int]:

@@ -20,7 +20,7 @@ from app.files.table import FAULT, LINE, MISSING, Record, Table
 
 _TRUTH = {"true": True, "false": False}
 _YES_OR_NO = _TRUTH | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False, "1": True, "0": False}
-_CODE = re.compile(r"0[0-9]|\+|[0-9]{16}")  # a postcode, a phone number or a serial number would not survive as a number
+_CODE = re.compile(r"0[0-9]|\+|[0-9]{16}")  # postcodes, phone and serial numbers, which a number would garble
 _QUOTED_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _NO_CATEGORIES = "(no genres listed)"
 _TOTALS = ("total", "totals", "grand total", "sum")

@@ -6,8 +6,8 @@ from typing import Any
 
 import orjson
 
-from app.files.options import EXPORTED, Format, Kind
 from app.files.destination import destination
+from app.files.options import EXPORTED, Format, Kind
 from app.files.writer import write_table
 from app.store import tables
 from app.store.database import Database

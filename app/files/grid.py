@@ -31,7 +31,7 @@ class Row(NamedTuple):
 
 def head(frame: pl.DataFrame) -> list[Row]:
     """The first rows that are not empty."""
-    rows = frame.head(10 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MOST_COLUMNS + 1)).iter_rows()
+    rows = frame.head(3 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MOST_COLUMNS + 1)).iter_rows()
     stripped = (Row(line, [(cell or "").strip() for cell in cells]) for line, cells in rows)
     return [row for row in stripped if any(row.cells)][:_HEAD_ROWS]
 
@@ -45,8 +45,20 @@ def usual_width(rows: list[Row]) -> tuple[int, float]:
 def named_header(rows: list[Row], roles: Roles) -> Row | None:
     """The row that names the most fields, if it names all that are needed."""
     named = [(row, roles.fields(row.cells)) for row in rows[:_HEADER_WITHIN]]
-    whole = [(len(fields), _filled(row), -row.line, row) for row, fields in named if not roles.missing(fields)]
+    whole = [
+        (len(fields), _filled(row), -row.line, row)
+        for row, fields in named
+        if not roles.missing(fields) and (len(fields) > len(REQUIRED[roles.kind]) or _heads_the_rest(row, rows, roles))
+    ]
     return max(whole)[-1] if whole else None
+
+
+def _heads_the_rest(row: Row, rows: list[Row], roles: Roles) -> bool:
+    """A lone name such as `film` or `id` may be a word in a title, so the rows around must bear it out."""
+    if not roles.keeps_extras:
+        return True
+    width, share = usual_width([each for each in rows if each.line >= row.line])
+    return abs(width - len(row.cells)) <= 1 and share >= 0.5 and (row is rows[0] or not _has_digits(row))
 
 
 def _filled(row: Row) -> int:
@@ -84,21 +96,23 @@ class Grid(Table):
 
     def frames(self) -> Iterator[pl.DataFrame]:
         cells, count = pl.col(CELLS), pl.col(CELLS).list.len()
-        used = [self._cell(at, name) for at, name in self._fields.items()]
         for frame in self._read():
             frame = frame.filter(pl.col(LINE) >= self._start)
             if (frame[CELLS].list.len() != self._width).any():
                 beyond = cells.list.slice(self._width).list.join("").str.strip_chars() != ""
                 cause = pl.format(f"has {{}} cells where {self._width} are expected", count)
-                frame = frame.with_columns(fault=pl.coalesce(FAULT, pl.when(beyond | (count < self._least)).then(cause)))
-            named = frame.select(LINE, FAULT, *used)
+                ragged = pl.when(beyond | (count < self._least)).then(cause)
+                frame = frame.with_columns(pl.coalesce(FAULT, ragged))
+            named = frame.select(LINE, FAULT, *(self._column(frame, at, name) for at, name in self._fields.items()))
             yield named.filter(~self._holds_no_row(frame, named))
 
-    def _cell(self, at: int, name: str) -> pl.Expr:
-        cell = pl.col(CELLS).list.get(at, null_on_oob=True)
+    def _column(self, frame: pl.DataFrame, at: int, name: str) -> pl.Series:
+        cells = frame[CELLS].list.get(at, null_on_oob=True)
         if not (self._verbatim and name in ("title", "text")):  # our own export pads nothing
-            cell = trimmed(cell)
-        return cell.str.replace(f"^'({FORMULA_START})", "$1").alias(name)
+            cells = trimmed(cells)
+        if cells.str.starts_with("'").any():
+            cells = cells.str.replace(f"^'({FORMULA_START})", "$1")
+        return cells.alias(name)
 
     def _holds_no_row(self, frame: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
         """Empty rows, and the header again, as in files that were joined end to end."""
@@ -137,7 +151,8 @@ def _header_under_given_names(rows: list[Row], roles: Roles) -> Row | None:
         return first
     if not roles.keeps_extras and not _has_digits(first) and (len(wide) == 1 or _has_digits(wide[1])):
         return first
-    return named_header(rows, roles)
+    lower = named_header(rows, roles)  # under a title
+    return lower if lower and set(ids) <= roles.fields(lower.cells).keys() else None
 
 
 def _has_digits(row: Row) -> bool:

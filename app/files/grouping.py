@@ -42,7 +42,8 @@ class ByUser:
 
     def _take(self) -> pl.DataFrame:
         rows, self._held = pl.concat(self._held, rechunk=True), []
-        return rows.sort(pl.int_range(pl.len()).min().over("user_id"), maintain_order=True)
+        positions = rows.select("user_id").with_row_index().group_by("user_id", maintain_order=True).all()
+        return rows[positions["index"].explode()]
 
     def _write_out(self) -> None:
         if not self._held:

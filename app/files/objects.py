@@ -38,8 +38,7 @@ class Objects(Table):
     def frames(self) -> Iterator[pl.DataFrame]:
         for lines, faults, objects in self._batches():
             cells = {name: _as_text([each.get(key) for each in objects]) for key, name in self._fields.items()}
-            frame = pl.DataFrame({LINE: lines, FAULT: pl.Series(faults, dtype=pl.String), **cells})
-            yield frame.with_columns(trimmed(pl.col(name)).alias(name) for name in cells)
+            yield pl.DataFrame({LINE: lines, FAULT: pl.Series(faults, dtype=pl.String), **cells})
 
     def records(self) -> Iterator[Record]:
         for lines, faults, objects in self._batches():
@@ -109,7 +108,7 @@ def _as_text(values: list[Any]) -> pl.Series:
     """A value that no cell could hold gets a leading NUL, which every field refuses."""
     if not set(map(type, values)) <= {str, type(None)}:
         values = [value if value is None or type(value) is str else _spelt(value) for value in values]
-    return pl.Series(values, dtype=pl.String)
+    return trimmed(pl.Series(values, dtype=pl.String))
 
 
 def _spelt(value: Any) -> str | None:

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import polars as pl
 
+from app.files.options import check_size
 from app.files.report import Report, shown, unreadable
 from app.files.roles import Roles
-from app.files.options import check_size
 from app.files.table import FAULT, LINE, Record, Table, trimmed
 from app.files.writer import ISO_FORMAT
 
@@ -38,9 +38,9 @@ class Parquet(Table):
 
     def frames(self) -> Iterator[pl.DataFrame]:
         for line, batch in self._batches(_BATCH_ROWS):
-            texts = pl.DataFrame([_as_text(column) for column in batch])
+            texts = pl.DataFrame([trimmed(_as_text(column)) for column in batch])
             lines = pl.int_range(line, line + len(batch)).alias(LINE)
-            yield texts.select(lines, pl.lit(None, pl.String).alias(FAULT), trimmed(pl.all()).name.keep())
+            yield texts.with_columns(lines, pl.lit(None, pl.String).alias(FAULT))
 
     def records(self) -> Iterator[Record]:
         for first, batch in self._batches(_DESCRIBED_ROWS):

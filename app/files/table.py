@@ -40,6 +40,6 @@ class Table(ABC):
                 yield frame.filter(pl.col(FAULT).is_null()).select(LINE, cell=pl.col(name)).drop_nulls()
 
 
-def trimmed(cells: pl.Expr) -> pl.Expr:
-    stripped = cells.str.strip_chars()
-    return pl.when(stripped != "").then(stripped)
+def trimmed(cells: pl.Series) -> pl.Series:
+    cells = cells.str.strip_chars()
+    return cells.set(empty, None) if (empty := (cells == "").fill_null(False)).any() else cells

@@ -1,11 +1,7 @@
 """Tables out: CSV that a spreadsheet will not run, JSON Lines and Parquet, a batch at a time."""
 
-import os
-import secrets
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from datetime import datetime
 from itertools import chain
 from pathlib import Path

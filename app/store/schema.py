@@ -32,7 +32,8 @@ users = Table(
     Column("number", Integer, primary_key=True, autoincrement=False),
     Column("user_id", _Id, unique=True),
     Column("attributes", _Json),
-    Column("changed", BigInteger, nullable=False, index=True),
+    Column("changed", BigInteger, nullable=False),
+    Index("users_by_change", "changed", "number"),
 )
 
 items = Table(
@@ -46,7 +47,8 @@ items = Table(
     Column("attributes", _Json),
     Column("available", Boolean, nullable=False, server_default=text("true")),
     Column("deleted", Boolean, nullable=False, server_default=text("false")),
-    Column("changed", BigInteger, nullable=False, index=True),
+    Column("changed", BigInteger, nullable=False),
+    Index("items_by_change", "changed", "number"),
 )
 
 ratings = Table(

@@ -14,7 +14,7 @@ from app.store.numbering import item_numbers, user_numbers
 from app.store.records import revise
 from app.store.transaction import Read, Write
 
-NAMES = tuple(schema.metadata.tables)
+NAMES = tuple(map(str, schema.metadata.tables))
 
 # In order of ids, so that equal data gives an equal file whatever its numbers. CROSS JOIN holds SQLite to walking
 # the users' index, which leaves only one user's rows to sort at a time.
@@ -58,6 +58,10 @@ def describe(transaction: Write, kind: str, rows: Sequence[Mapping[str, Any]]) -
     return int(transaction.scalar(f"SELECT count(*) FROM {kind} WHERE changed = ?", transaction.change))
 
 
+def _columns(name: str) -> list[str]:
+    return [str(column.name) for column in schema.metadata.tables[name].c]
+
+
 def dump(transaction: Read, name: str) -> Iterator[Columns]:
     """The table as it is, in a form that `load` takes on either database."""
     table = schema.metadata.tables[name]
@@ -65,7 +69,7 @@ def dump(transaction: Read, name: str) -> Iterator[Columns]:
     order = ", ".join(each.name for each in table.primary_key)
     statement = f"SELECT {', '.join(selected)} FROM {name} ORDER BY {order}"
     for rows in transaction.batches(statement, _BATCH_ROWS.get(name, _FEW_ROWS)):
-        yield dict(zip(table.c.keys(), zip(*rows, strict=True), strict=True))
+        yield dict(zip(_columns(name), zip(*rows, strict=True), strict=True))
 
 
 def require_empty(transaction: Read) -> None:
@@ -82,7 +86,7 @@ def clear(transaction: Write) -> None:
 
 def load(transaction: Write, name: str, columns: Columns) -> None:
     table = schema.metadata.tables[name]
-    transaction.insert(table, {column: columns[column] for column in table.c.keys()})  # noqa: SIM118 (not a dict)
+    transaction.insert(table, {column: columns[column] for column in _columns(name)})
 
 
 def finish_loading(transaction: Write, kept_version: str | None) -> None:

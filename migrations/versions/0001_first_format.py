@@ -33,8 +33,9 @@ def upgrade() -> None:
         sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
         sa.Column("user_id", Id, unique=True),
         sa.Column("attributes", sa.JSON),
-        required("changed", sa.BigInteger, index=True),
+        required("changed", sa.BigInteger),
     )
+    op.create_index("users_by_change", "users", ["changed", "number"])
     op.create_table(
         "items",
         sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
@@ -45,8 +46,9 @@ def upgrade() -> None:
         sa.Column("attributes", sa.JSON),
         required("available", sa.Boolean, server_default=sa.text("true")),
         required("deleted", sa.Boolean, server_default=sa.text("false")),
-        required("changed", sa.BigInteger, index=True),
+        required("changed", sa.BigInteger),
     )
+    op.create_index("items_by_change", "items", ["changed", "number"])
     op.create_table(
         "ratings",
         sa.Column("user_number", sa.Integer, primary_key=True),
