@@ -122,7 +122,7 @@ def peer_row(table: Sparse, centres: Array, peers: Peers, limit: int, damping: f
     """`peer_offsets` for one user and every item."""
     indptr, neighbors, similarities = table
     peer_indptr, columns, values, erased = peers
-    sums, counts = np.zeros((2, size), np.float32), np.zeros(size, np.int32)
+    sums, weights, counts = np.zeros(size, np.float32), np.zeros(size, np.float32), np.zeros(size, np.int32)
     for n in range(indptr[user], indptr[user + 1]):
         if erased[neighbors[n]]:
             continue
@@ -130,12 +130,12 @@ def peer_row(table: Sparse, centres: Array, peers: Peers, limit: int, damping: f
         for m in range(np.uint64(peer_indptr[neighbors[n]]), np.uint64(peer_indptr[neighbors[n] + 1])):
             i = np.uint32(columns[m])
             similarity = similarities[n] * np.float32(counts[i] < limit)
-            sums[0, i] += similarity * (values[m] - centre)
-            sums[1, i] += abs(similarity)
+            sums[i] += similarity * (values[m] - centre)
+            weights[i] += abs(similarity)
             counts[i] += 1
-    for i in range(size):
-        sums[0, i] = sums[0, i] / (damping + sums[1, i]) if counts[i] else 0
-    return sums[0]
+    for item in range(size):
+        sums[item] = sums[item] / (damping + weights[item]) if counts[item] else 0
+    return sums
 
 
 @kernel

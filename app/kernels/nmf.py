@@ -32,7 +32,7 @@ def multiply_rows(
         for first in range(indptr[u], indptr[u + 1], _CHUNK):
             span = range(np.uint64(first), np.uint64(min(first + _CHUNK, indptr[u + 1])))
             for n in span:
-                fitted[n - np.uint64(first)] = weights[n] * dot(rows, u, factors, np.uint32(columns[n]))
+                fitted[n - np.uint64(first)] = weights[n] * dot(rows, u, factors, columns[n])
             for c in range(0, rows.shape[1], LANES):
                 top, bottom = load(parts, 0, c), load(parts, 1, c)
                 for n in span:

@@ -1,5 +1,7 @@
 """Stochastic gradient descent for matrix factorisation, SVD++ and timeSVD++."""
 
+from typing import Any
+
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
@@ -52,7 +54,7 @@ def _sum_features(features: tuple[Array, Array, Array, Array], u: int, z: Array)
 
 
 @inlined
-def _share_out(features: tuple[Array, Array, Array, Array], u: int, z: Array, norm: np.float32, decay: float) -> None:
+def _share_out(features: tuple[Array, Array, Array, Array], u: int, z: Array, norm: np.float32, decay: Any) -> None:
     """Move each y_f by its share of the way that their sum went, from z[1] to z[0]."""
     indptr, columns, values, y = features
     mix(z, 0, np.float32(1) / norm, z, 1, -decay / norm)

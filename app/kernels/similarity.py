@@ -54,8 +54,8 @@ def _best_in_order(keys: Array, count: int, limit: int, half: int, spare: Array,
         for n in range(count):
             places[np.uint8(~keys[n] >> shift)] += 1
         filled = 0
-        for digit in range(256):
-            places[digit], filled = filled, filled + places[digit]
+        for n in range(256):
+            places[n], filled = filled, filled + places[n]
         for n in range(count):
             digit = np.uint8(~keys[n] >> shift)
             spare[np.uint32(places[digit])] = keys[n]
