@@ -30,7 +30,7 @@ def test_schemathesis_finds_no_server_error_and_no_reply_off_its_schema(replicas
     server.retrain(force=True)
     (tmp_path / "schemathesis.toml").write_text(KNOWN_IDS)
     phases, examples = ("examples,coverage,fuzzing,stateful", 100) if long else ("examples,fuzzing", 8)
-    command = [Path(sys.executable).with_name("schemathesis"), "run", str(server.base_url.join("/openapi.json"))]
+    command = [sys.executable, "-m", "schemathesis.cli", "run", str(server.base_url.join("/openapi.json"))]
     command += ["--header", f"X-API-Key: {ADMIN_KEY}", "--checks", CHECKS, "--phases", phases, "--seed", "1"]
     command += ["--max-examples", str(examples), "--suppress-health-check", "all", "--request-timeout", "300"]
     run = subprocess.run(command, cwd=tmp_path, env=os.environ | {"no_proxy": "*"}, capture_output=True, text=True)
