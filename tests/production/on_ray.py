@@ -18,7 +18,7 @@ from tests.support.samples import checkerboard, planted
 from tests.support.server import free_port
 
 MODELS = {"als": {}, "ials": {}, "bayes_mf": {"epochs": 12}, "item_knn": {}}
-DATA, _ = planted()
+DATA, _ = planted(6000, 3700, density=0.045) if os.environ.get("LONG_TESTS") else planted()
 
 
 @pytest.fixture(scope="module")
@@ -39,7 +39,7 @@ def context(cluster):
 
 def scores(name, context):
     scorer = configure({name: MODELS[name]})[name].fit(DATA, context)
-    return np.array([scorer.scores(DATA, user) for user in range(1, DATA.n_users, 7)])
+    return np.array([scorer.scores(DATA, user) for user in range(1, DATA.n_users, DATA.n_users // 40)])
 
 
 def assert_as_local(name, spread):
@@ -58,7 +58,7 @@ def test_an_address_with_no_cluster_is_named(cluster, address):
 def test_one_setting_makes_the_service_train_on_the_cluster(cluster, serve):
     server = serve(ray_address=cluster.address)
     server.call("POST", "/ratings", checkerboard())
-    server.retrain(models={"als": {}}, only=True)
+    server.retrain(models={"als": {}}, only=True, force=True)
     assert "training on 2 Ray nodes" in server.log
     assert int(server.listed("u0", model="als")[0][1:]) % 2 == 0
 
@@ -81,7 +81,9 @@ def test_actors_keep_their_shards_from_sweep_to_sweep(context):
         configure({"ials": {"epochs": epochs}})["ials"].fit(planted(seed=seed)[0], context)
         return sum(node.entry_bytes_sent for node in context.cluster.nodes) - before
 
-    assert sent_for(epochs=20, seed=1) < 1.5 * sent_for(epochs=1, seed=2)
+    many, one = sent_for(epochs=20, seed=1), sent_for(epochs=1, seed=2)
+    print(f"shards sent: {one} bytes for one sweep, {many} for twenty")
+    assert many < 1.5 * one
 
 
 def test_a_fit_survives_losing_a_node(cluster, context):
