@@ -103,7 +103,7 @@ def _query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
     def parse(raw: bytes) -> BaseModel:
         values: dict[str, Any] = {}
         try:
-            for name, value in parse_qsl(raw.decode(), keep_blank_values=True, errors="strict"):
+            for name, value in _query_pairs(raw.decode()):
                 if name in repeatable:
                     values.setdefault(name, []).append(value)
                 elif name in values:
@@ -117,6 +117,12 @@ def _query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
             raise InvalidInput(describe(error)) from None
 
     return parse
+
+
+def _query_pairs(query: str) -> list[tuple[str, str]]:
+    if "%" in query or "+" in query:
+        return parse_qsl(query, keep_blank_values=True, errors="strict")
+    return [pair.partition("=")[::2] for pair in query.split("&") if pair]  # nothing to decode, and far quicker
 
 
 def _body_parser(parameter: inspect.Parameter) -> Callable[[bytes], Any]:

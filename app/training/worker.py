@@ -108,7 +108,8 @@ def _child(settings: Settings, task: str, job: jobs.Job) -> None:
     # A terminal or an init system signals the whole group, and it is for the worker to hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(_NICENESS)
+    if job.kind != jobs.IMPORT:  # an import holds the write lock, so starving it would stall every writer
+        os.nice(_NICENESS)
     with suppress(OSError):  # when Linux runs out of memory, it is to end this process and not one that serves
         Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_die_with_parent, daemon=True).start()

@@ -48,6 +48,9 @@ class _ForkedJob(ForkServerProcess):
         self._home = group, log, env
 
     def run(self):
+        from app.training import worker
+
+        worker._NICENESS = 1  # or a test's own load would starve the fit that it waits for
         _join(*self._home)
         super().run()
 

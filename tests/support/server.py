@@ -102,8 +102,11 @@ class Server(Running, httpx.Client):
             self, base_url=url, headers=headers, timeout=300, trust_env=False, limits=limits, verify=False
         )
         Running.__init__(self, data_dir, "serve", "--port", self.port, *arguments, **settings)
-        if wait:
-            eventually(self.ready)
+        try:
+            eventually(lambda: not wait or self.ready())
+        except BaseException:
+            self.kill()
+            raise
 
     def ready(self):
         assert self.process.poll() is None, self.log

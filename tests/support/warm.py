@@ -7,7 +7,7 @@ from app.cli.background import TASKS
 from app.models.context import FitContext
 from app.models.registry import configure
 from app.ranking.ensemble import Ensemble
-from app.ranking.rehearsal import rehearse
+from app.ranking.rehearsal import rehearse, rehearse_catalogue
 from tests.support.samples import planted
 
 _LIBRARIES = ("alembic.command", "psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "uvicorn")
@@ -19,4 +19,5 @@ _data, _ = planted(30, 20)
 _configs = configure({"popular": {}, "baseline": {}, "bias_svd": {}})
 _scorers = {name: config.fit(_data, FitContext()) for name, config in _configs.items()}
 rehearse(Ensemble(_data, _scorers, "bias_svd", "bias_svd"))
+rehearse_catalogue()
 gc.freeze()
