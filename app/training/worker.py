@@ -8,7 +8,6 @@ import signal
 import threading
 import time
 from contextlib import ExitStack, suppress
-from multiprocessing.context import SpawnProcess
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -66,7 +65,7 @@ class Worker:
 
     def _run(self, job: jobs.Job) -> None:
         log.info("%s job %s started", job.kind, job.job_id)
-        child = SpawnProcess(target=_child, args=(self._settings, self._task, job))
+        child = multiprocessing.get_context("spawn").Process(target=_child, args=(self._settings, self._task, job))
         child.start()
         try:
             with suppress(jobs.LeaseLost):

@@ -14,7 +14,14 @@ from tests.support.load import QUICK, first_model, repeating, served_version
 from tests.support.samples import START
 from tests.support.server import eventually
 
-WRITERS, BLOCKS_EACH, BATCH_ROWS, IMPORT_ROWS = 3, 8, 60, 12_000
+WRITERS, BLOCKS_EACH, BATCH_ROWS, IMPORT_ROWS = 3, 8, 60, 1500
+
+
+def small_import_parts():
+    """So that a small file takes many transactions, as a large one does."""
+    from app.files import accepting
+
+    accepting.PART_ROWS = 50
 
 
 class Ledger:
@@ -47,6 +54,8 @@ class Ledger:
     def load_file(self, server):
         lines = (",".join(map(str, row)) for row in self.rows("file", IMPORT_ROWS))
         reply = server.post("/admin/import/ratings", content="\n".join(["user_id,item_id,rating,timestamp", *lines]))
+        if "was killed" in reply.text:
+            return
         assert reply.status_code == 202, reply.text
         self.acknowledged["file"] = self.sent["file"]
         eventually(lambda: server.call("GET", f"/admin/jobs/{reply.json()['job_id']}")["finished"])
@@ -93,7 +102,7 @@ def interrupted_work(replicas):
 
 def test_no_kill_loses_a_write_halves_a_batch_or_breaks_a_model(replicas, long, tmp_path):
     chance, ledger, interrupted = random.Random(0), Ledger(), Counter()
-    restart = partial(replicas.serve, data_dir=tmp_path / "service")
+    restart = partial(replicas.serve, data_dir=tmp_path / "service", forked=small_import_parts)
     server = restart()
     ledger.version = first_model(server)
 
@@ -101,7 +110,7 @@ def test_no_kill_loses_a_write_halves_a_batch_or_breaks_a_model(replicas, long, 
         load = [partial(ledger.rate, server, writer) for writer in range(WRITERS)]
         load += [partial(each, server) for each in (ledger.view, ledger.load_file, ledger.retrain, served_version)]
         with repeating(*map(until_cut_off, load), pause=0.03):
-            if chance.random() < 0.25:  # first a job's process alone, as when memory runs out
+            if chance.random() < 0.25:  # first one child alone, as when memory runs out
                 with suppress(psutil.NoSuchProcess):
                     chance.choice(eventually(server.children)).kill()
             if chance.random() < 0.25:  # a publish is too short to be met often by chance

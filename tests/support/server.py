@@ -48,14 +48,17 @@ def eventually(check, seconds=120, pause=0.05):
 
 
 class Running:
-    """A command that goes on until it is stopped, in a process group of its own. See `forked.py` for `forked`."""
+    """A command that goes on until it is stopped, in a process group of its own.
+
+    `forked` starts it as `forked.py` describes. If that is a function, each of its processes calls it first.
+    """
 
     def __init__(self, data_dir, *arguments, forked=False, **settings):
         self.data_dir = data_dir
         self._log = tempfile.NamedTemporaryFile("ab")  # noqa: SIM115 (removed with this object)
         command, env = [COMMAND, *map(str, arguments)], environment(data_dir, **settings)
         if forked:
-            self.process = ForkedCommand(command, env, self._log.name)
+            self.process = ForkedCommand(command, env, self._log.name, forked if callable(forked) else None)
         else:
             self.process = subprocess.Popen(
                 command, env=env, stdout=self._log, stderr=self._log, start_new_session=True
@@ -80,6 +83,7 @@ class Running:
 
     def kill(self):
         self.signal_all(signal.SIGKILL)
+        self.process.kill()  # a forked one may not have made its group yet
         self.process.wait()
 
     def stop(self):
