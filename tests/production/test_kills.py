@@ -100,25 +100,43 @@ def interrupted_work(replicas):
     return found + (["publish"] if newest > max(recorded) else [])
 
 
+def at_any_time(replicas, server, chance):
+    time.sleep(chance.uniform(0, 0.6))
+
+
+def while_an_import_is_stored(replicas, server, chance):
+    eventually(lambda: replicas.sql("SELECT 1 FROM jobs WHERE kind = 'import' AND status = 'running'"), pause=0.01)
+    time.sleep(chance.uniform(0, 0.3))
+
+
+def while_a_version_is_published(replicas, server, chance):
+    before = set(replicas.versions.iterdir())
+    eventually(lambda: set(replicas.versions.iterdir()) - before, pause=0.002)
+    time.sleep(chance.uniform(0, 0.04))
+
+
+def after_one_child_was_killed_alone(replicas, server, chance):
+    at_any_time(replicas, server, chance)
+    with suppress(psutil.NoSuchProcess):
+        chance.choice(eventually(server.children)).kill()
+    at_any_time(replicas, server, chance)
+
+
+# Imports and publishes are too short to be met often by chance alone.
+MOMENTS = [at_any_time, while_an_import_is_stored, while_a_version_is_published, after_one_child_was_killed_alone]
+
+
 def test_no_kill_loses_a_write_halves_a_batch_or_breaks_a_model(replicas, long, tmp_path):
     chance, ledger, interrupted = random.Random(0), Ledger(), Counter()
     restart = partial(replicas.serve, data_dir=tmp_path / "service", forked=small_import_parts)
     server = restart()
     ledger.version = first_model(server)
 
-    for _ in range(rounds := 200 if long else 6):
+    for number in range(rounds := 200 if long else 5):
         load = [partial(ledger.rate, server, writer) for writer in range(WRITERS)]
         load += [partial(each, server) for each in (ledger.view, ledger.load_file, ledger.retrain, served_version)]
         with repeating(*map(until_cut_off, load), pause=0.03):
-            if chance.random() < 0.25:  # first one child alone, as when memory runs out
-                with suppress(psutil.NoSuchProcess):
-                    chance.choice(eventually(server.children)).kill()
-            if chance.random() < 0.25:  # a publish is too short to be met often by chance
-                before = set(replicas.versions.iterdir())
-                eventually(lambda before=before: set(replicas.versions.iterdir()) - before, pause=0.002)
-                time.sleep(chance.uniform(0, 0.02))
-            else:
-                time.sleep(chance.uniform(0, 0.8))
+            MOMENTS[number % len(MOMENTS)](replicas, server, chance)
             server.kill()
         server.close()
         interrupted.update(interrupted_work(replicas))
@@ -131,6 +149,6 @@ def test_no_kill_loses_a_write_halves_a_batch_or_breaks_a_model(replicas, long, 
     assert server.retrain(**QUICK)["model_version"] == replicas.database.read(state.get).live_version
     eventually(lambda: len(list(replicas.versions.iterdir())) == len(replicas.database.read(versions.history)))
     assert not [each.log for each in replicas.started if "Traceback" in each.log]
-    writes = sum(ledger.acknowledged.values()) + len(ledger.events)
-    print(f"{rounds} kills, about {writes} acknowledged writes; interrupted: {dict(interrupted)}")
+    print(f"{rounds} kills, {ledger.sent.total()} batches and files sent; interrupted: {dict(interrupted)}")
+    assert ledger.acknowledged["file"] and ledger.events
     assert not long or {"retrain", "publish", "half-applied import"} <= set(interrupted)

@@ -24,7 +24,10 @@ class _Member(ForkServerProcess):
         from app.training import worker
 
         group, env, log, prepare = self._setting
-        os.setpgid(0, group)
+        try:
+            os.setpgid(0, group)
+        except PermissionError:  # the group was killed while this member was being born
+            return
         os.environ.clear()
         os.environ.update(env)
         for stream in (1, 2):

@@ -12,8 +12,8 @@ from tests.support.samples import planted
 
 _LIBRARIES = ("alembic.command", "psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "uvicorn")
 _OURS = ("app.api.application", "app.cli.main", "app.store.migration", "app.training.scheduler")
-_FILES = ("app.files.accepting", "app.files.exporting")
-for _module in (*_LIBRARIES, *_OURS, *_FILES, *(task.partition(":")[0] for task in TASKS.values())):
+_MORE = ("app.files.accepting", "app.files.exporting", "tests.support.load")
+for _module in (*_LIBRARIES, *_OURS, *_MORE, *(task.partition(":")[0] for task in TASKS.values())):
     import_module(_module)
 
 _data, _ = planted(30, 20)
