@@ -12,19 +12,17 @@ from app.evaluation.calibration import NORMAL_HALF_WIDTH, calibrate
 from app.evaluation.metrics import NOTHING, Estimate, Metrics, estimate, judges, score_lists, score_ratings
 from app.evaluation.order import is_ordered
 from app.evaluation.stacking import stack
-from app.models.base import Scorer
 from app.models.baseline import Baseline
 from app.models.context import FitContext
 from app.models.rating_blend import mood_columns
 from app.ranking.ensemble import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND, Ensemble
 from app.training.candidates import LISTS_ONLY, Budget, Lineup
 from app.training.fitting import Fitter, baseline_of, blend, intervals_of
-from app.training.list_blending import learn_recipe
+from app.training.list_blending import learn_recipe, relearn
 from app.training.recipe import Figures, Recipe
 
 SHARE_OF_WORK = 0.55
 _FEWEST_RATINGS, _FEWEST_JUDGES = 30, 15  # fewer held out would show nothing
-_RELEARN_BELOW = 300_000  # interactions
 
 
 def contest(data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True) -> Recipe:
@@ -124,8 +122,15 @@ def _judge_lists(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) 
     }
     fitter.phase("trying", 0.6 * SHARE_OF_WORK, SHARE_OF_WORK, len(configs) + blending)
     scorers = fitter.fit(configs, train, lineup.required)
+    learnt = None
     if blending:
-        scorers |= _learn_blend(recipe, train, parts, [users[1::2] for users in samples], fitter)
+        with fitter.step(LIST_BLEND, required=False) as context:
+            held = _of_users(parts, [users[1::2] for users in samples])
+            learnt = learn_recipe(train, held, context, *Budget.of(train))
+    if learnt:
+        scorers[LIST_BLEND] = learnt.blend
+        fitter.reports[LIST_BLEND]["settings"] = learnt.recipe.model_dump(mode="json")
+        recipe.left_out |= learnt.left_out
 
     audience = Ensemble(train, scorers, None, POPULAR).trained
     judged = [(part, users) for part, users in zip(parts, panels, strict=True) if len(users) >= _FEWEST_JUDGES]
@@ -148,28 +153,14 @@ def _judge_lists(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) 
         else:
             recipe.faults.append(f"the lists of {default} are clearly worse than showing the most popular")
     recipe.list_model, recipe.figures.ndcg = default, estimate(scores[default][0].ndcg)
-    if default != LIST_BLEND:
-        recipe.list_blend = None
-    elif len(samples[0]) < 2 * most and recipe.figures.interactions < _RELEARN_BELOW:
-        _learn_blend(recipe, train, parts, samples, fitter, required=True)  # users are too few to spare half
+    if learnt and default == LIST_BLEND:
+        if any(len(users) < 2 * most for users in samples):  # too few to spare half of them for good
+            learnt = relearn(learnt, train, _of_users(parts, samples))
+        recipe.list_blend = learnt.recipe.model_dump(mode="json")
 
 
-def _learn_blend(
-    recipe: Recipe,
-    train: Dataset,
-    parts: list[Interactions],
-    samples: list[Numbers],
-    fitter: Fitter,
-    required: bool = False,
-) -> dict[str, Scorer]:
-    held = [part.select(np.isin(part.rows(), users)) for part, users in zip(parts, samples, strict=True)]
-    with fitter.step(LIST_BLEND, required) as context:
-        learnt = learn_recipe(train, held, context, *Budget.of(train))
-    if LIST_BLEND in fitter.failures:
-        return {}
-    recipe.list_blend = fitter.reports[LIST_BLEND]["settings"] = learnt.recipe.model_dump(mode="json")
-    recipe.left_out |= learnt.left_out
-    return {LIST_BLEND: learnt.blend}
+def _of_users(parts: list[Interactions], samples: list[Numbers]) -> list[Interactions]:
+    return [part.select(np.isin(part.rows(), users)) for part, users in zip(parts, samples, strict=True)]
 
 
 def _choose(losses: Mapping[str, Array], users: Array | None = None) -> str:
