@@ -8,7 +8,10 @@ from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
+import scipy.linalg  # noqa: F401 (brings a BLAS of its own, which can be limited only once it is loaded)
+from threadpoolctl import threadpool_limits
 
+from app.config import Settings
 from app.data.dataset import Dataset
 from app.errors import NextpickError, TrainingError
 from app.evaluation.stacking import Stack
@@ -21,11 +24,19 @@ from app.models.registry import configure
 from app.ranking.ensemble import BASELINE, LIST_BLEND, RATING_BLEND, Ensemble
 from app.ranking.intervals import Intervals
 from app.store.jobs import LeaseLost
+from app.training.machines import fit_context
 from app.training.recipe import Recipe
 
 Report = Callable[[float, str], None]  # how far the work is, and its stage in words
 
 log = logging.getLogger("nextpick.training")
+
+
+@contextmanager
+def training_context(settings: Settings) -> Iterator[FitContext]:
+    """The fit's own threads do the work. Those of BLAS spin while they wait, and stall a fit on a busy machine."""
+    with fit_context(settings) as context, threadpool_limits(1):
+        yield context
 
 
 class Fitter:

@@ -4,8 +4,6 @@ import logging
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from app.config import Settings
 from app.data.dataset import Dataset
 from app.data.fields import DAY, iso, now
@@ -21,8 +19,7 @@ from app.store.database import Database
 from app.training import quality, retention
 from app.training.candidates import line_up
 from app.training.contest import SHARE_OF_WORK, baseline_error, contest, most_judges
-from app.training.fitting import Fitter, cook
-from app.training.machines import fit_context
+from app.training.fitting import Fitter, cook, training_context
 from app.training.progress import Progress
 from app.training.recipe import Recipe, Wishes
 
@@ -62,7 +59,7 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     lineup = line_up(data, found.named, found.added, request.models, request.only)
     lineup.left_out |= dict.fromkeys(found.suspects, "the run before this one failed, and this model may be why")
 
-    with fit_context(settings) as context, threadpool_limits(context.threads):
+    with training_context(settings) as context:
         fitter = Fitter(context, lambda done, stage: progress(0.05 + 0.9 * done, stage))
         refit = found.live if request.scheduled and found.live and not _contest_due(found, found.live) else None
         # A forced run of chosen models needs no judging, so it fits them twice only where that costs little.

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from apscheduler.schedulers.background import BackgroundScheduler
 from apscheduler.triggers.base import BaseTrigger
 
-from app.config import Settings, load_settings
+from app.config import Settings
 from app.data.fields import DAY
 from app.errors import Unavailable
 from app.snapshots.folder import Snapshots
@@ -23,9 +23,9 @@ log = logging.getLogger("nextpick.scheduler")
 
 
 class Scheduler:
-    def __init__(self, database: Database, trigger: BaseTrigger | None, settings: Settings | None = None) -> None:
+    def __init__(self, database: Database, trigger: BaseTrigger | None, settings: Settings) -> None:
         self._database, self._trigger = database, trigger
-        self._snapshots = Snapshots(settings or load_settings())
+        self._snapshots = Snapshots(settings)
         self._clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
         self._last_seen, self._looks = 0, 0
 
