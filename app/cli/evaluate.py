@@ -1,0 +1,145 @@
+"""Comparing models from the shell."""
+
+import json
+from collections.abc import Iterable
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from app.cli.files import Columns, DateOrder, Encoding, Separator, SkipBadRows, read_options
+from app.cli.train import Models, parse_models, progress_bar
+from app.config import Settings, load_settings
+from app.errors import InvalidInput
+
+if TYPE_CHECKING:
+    from app.data.dataset import Dataset
+    from app.evaluation.metrics import Metrics
+    from app.evaluation.splits import Split
+    from app.files.options import ReadOptions
+
+
+class SplitKind(StrEnum):
+    RANDOM = "random"
+    K_FOLD = "k-fold"
+    LAST_N = "last-n"
+    TIME = "time"
+
+
+def evaluate(
+    file: Annotated[Path | None, typer.Argument(help="Ratings; - is standard input. Without it, the store.")] = None,
+    model: Models = None,
+    split: Annotated[SplitKind, typer.Option(help="What is held out to test on.")] = SplitKind.RANDOM,
+    share: Annotated[float, typer.Option(min=0.001, max=0.9, help="How much `random` and `time` hold out.")] = 0.1,
+    folds: Annotated[int, typer.Option(min=2, max=100, help="For `k-fold`.")] = 5,
+    last: Annotated[int, typer.Option(min=1, max=1000, help="How many of each user's `last-n` holds out.")] = 5,
+    n: Annotated[int, typer.Option("--n", "-n", min=1, max=1000, help="The length of a list.")] = 10,
+    users: Annotated[int, typer.Option(min=1, help="Lists are scored for a sample of at most this many.")] = 10_000,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Fixes the split.")] = 0,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of a table.")] = False,
+    events: Annotated[bool, typer.Option("--events", help="The file holds events, not ratings.")] = False,
+    columns: Columns = None,
+    separator: Separator = None,
+    encoding: Encoding = None,
+    date_order: DateOrder = None,
+    skip_bad_rows: SkipBadRows = False,
+) -> None:
+    """Compare models on held-out data. Nothing is stored or published."""
+    from app.evaluation.order import without_arrival_times
+    from app.models.registry import MODELS
+    from app.training.comparison import compare
+    from app.training.fitting import training_context
+
+    settings, models = load_settings(), parse_models(model or [])
+    with progress_bar() as show, training_context(settings) as context:
+        show(0, "reading the data")
+        if file:
+            options = read_options(
+                columns=columns,
+                separator=separator,
+                encoding=encoding,
+                date_order=date_order,
+                skip_bad_rows=skip_bad_rows,
+            )
+            data = _from_file(settings, file, events, options)
+        else:
+            data = _from_store(settings, any(MODELS[name].needs_text for name in models))
+        data = without_arrival_times(data)
+        splits, held = _splits(data, split, share, folds, last, seed)
+        grades = compare(splits, folds if split is SplitKind.K_FOLD else 1, models, n, users, context, show)
+
+    counts = {"ratings": len(data.ratings), "events": len(data.events)}
+    if as_json:
+        print(json.dumps({**counts, "split": split, "n": n, "liked_from": data.liked_from, "models": grades}, indent=2))
+        return
+    liked = f" A rating from {data.liked_from:g} up is a like." if counts["ratings"] else ""
+    print(f"{counts['ratings']:,} ratings and {counts['events']:,} pairs with events. Held out: {held}.{liked}\n")
+    print(_table(grades, n))
+
+
+def _from_store(settings: Settings, with_texts: bool) -> "Dataset":
+    from app.store import interactions
+    from app.store.migration import open_store
+
+    data = open_store(settings).read(interactions.dataset, settings.liked_from, with_texts)
+    if not len(data.ratings) and not len(data.events):
+        raise InvalidInput("the store holds no ratings or events: import some, or name a file")
+    return data
+
+
+def _from_file(settings: Settings, file: Path, events: bool, options: "ReadOptions") -> "Dataset":
+    from app.data.dataset import Dataset
+    from app.data.sparse import Interactions
+    from app.files.arrays import read_interactions
+
+    table = read_interactions(file, "events" if events else "ratings", options, settings.rating_scale)
+    shape = len(table.user_ids) + 1, len(table.item_ids) + 1
+    read = Interactions.from_pairs(shape, table.users, table.items, table.values, table.weights, table.times)
+    matrices = (Interactions.from_pairs(shape), read) if events else (read, None)
+    return Dataset.of(*matrices, scale=table.scale, liked_from=settings.liked_from)
+
+
+def _splits(
+    data: "Dataset", kind: SplitKind, share: float, folds: int, last: int, seed: int
+) -> tuple[Iterable["Split"], str]:
+    """The splits, and what they hold out in words."""
+    from app.evaluation import splits
+    from app.evaluation.order import is_ordered
+
+    if kind is SplitKind.RANDOM:
+        return [splits.random(data, share, seed)], f"{100 * share:g}% at random"
+    if kind is SplitKind.K_FOLD:
+        return splits.folds(data, folds, seed), f"each of {folds} folds in turn"
+    if not is_ordered(data):
+        raise InvalidInput(f"--split {kind} needs timestamps that put the data in order; use random or k-fold")
+    if kind is SplitKind.TIME:
+        return [splits.after(data, share)], f"the latest {100 * share:g}%"
+    return [splits.last(data, last, seed)], f"the last {last} of each user who has {2 * last} or more"
+
+
+def _table(grades: dict[str, "Metrics"], n: int) -> str:
+    """Plain text, because a table that fits itself to a pipe's 80 columns would cut the figures."""
+    forms = {
+        "rmse": ("RMSE", "{:.4f}"),
+        "mae": ("MAE", "{:.4f}"),
+        "precision": (f"prec@{n}", "{:.4f}"),
+        "recall": (f"recall@{n}", "{:.4f}"),
+        "ndcg": (f"nDCG@{n}", "{:.4f}"),
+        "coverage": ("coverage", "{:.1%}"),
+        "novelty": ("novelty", "{:.2f}"),
+        "fit_seconds": ("fit", "{:.1f}s"),
+    }
+    columns = [["model", *grades]] + [
+        [title, *(form.format(each[metric]) if metric in each else "-" for each in grades.values())]
+        for metric, (title, form) in forms.items()
+        if any(metric in each for each in grades.values())
+    ]
+    widths = [max(map(len, column)) for column in columns]
+    return "\n".join(
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
+        for name, *cells in zip(*columns, strict=True)
+    )
+
+
+COMMANDS = {"evaluate": evaluate}

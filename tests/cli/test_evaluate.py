@@ -1,0 +1,70 @@
+"""`nextpick evaluate` and `nextpick train`."""
+
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+from app.cli.main import commands
+from app.errors import InvalidInput
+from tests.support.samples import checkerboard
+from tests.support.server import nextpick
+
+
+def write(path, *columns):
+    rows = [columns, *([row[name] for name in columns] for row in checkerboard(users=60, items=30))]
+    path.write_text("".join(",".join(map(str, row)) + "\n" for row in rows))
+    return path
+
+
+@pytest.fixture
+def file(tmp_path):
+    return write(tmp_path / "ratings.csv", "user_id", "item_id", "rating", "timestamp")
+
+
+@pytest.fixture
+def evaluate(tmp_path):
+    def run(*arguments):
+        env = {"NEXTPICK_DATA_DIR": str(tmp_path / "data"), "NEXTPICK_THREADS": "1"}
+        return CliRunner().invoke(commands, ["evaluate", *map(str, arguments)], env=env, catch_exceptions=False).stdout
+
+    return run
+
+
+def test_the_table_compares_the_default_with_the_core_models(evaluate, file, tmp_path):
+    header, *rows = (line.split() for line in evaluate(file, "-n", 5).splitlines()[2:])
+    assert header == ["model", "RMSE", "MAE", "prec@5", "recall@5", "nDCG@5", "coverage", "novelty", "fit"]
+    rmse = {row[0]: row[1] for row in rows}
+    assert {"item_knn", "bias_svd", "svdpp"} <= set(rmse) and rmse["popular"] == "-"
+    assert float(rmse["default"]) < float(rmse["baseline"]) / 2
+    assert not (tmp_path / "data").exists()
+
+
+@pytest.mark.parametrize("split", ["random", "k-fold", "last-n", "time"])
+def test_every_split_grades_the_named_models(evaluate, file, split):
+    models = json.loads(evaluate(file, "--split", split, "--model", 'item_knn={"neighbors": 5}', "--json"))["models"]
+    assert set(models) == {"popular", "baseline", "item_knn"}
+    assert models["item_knn"]["ndcg"] > models["popular"]["ndcg"]
+
+
+def test_what_cannot_be_evaluated_says_why(evaluate, file, tmp_path):
+    undated = write(tmp_path / "undated.csv", "user_id", "item_id", "rating")
+    for arguments, cause in [
+        ((), "holds no ratings"),
+        ((undated, "--split", "time"), "needs timestamps"),
+        ((file, "--split", "last-n", "--last", 500), "needs more data"),
+        ((file, "--model", "magic"), "no model 'magic'"),
+        ((file, "--model", "svdpp=factors"), "must be JSON"),
+    ]:
+        with pytest.raises(InvalidInput, match=cause):
+            evaluate(*arguments)
+
+
+def test_train_prints_the_verdict_or_fails_with_the_rejection(evaluate, file, tmp_path):
+    folder = tmp_path / "data"
+    assert nextpick(folder, "import", "ratings", file).returncode == 0
+    assert json.loads(evaluate("--model", "baseline", "--json"))["ratings"] == 1200
+    trained = nextpick(folder, "train", "--model", "item_knn", "--only")
+    assert "RMSE" in trained.stdout and "is live" in trained.stdout
+    rejected = nextpick(folder, "train", "--model", 'bias_svd={"epochs": 1}', "--only")
+    assert rejected.returncode == 1 and "Rejected" in rejected.stderr
