@@ -23,7 +23,7 @@ from app.store.staging import Part
 from app.store.transaction import Read, Write, dump_json
 
 # Live writes wait while a part is stored, so a part is a few hundredths of a second's work.
-PART_ROWS = 20_000
+PART_ROWS = 32_768
 _DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
 _PARTS_AT_ONCE = 4
 

@@ -16,24 +16,23 @@ _PAUSE_SECONDS = 0.001  # locks are not fair: without a pause, the importer woul
 
 def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progress = no_progress) -> None:
     """Carry a claimed job to its end, from wherever an earlier attempt stopped."""
-    while (done := database.write(_apply_part, job)) is not None:
+    summary = (job.result or {})["summary"]
+    summary["changed"], renewed = summary["changed"] or 0, 0.0
+    while True:
+        with database.writing() as transaction:
+            if not (taken := staging.take(transaction, job.request["batch"])):
+                jobs.finish(transaction, job, "succeeded", {"summary": summary})
+                break
+            part, content = taken
+            summary["changed"] += _store(transaction, job.request["kind"], content)
+            done = (part + 1) / job.request["parts"]
+            jobs.amend(transaction, job, progress=round(done, 3), stage="storing", result={"summary": summary})
+            if time.monotonic() - renewed > jobs.LEASE_SECONDS / 5:
+                jobs.renew(transaction, job)
+                renewed = time.monotonic()
         progress(done, "storing")
         time.sleep(_PAUSE_SECONDS)
     tidy(settings, database)
-
-
-def _apply_part(transaction: Write, job: jobs.Job) -> float | None:
-    jobs.renew(transaction, job)
-    summary = (jobs.get(transaction, job.job_id).result or {})["summary"]
-    summary["changed"] = summary["changed"] or 0
-    if not (taken := staging.take(transaction, job.request["batch"])):
-        jobs.finish(transaction, job, "succeeded", {"summary": summary})
-        return None
-    part, content = taken
-    summary["changed"] += _store(transaction, job.request["kind"], content)
-    done: float = (part + 1) / job.request["parts"]
-    jobs.amend(transaction, job, progress=round(done, 3), stage="storing", result={"summary": summary})
-    return done
 
 
 def _store(transaction: Write, kind: str, content: dict[str, Any]) -> int:

@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from app.data.records import Item, User
 from app.data.validation import describe
-from app.files.numbers import Numbers, is_number
+from app.files.numbers import CURRENCY, Numbers, is_number
 from app.files.objects import whole
 from app.files.options import BadRow, ReadOptions
 from app.files.report import Report, shown
@@ -21,6 +21,7 @@ from app.files.table import FAULT, LINE, MISSING, Record, Table
 _TRUTH = {"true": True, "false": False}
 _YES_OR_NO = _TRUTH | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False, "1": True, "0": False}
 _CODE = re.compile(r"0[0-9]|\+|[0-9]{16}")  # postcodes, phone and serial numbers, which a number would garble
+_CURRENCY = re.compile(CURRENCY)
 _QUOTED_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 _NO_CATEGORIES = "(no genres listed)"
 _TOTALS = ("total", "totals", "grand total", "sum")
@@ -87,7 +88,9 @@ class _Reader:
             return cell
         if cell.lower() in MISSING:
             return None
-        return _TRUTH[cell.lower()] if self._types[name] is bool else whole(self._numbers[name](cell))
+        if self._types[name] is bool:
+            return _TRUTH[cell.lower()]
+        return whole(self._numbers[name](_CURRENCY.sub("", cell, 1)))
 
 
 def _as_json(name: str, cell: object) -> str:
@@ -131,6 +134,7 @@ def _attribute_types(table: Table, report: Report) -> dict[str, type]:
     """A column holds numbers, or true and false, only if every one of its cells does."""
     possible: dict[str, set[type]] = {}
     spoilt: dict[str, tuple[int, str]] = {}
+    currencies: dict[str, str] = {}
     numeric = set()
     for frame in table.frames():
         frame = frame.filter(frame[FAULT].is_null())
@@ -143,6 +147,8 @@ def _attribute_types(table: Table, report: Report) -> dict[str, type]:
                 if cell.lower() in MISSING:
                     continue
                 types &= {bool} if cell.lower() in _TRUTH else {float} if _is_amount(cell) else set()
+                if float in types and (sign := _CURRENCY.search(cell)):  # amounts in two currencies do not compare
+                    types &= {float} if currencies.setdefault(name, sign[0].strip()) == sign[0].strip() else set()
                 if not types:
                     spoilt[name] = frame[LINE].filter(frame[name] == cell)[0], cell
                     break
@@ -151,8 +157,10 @@ def _attribute_types(table: Table, report: Report) -> dict[str, type]:
     for name in sorted(numeric & spoilt.keys()):
         line, cell = spoilt[name]
         report.note(f"{shown(name.removeprefix(EXTRA))} is kept as text, since line {line} has {shown(cell)}.")
+    for name in sorted(currencies.keys() - spoilt.keys()):
+        report.note(f"{shown(name.removeprefix(EXTRA))} is kept as numbers, without its {currencies[name]}.")
     return {name: types.pop() if len(types) == 1 else str for name, types in possible.items()}
 
 
 def _is_amount(cell: str) -> bool:
-    return is_number(cell) and not _CODE.match(cell)
+    return is_number(_CURRENCY.sub("", cell, 1)) and not _CODE.match(cell)

@@ -48,17 +48,17 @@ def named_header(rows: list[Row], roles: Roles) -> Row | None:
     whole = [
         (len(fields), _filled(row), -row.line, row)
         for row, fields in named
-        if not roles.missing(fields) and (len(fields) > len(REQUIRED[roles.kind]) or _heads_the_rest(row, rows, roles))
+        if not roles.missing(fields) and (not roles.keeps_extras or _heads_the_rest(row, rows, len(fields)))
     ]
     return max(whole)[-1] if whole else None
 
 
-def _heads_the_rest(row: Row, rows: list[Row], roles: Roles) -> bool:
-    """A lone name such as `film` or `id` may be a word in a title, so the rows around must bear it out."""
-    if not roles.keeps_extras:
+def _heads_the_rest(row: Row, rows: list[Row], named: int) -> bool:
+    """In a catalogue, `film` or `name` may be words in a text, so the rows around must bear a header out."""
+    if row is rows[0] and not _has_digits(row):
         return True
     width, share = usual_width([each for each in rows if each.line >= row.line])
-    return abs(width - len(row.cells)) <= 1 and share >= 0.5 and (row is rows[0] or not _has_digits(row))
+    return abs(width - len(row.cells)) <= 1 and share >= 0.5 and (row is rows[0] or named > 1 or not _has_digits(row))
 
 
 def _filled(row: Row) -> int:

@@ -11,6 +11,7 @@ from app.files.report import Report, ambiguous, shown
 from app.files.table import LINE, Table
 
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+CURRENCY = r"^[$€£¥₹]\s?|\s?[$€£¥₹]$"
 
 
 def _grammar(mark: str, group: str) -> str:
@@ -53,6 +54,7 @@ class Numbers:
     def _settle(self) -> DecimalMark:
         doubtful = None
         for cells in self._table.column(self._column) if not self._table.typed else ():
+            cells = cells.with_columns(pl.col("cell").str.replace(CURRENCY, ""))
             point, comma = (cells["cell"].str.contains(grammar) for grammar in _GRAMMARS.values())
             if (points := (point & ~comma).sum()) != (commas := (comma & ~point).sum()):
                 return "point" if points > commas else "comma"

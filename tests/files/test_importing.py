@@ -4,7 +4,6 @@ from hypothesis import settings as trials
 from hypothesis import strategies as st
 
 from app.config import Scale, Settings
-from app.data.fields import parse_id
 from app.data.records import RatingColumns
 from app.errors import Conflict, InvalidInput
 from app.files import accepting, applying, archive, grouping
@@ -98,16 +97,9 @@ def test_cancelled_and_abandoned_imports_are_cleared_away(settings, database, sa
     assert everything(database, ["staged", "ratings"]) == [[], []]
 
 
-def is_id(text):
-    try:
-        return bool(parse_id(text))
-    except ValueError:
-        return False
-
-
 AWKWARD = st.sampled_from(["=1+1", "'", "'=", "-3", "@a", '"', "NA", "007", "12.0", "a,b", "a|b", "[x]", "item_id"])
 TEXT = AWKWARD | st.text(" \t\r\n\"',;|=\\é李🙂a", max_size=6)
-IDS = TEXT.filter(is_id)
+IDS = AWKWARD | st.text("\"',;|=\\é李🙂a", min_size=1, max_size=4)
 TIMES = st.none() | st.integers(-(10**12), 10**12)
 WEIGHTS = st.floats(1e-9, 1e9) | st.just(1.125)
 ATTRIBUTES = st.dictionaries(IDS, TEXT | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e9, 1e9))

@@ -198,7 +198,7 @@ def test_the_smallest_scale_that_holds_nearly_all_rows_is_picked(read, top, scal
 
 
 def test_extra_columns_become_attributes_of_one_type_each(read):
-    content = 'SKU;Name;Genres;price;zip;new;Available\n1;A;x|y;1.234,5;90210;TRUE;no\n2;;"z, w";2.000;02134;n/a;\n'
+    content = 'SKU;Name;Genres;price;zip;new;Available\n1;A;x|y;1.234,5 €;90210;TRUE;no\n2;;"z, w";2.000;02134;n/a;\n'
     first, second = read(content, "items")[0]
     attributes = {"price": 1234.5, "zip": "90210", "new": True}
     assert first == {"item_id": "1", "title": "A", "categories": ["x", "y"], "available": False} | {
