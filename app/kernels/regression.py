@@ -1,9 +1,9 @@
-"""Gibbs draws for a regression of factor rows on sparse features."""
+"""A regression of factor rows on sparse features."""
 
 import numpy as np
 
-from app.kernels.compiler import Array, kernel
-from app.kernels.simd import LANES, load, splat, store
+from app.kernels.compiler import Array, inlined, kernel
+from app.kernels.simd import LANES, load, mix, splat, store
 
 
 @kernel
@@ -29,3 +29,40 @@ def redraw_coefficients(
             store(coefficients, feature, c, old + step)
             for n in range(first, last):
                 store(errors, rows[n], c, load(errors, rows[n], c) - splat(strengths[np.uint32(rows[n])]) * step)
+
+
+@inlined
+def _add_rows(sums: Array, row: int, names: Array, source: Array, first: int, strength: float) -> None:
+    for c in range(0, sums.shape[1], LANES):
+        summed = splat(0)
+        for name in names:
+            summed += load(source, first + name, c)
+        store(sums, row, c, load(sums, row, c) + splat(strength) * summed)
+
+
+@kernel
+def pattern_product(indptr: Array, columns: Array, source: Array) -> Array:
+    """For each row of a sparse pattern, the sum of the rows of `source` that it names."""
+    sums = np.zeros((len(indptr) - 1, source.shape[1]), np.float32)
+    for row in range(len(sums)):
+        _add_rows(sums, row, columns[indptr[row] : indptr[row + 1]], source, 0, 1.0)
+    return sums
+
+
+@kernel
+def regressed_means(
+    met: tuple[Array, Array, int], attributes: tuple[Array, Array], rated: Array, coefficients: Array
+) -> Array:
+    """|N|^−½ Σ_{j∈N} y_j + Σ_{a∈A} y_a + y₀ + log(1 + n) y₁ + (1 + n)^−½ y₂ for each row, with n ratings.
+
+    `coefficients` stacks the y in that order; `met` ends with the number of possible j, and `rated` is an indptr.
+    """
+    means = np.zeros((len(rated) - 1, coefficients.shape[1]), np.float32)
+    for row in range(len(means)):
+        partners = met[1][met[0][row] : met[0][row + 1]]
+        _add_rows(means, row, partners, coefficients, 0, max(len(partners), 1) ** -0.5)
+        _add_rows(means, row, attributes[1][attributes[0][row] : attributes[0][row + 1]], coefficients, met[2], 1.0)
+        count = 1.0 + rated[row + 1] - rated[row]
+        for term, strength in enumerate((1.0, np.log(count), count**-0.5)):
+            mix(means, row, 1, coefficients, len(coefficients) - 3 + term, strength)
+    return means

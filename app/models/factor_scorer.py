@@ -93,6 +93,9 @@ class FactorScorer(Scorer):
         products = user_scores(direction, self.item_factors, np.zeros_like(self.item_bias), 0)
         return np.fmax(products * self._inverse_norms, np.float32(-np.inf))
 
+    def taste_vectors(self, items: Numbers) -> Floats:
+        return self.item_factors[items, : self.tastes]
+
     @cached_property
     def _inverse_norms(self) -> Floats:
         tastes = self.item_factors[:, : self.tastes]

@@ -8,11 +8,12 @@ from numpy.random import Generator
 from app.data.arrays import Array, Floats, Offsets
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.kernels.factors import sparse_product
-from app.kernels.regression import redraw_coefficients
+from app.kernels.regression import pattern_product, redraw_coefficients, regressed_means
 from app.kernels.simd import pad, padded
 from app.models.factor_scorer import UserPrior
-from app.models.svdpp import implicit_inputs
+
+_DIRECTIONS = 64
+_FIRST_VARIANCE = 0.1  # of each factor; also what the Wishart prior expects
 
 
 def activity(counts: Offsets) -> Floats:
@@ -29,8 +30,13 @@ class RegressedPrior(UserPrior):
     coefficients: Floats
 
     def means(self, data: Dataset) -> Floats:
-        terms = activity(data.ratings.row_counts)
-        return sparse_product(implicit_inputs(data).arrays, self.coefficients) + terms @ self.coefficients[-3:]
+        met = data.feedback if len(data.events) else data.ratings
+        return expected_rows(met, data.user_features.rows, data.ratings, self.coefficients)
+
+
+def expected_rows(met: Sparse, attributes: Sparse, ratings: Sparse, coefficients: Floats) -> Floats:
+    partners = met.indptr, met.columns, met.n_columns
+    return regressed_means(partners, (attributes.indptr, attributes.columns), ratings.indptr, coefficients)
 
 
 class SparseTerm:
@@ -39,7 +45,7 @@ class SparseTerm:
     def __init__(self, holders: Sparse, strengths: Floats, size: int) -> None:
         self.holders, self.strengths = holders, strengths
         self.coefficients = padded(holders.n_rows, size)
-        self.shrinkage = 10.0
+        self.shrinkage = 8.0
         self.held = holders.row_counts > 0
 
     def redraw(self, errors: Floats, root: Floats, random: Generator) -> None:
@@ -57,16 +63,16 @@ class Prior:
     """
 
     def __init__(
-        self, met: Sparse, met_by: Sparse, attributes: Sparse, counts: Offsets, size: int, random: Generator
+        self, ratings: Sparse, met: Sparse, met_by: Sparse, attributes: Sparse, size: int, random: Generator
     ) -> None:
         self._size, self._random = size, random
-        self._rated = (counts > 0).astype(np.float32)[:, None]
-        self._met, self._attributes, self._activity = met, attributes, activity(counts)
+        self._rated = (ratings.row_counts > 0).astype(np.float32)[:, None]
+        self._known = met, attributes, ratings
         self._strengths = (np.maximum(met.row_counts, 1) ** -0.5).astype(np.float32)
         self._directions = _leading_directions(met, met_by, self._strengths, random)
-        dense = np.hstack([_sums(met, self._directions) * self._strengths[:, None], self._activity])
+        dense = np.hstack([_sums(met, self._directions) * self._strengths[:, None], activity(ratings.row_counts)])
         self._dense = dense * self._rated
-        self._gram = self._dense.T.astype(np.float64) @ self._dense
+        self._gram = _gram(self._dense)
         self._slopes = padded(dense.shape[1], size)
         self._shrinkage = np.ones(dense.shape[1])
         rated = self._rated[:, 0]
@@ -75,7 +81,7 @@ class Prior:
             SparseTerm(attributes.transpose()[0], rated, size),
         )
         self.means = padded(met.n_rows, size)
-        self.covariance = np.eye(size) * 0.1
+        self.covariance = np.eye(size) * _FIRST_VARIANCE
         self.precision = pad(np.linalg.inv(self.covariance))
 
     def redraw(self, rows: Floats) -> None:
@@ -102,9 +108,9 @@ class Prior:
         lengths = np.einsum("fk,fk->f", slopes @ precision, slopes)
         self._shrinkage = random.gamma(1 + size / 2, size=len(lengths)) / (0.01 + lengths / 2)
         scatter += (slopes.T * self._shrinkage) @ slopes + (errors.T @ errors)[:size, :size]
-        self.means = (rows - errors) * self._rated
+        self.means = np.subtract(rows * self._rated, errors, out=errors)
         freedom = size + 2
-        precision = _wishart(scatter + freedom * 0.1 * np.eye(size), count + len(slopes) + freedom, random)
+        precision = _wishart(scatter + freedom * _FIRST_VARIANCE * np.eye(size), count + len(slopes) + freedom, random)
         self.precision, self.covariance = pad(precision), np.linalg.inv(precision)
 
     def coefficients(self) -> Floats:
@@ -114,26 +120,28 @@ class Prior:
 
     def expected(self, coefficients: Floats) -> Floats:
         """Every row's mean under those coefficients."""
-        partners, attributes = coefficients[: self._met.n_columns], coefficients[self._met.n_columns : -3]
-        means = _sums(self._met, partners) * self._strengths[:, None] + _sums(self._attributes, attributes)
-        return means + self._activity @ coefficients[-3:]
+        return expected_rows(*self._known, coefficients)
+
+
+def _gram(matrix: Floats) -> Array:
+    """In double precision, a stretch of rows at a time."""
+    parts = (part.astype(np.float64) for part in np.array_split(matrix, len(matrix) // 50_000 + 1))
+    return np.sum([part.T @ part for part in parts], axis=0)  # type: ignore[no-any-return]
 
 
 def _sums(pattern: Sparse, rows: Array) -> Floats:
-    """For each row of the pattern, the sum of the `rows` that it names."""
-    ones = np.ones(len(pattern), np.float32)
-    return sparse_product((pattern.indptr, pattern.columns, ones), pad(rows))[:, : rows.shape[1]]
+    return pattern_product(pattern.indptr, pattern.columns, pad(rows))[:, : rows.shape[1]]
 
 
 def _leading_directions(met: Sparse, met_by: Sparse, strengths: Floats, random: Generator) -> Floats:
     """The leading right singular vectors of the pattern with its rows scaled, by subspace iteration."""
-    basis = random.standard_normal((met.n_columns, 64 + 16), np.float32)
+    basis = random.standard_normal((met.n_columns, _DIRECTIONS + 16), np.float32)
     for _ in range(4):
         image = _sums(met_by, _sums(met, basis) * strengths[:, None] ** 2).astype(np.float64)
         squares, turn = np.linalg.eigh(image.T @ image)
         kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1]
         basis = (image @ (turn[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)
-    return basis[:, :64]
+    return basis[:, :_DIRECTIONS]
 
 
 def _wishart(scatter: Array, freedom: float, random: Generator) -> Array:
