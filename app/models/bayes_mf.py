@@ -23,6 +23,9 @@ class BayesMF(ModelConfig):
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
 
+    def sweeps(self, data: Dataset) -> int:
+        return self.epochs
+
     def cost(self, data: Dataset) -> tuple[float, float]:
         """Roughly the processor seconds and the bytes that a fit takes."""
         ratings, rows = len(data.ratings), data.n_users + data.n_items
