@@ -7,7 +7,6 @@ from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
 from app.kernels.terms import favour_popular
-from app.models import list_blend  # noqa: F401 (snapshots hold it)
 from app.ranking.content import Content
 from app.ranking.ensemble import Audience, Ensemble
 from app.ranking.lists import rank

@@ -15,8 +15,8 @@ from app.snapshots.folder import Snapshot
 from app.store import interactions
 from app.store.interactions import Histories
 
-_CACHE_BYTES, _FEWEST_CACHE_BYTES = 96 << 20, 24 << 20  # a large catalogue takes the difference
-_BYTES_EACH, _BYTES_PER_SEEN, _BYTES_PER_ITEM = 5000, 26, 100
+_CACHE_BYTES, _FEWEST_CACHE_BYTES = 104 << 20, 16 << 20  # a large catalogue takes the difference
+_BYTES_EACH, _BYTES_PER_SEEN, _BYTES_PER_ITEM = 6500, 42, 120  # as measured with the default models
 
 
 class _Cached(NamedTuple):

@@ -49,7 +49,8 @@ class Predictor:
         row, item = self._directory.find(user_id), self._catalogue.numbering.find(item_id)
         audience = snapshot.ensemble.trained
         if self._directory.changed.item(row) > snapshot.sequence:
-            audience, row, *_ = await self._subjects.one(snapshot, row)
+            subject = self._subjects.at_hand(snapshot, row) or await self._subjects.one(snapshot, row)
+            audience, row = subject.audience, subject.row
         rating, low, high, source = predict_one(audience, model, row, item, math.nan if at is None else at / 1000)
         self.sources[source] += 1
         answer: replies.Prediction = {
