@@ -83,8 +83,8 @@ def _add_suitable(lineup: Lineup, data: Dataset) -> None:
         return
     lineup.blends.add(RATING_BLEND)
     budget, full = Budget.of(data), BayesMF()
-    affordable = int(full.epochs * budget.seconds / full.cost(data)[0])
-    bayes = BayesMF(epochs=min(full.epochs, max(affordable, _FEWEST_SWEEPS)))
+    affordable = max(int(full.sweeps(data) * budget.seconds / full.cost(data)[0]), _FEWEST_SWEEPS)
+    bayes = full if affordable >= full.sweeps(data) else BayesMF(epochs=affordable)
     if refusal := budget.refusal(*bayes.cost(data)):
         lineup.left_out["bayes_mf"] = refusal
     else:

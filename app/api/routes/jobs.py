@@ -4,10 +4,10 @@ from fastapi import Body, Query, Response
 from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
+from app.api.routes.models import check_fittable
 from app.api.routing import Closed, TheService, new_router, reply
 from app.data.fields import iso, iso_or_none
 from app.files.options import Summary
-from app.models.registry import configure
 from app.serving.service import Service
 from app.store import jobs
 
@@ -105,7 +105,7 @@ async def retrain(
 ) -> Response:
     """Queue a retrain, or join an equal one that is still queued."""
     body = body or RetrainBody()
-    configure(body.models)
+    await check_fittable(service, body.models)
     return await job_reply(service, await service.write(jobs.submit, jobs.RETRAIN, body.model_dump()), query.wait)
 
 
