@@ -28,7 +28,7 @@ class Budget(NamedTuple):
     @classmethod
     def of(cls, data: Dataset) -> "Budget":
         interactions = len(data.ratings) + len(data.events)
-        return cls(max(20, 12e-6 * interactions), max(1e9, 120 * interactions))
+        return cls(max(20, 12e-6 * interactions), max(1e9, 160 * interactions))
 
     def refusal(self, seconds: float, size: float) -> str | None:
         if size > self.bytes:
