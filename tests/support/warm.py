@@ -1,4 +1,4 @@
-"""What the fork server of `forked.py` loads once: the modules and the kernels. It must start no thread."""
+"""What the fork server of `forked.py` loads once: the modules and the kernels. No thread pool may be used here."""
 
 import gc
 from importlib import import_module
