@@ -18,6 +18,8 @@ _OUT_OF_REACH = 0.01  # a like given less probability than this is far from a to
 _PULL = 1.0  # towards the usual weights
 _TRAIT_PULL = 3.0  # towards the same weights for everyone
 _STEPS = 30
+_STRETCH_WEIGHT = 1.5  # of the last stretch of time against the last few: most lists are shown on a later visit
+_MOST_BOOST = 3.0  # so that a handful of returning users cannot decide for everyone
 _ABSENT = -40.0
 
 
@@ -32,7 +34,10 @@ class Cases(NamedTuple):
 
 
 def learn_weights(blend: ListBlend, train: Dataset, held: Sequence[Interactions]) -> ListBlend:
-    """The blend under the coefficients that best foresee `held`. With little to go on, they move little."""
+    """The blend under the coefficients that best foresee `held`. With little to go on, they move little.
+
+    `held` is users' last few interactions and then, where there are times, the last stretch of time.
+    """
     from scipy.optimize import minimize
 
     known = train.feedback.row_counts > 0
@@ -74,6 +79,9 @@ def draw_cases(blend: ListBlend, train: Dataset, wanted: Sequence[Interactions])
         evidence[row, :, : len(chosen)] = blend.evidence(user, profiles[:, feedback.span(user)], chosen)
         hits = liked.take(liked.searchsorted(chosen), mode="clip") == chosen
         gains[row, : len(chosen)] = hits / ideal[min(len(liked), _LIST_LENGTH) - 1]
+    few, stretch = np.split(gains, [np.count_nonzero(wanted[0].row_counts)])
+    if few.any() and stretch.any():
+        stretch *= min(_STRETCH_WEIGHT * few.sum() / stretch.sum(), _MOST_BOOST)
     user_traits = signals.user_traits(feedback)[[user for _, user in users]]
     return Cases(user_traits, evidence, signals.item_traits[:, items].swapaxes(0, 1).copy(), log_counts, gains)
 

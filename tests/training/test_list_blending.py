@@ -93,3 +93,12 @@ def test_a_million_items_fit_in_a_small_budget():
     recipe, left_out = choose_models(data, 1, 1e9)
     assert list(left_out) == ["ials"]
     assert len(top(recipe.fit(data, CONTEXT), data, 1, 10)) == 10
+
+
+@pytest.mark.parametrize(("returning", "expected"), [(300, 150), (100, 150), (10, 30)])
+def test_the_last_stretch_has_a_fixed_say_unless_its_users_are_few(series, returning, expected):
+    train, held, learnt = series
+    users = held.rows()
+    parts = [held.select(users <= 100), held.select((users > 100) & (users <= 100 + returning))]
+    gains = draw_cases(learnt.blend, train, parts).gains
+    assert (gains[:100].sum(), gains[100:].sum()) == pytest.approx((100, expected))
