@@ -15,18 +15,23 @@ from numba.core import cgutils
 from numba.extending import intrinsic as _intrinsic
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from app.kernels.compiler import Array, inlined
+from app.kernels.compiler import Array, inlined, kernel
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
+@kernel
+def aligned(rows: int, width: int) -> Array:
+    """A zero matrix that starts on a cache line."""
+    memory = np.zeros(rows * width + LANES, np.float32)
+    start = -np.int64(memory.ctypes.data) % 64 // 4
+    return memory[start : start + rows * width].reshape(rows, width)
+
+
 def padded(rows: int, columns: int) -> Array:
     """A zero matrix whose rows are whole vectors and start on cache lines."""
-    width = -(-columns // LANES) * LANES
-    memory = np.zeros(rows * width + LANES, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + rows * width].reshape(rows, width)
+    return aligned(int(rows), -(-int(columns) // LANES) * LANES)
 
 
 def pad(matrix: Array) -> Array:
@@ -112,6 +117,12 @@ def _define(operation: Any, instruction: str) -> None:
 for _name in ("add", "sub", "mul"):
     _define(getattr(operator, _name), f"f{_name}")
     _define(getattr(operator, f"i{_name}"), f"f{_name}")
+
+
+@inlined
+def load_one(matrix: Array, row: int, column: int) -> Any:
+    """matrix[row, column] in every lane."""
+    return splat(matrix[np.uint64(row), np.uint64(column)])
 
 
 @inlined

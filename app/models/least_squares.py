@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.data.arrays import Floats, Numbers, Offsets
-from app.kernels.least_squares import solve_rows
+from app.kernels.least_squares import entry_shares, solve_rows
 from app.kernels.simd import padded
 from app.models.context import FitContext, Shard
 
@@ -44,12 +44,9 @@ class RowProblem:
 
     def contributions(self, factors: Floats, row: int, towards: Numbers) -> tuple[Numbers, Floats]:
         """Split p·factors[i] over the row's entries, for each i in `towards`: entry n adds t_n x_nᵀ A⁻¹ factors[i]."""
-        span = slice(self.indptr[row], self.indptr[row + 1])
-        columns, size = self.columns[span], len(self.precision)
-        own = factors[columns, :size]
-        normal = self.precision[:, :size] + self.ridge[row] * np.eye(size) + (own.T * self.weights[span]) @ own
-        leverage = np.linalg.solve(normal, factors[towards, :size].T).T.astype(np.float32)
-        return columns, leverage @ own.T * self.targets[span]
+        observations = self.indptr[row:], self.columns, self.weights, self.targets
+        shares = entry_shares(observations, factors, (self.precision, self.ridge[row:]), towards)
+        return self.columns[self.indptr[row] : self.indptr[row + 1]], shares
 
 
 def _solve_shard(shard: Shard, context: FitContext, factors: Floats, precision: Floats) -> Floats:
