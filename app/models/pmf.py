@@ -1,3 +1,4 @@
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -27,8 +28,10 @@ class PMF(ModelConfig):
     factors: int = Field(32, ge=1, le=512, description="Length of each taste vector.")
     epochs: int = Field(10, ge=1, le=1000, description="Sweeps over the users and the items.")
     noise_variance: float = Field(0.6, ge=0.01, le=100, description="σ²: of a rating around its prediction.")
-    user_variance: float = Field(0.03, ge=1e-5, le=10, description="σ_U²: of a user's factors around their mean.")
-    item_variance: float = Field(0.03, ge=1e-5, le=10, description="σ_V²: the same for an item.")
+    user_variance: float | None = Field(
+        None, ge=1e-5, le=10, description="σ_U²: of a user's factors around their mean. Unset, it suits the data."
+    )
+    item_variance: float | None = Field(None, ge=1e-5, le=10, description="σ_V²: the same for an item.")
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
 
@@ -42,7 +45,10 @@ class PMF(ModelConfig):
             np.eye(self.factors),
         )
         by_user, by_item = Side.both(data, data.standardised() + np.float32(DEPTH), confidence.of(data))
-        user_penalty, item_penalty = self.noise_variance / self.user_variance, self.noise_variance / self.item_variance
+        user_penalty, item_penalty = (
+            self.noise_variance / (variance or _suitable_variance(data))
+            for variance in (self.user_variance, self.item_variance)
+        )
         user_problem = by_user.problem(pad(user_penalty * identity), pull=user_penalty * mean)
         items = random_factors(data.ratings.column_counts, self.factors, 0.03, np.random.default_rng(self.seed))
         items += mean
@@ -55,3 +61,13 @@ class PMF(ModelConfig):
             items = by_item.problem(pad(item_penalty * identity), pull=item_penalty * expected).solve(users, context)
             context.progress((epoch + 1) / self.epochs, data.spread * by_item.error(items, users))
         return unbiased_scorer(data, users, items, mean, user_penalty * identity, confidence)
+
+
+def _suitable_variance(data: Dataset) -> float:
+    """λ wipes out every pattern whose singular value is below it, so small data needs a wider prior.
+
+    Noise reaches about √(a typical rating's user count) + √(its item count), and λ stays in proportion to that.
+    """
+    counts = data.ratings.row_counts, data.ratings.column_counts
+    noise = sum(math.sqrt(np.square(each, dtype=np.float64).sum() / len(data.ratings)) for each in counts)
+    return max(0.03, 1.0 / noise)

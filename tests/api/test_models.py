@@ -5,6 +5,8 @@ import pytest
 from app.models.registry import MODELS
 from tests.support.samples import START, checkerboard
 
+needs_extra = pytest.mark.skipif(not find_spec("jax"), reason="needs the text extra")
+
 
 def added(server):
     return {model["name"]: model["added"] for model in server.call("GET", "/admin/models")["models"] if model["added"]}
@@ -36,18 +38,23 @@ def test_an_added_model_is_fitted_until_it_is_removed(serve):
     assert server.get("/predict", params={"user_id": "u0", "item_id": "i0", "model": "nmf"}).status_code == 422
 
 
-@pytest.mark.skipif(not find_spec("jax"), reason="needs the text extra")
+@needs_extra
+def test_conv_mf_is_refused_at_once_when_no_item_has_text(serve):
+    refusal = serve(forked=True).post("/admin/retrain", json={"models": {"conv_mf": {}}})
+    assert (refusal.status_code, refusal.json()["code"]) == (422, "no_text")
+
+
+@needs_extra
 def test_every_model_and_every_extension_is_served(serve):
     server, ratings = serve(forked=True), checkerboard()
     server.call("POST", "/ratings", ratings)
-    refusal = server.post("/admin/retrain", json={"models": {"conv_mf": {}}})
-    assert (refusal.status_code, refusal.json()["code"]) == (422, "no_text")
-
     server.call("POST", "/items", [{"item_id": f"i{n}", "text": ("war ship", "love song")[n % 2]} for n in range(22)])
     server.call("POST", "/users", [{"user_id": f"u{n}", "attributes": {"odd": bool(n % 2)}} for n in range(42)])
     views = [{**row, "type": "view"} for row in ratings if row.pop("rating") >= 4]
     server.call("POST", "/events", views + [{"user_id": "v", "item_id": f"i{n}", "type": "view"} for n in (2, 4, 6)])
-    server.retrain(models={name: {} for name in MODELS}, only=True, force=True)
+    server.retrain(
+        models={name: {} for name in MODELS} | {"conv_mf": {"embedding": 8, "filters": 8}}, only=True, force=True
+    )
 
     def rating(model, user, item, **query):
         return server.call("GET", "/predict", model=model, user_id=user, item_id=item, **query)["rating"]

@@ -14,7 +14,7 @@ from app.data.sparse import Interactions
 from app.models.context import FitContext
 from app.models.registry import MODELS
 from app.snapshots.codec import Encoder, decode
-from tests.support.samples import START
+from tests.support.samples import START, checkerboard, dataset
 
 USERS, ITEMS = 120, 60
 SHAPE = USERS + 2, ITEMS + 2  # the last user and the last item have no interactions
@@ -123,6 +123,17 @@ def test_planted_structure_is_recovered(name):
         assert share_from_own_camp(data, ratings.__getitem__) > 0.7
     if (likeness := scorer.similar(1)) is not None:
         assert all(item % 2 for item in np.argsort(-likeness)[:6])
+
+
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in {*IMPERSONAL, "slope_one", "conv_mf"}])
+def test_the_defaults_learn_from_a_few_hundred_ratings(name):
+    data = dataset(
+        [(int(row["user_id"][1:]) + 1, int(row["item_id"][1:]) + 1, row["rating"]) for row in checkerboard()]
+    )
+    scorer = fit(name, data)
+    own, other = scorer.scores(data, 1)[1:3]  # neither is rated
+    assert own > other
+    assert not scorer.predicts or table(scorer, data)[1, 1] > table(scorer, data)[1, 2] + 0.5
 
 
 @every_model
