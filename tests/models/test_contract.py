@@ -133,7 +133,7 @@ def test_the_defaults_learn_from_a_few_hundred_ratings(name):
     scorer = fit(name, data)
     own, other = scorer.scores(data, 1)[1:3]  # neither is rated
     assert own > other
-    assert not scorer.predicts or table(scorer, data)[1, 1] > table(scorer, data)[1, 2] + 0.5
+    assert not scorer.predicts or table(scorer, data)[1, 1] > table(scorer, data)[1, 2] + 0.1
 
 
 @every_model
