@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import MARKUP
 from tests.support.load import SLOW
+from tests.support.samples import checkerboard
 from tests.support.server import ADMIN_KEY, API_KEY
 
 PAGES = {"#/": "Live version", "#/models": "Versions", "#/explore": "Compare with", "#/try": "Your list"}
@@ -135,6 +136,7 @@ def test_a_user_is_explored_by_keyboard(visit, shop):
     expect(page.get_by_role("heading", name="User u1", exact=True)).to_be_visible()
     rated = shop.call("GET", "/users/u1/ratings")["ratings"]
     expect(card(page, "History").get_by_role("listitem")).to_have_count(len(rated))
+    expect(card(page, "History")).to_contain_text("Film ")
     listed = shop.call("GET", "/users/u1/recommendations")["items"]
     expect(card(page, "Recommended").get_by_role("link")).to_have_text(titles(listed))
     best = shop.call("GET", "/predict", user_id="u1", item_id=listed[0]["item_id"])
@@ -170,6 +172,24 @@ def test_a_visitors_list_follows_their_ratings_and_nothing_is_stored(visit, shop
     expect(card(page, "Your list").locator(".name")).to_have_text(titles(wanted))
     expect(card(page, "Your list")).to_contain_text("From 1 rating")
     assert shop.call("GET", "/admin/stats") == before
+
+
+def test_a_store_of_events_alone_has_likes_in_place_of_stars(visit, serve):
+    server = serve(forked=True, models="item_knn")
+    liked = [row for row in checkerboard() if row.pop("rating") > 3]
+    server.call("POST", "/events", [row | {"type": "play"} for row in liked])
+    server.retrain()
+    page = visit(server)
+    expect(card(page, "Over time").get_by_role("figure")).to_have_text("Events")
+    page.get_by_role("link", name="Models", exact=True).click()
+    expect(card(page, "Predicting ratings")).to_contain_text("There are no ratings")
+    page.get_by_role("link", name="Explore").click()
+    expect(card(page, "History")).to_contain_text("play")
+    expect(card(page, "Recommended").get_by_role("link")).to_have_count(10)
+    page.get_by_role("link", name="Try it").click()
+    page.get_by_role("checkbox").first.check()
+    expect(card(page, "Your list")).to_contain_text("Because of")
+    assert page.get_by_text("★").count() == 0
 
 
 def test_markup_shows_as_text(visit, shop):
