@@ -1,5 +1,6 @@
 """Lists from the shell: one user's as a table, or everyone's as a file."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -52,6 +53,8 @@ def recommend(
 
     if everyone == (user_id is not None):
         raise InvalidInput("name one user, or give --all")
+    if math.isnan(diversity):
+        raise InvalidInput("--diversity: must be a number from 0 to 1")
     filters = Filters(_ids("--category", category), _ids("--exclude", exclude), include_seen)
     wish = Wish(range(n), model, filters, diversity, explain)
     with _service() as (service, runner):

@@ -14,6 +14,7 @@ from app.ranking.peers import Peers
 from app.ranking.placement import Explain, Placement
 
 REASONS = 3
+_EXPLAINED_AT_ONCE = 100  # each takes a row as long as the user's history
 _TIE_BREAK = 1e-3
 
 Reasons = list[list[tuple[int, float]]]
@@ -61,9 +62,11 @@ class Picks(NamedTuple):
         for tier in {id(tier): tier for tier in self.tiers}.values():
             if tier.explain:
                 places = [place for place, each in enumerate(self.tiers) if each is tier]
-                items = self.items if len(places) == len(found) else self.items[places]
-                for place, reasons in zip(places, leading(*tier.explain(items), barred), strict=True):
-                    found[place] = reasons
+                for first in range(0, len(places), _EXPLAINED_AT_ONCE):
+                    some = places[first : first + _EXPLAINED_AT_ONCE]
+                    items = self.items if len(some) == len(found) else self.items[some]
+                    for place, reasons in zip(some, leading(*tier.explain(items), barred), strict=True):
+                        found[place] = reasons
         return found
 
 

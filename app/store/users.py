@@ -1,6 +1,7 @@
 """Users: their attributes, their merging and their erasure."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from sqlalchemy import ColumnElement, select
@@ -13,6 +14,7 @@ from app.store.ratings import NEWEST_WINS
 from app.store.records import beyond, mentioning, revise
 from app.store.transaction import Read, Write
 
+_MOST_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
 _COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received)
 SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received FROM ratings WHERE user_number = ?
 {NEWEST_WINS}"""
@@ -78,7 +80,8 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
     for visitor in _select(transaction, 1, schema.users.c.user_id == from_user_id):
         transaction.sql(_COPY_RATINGS, number, visitor.number)
         transaction.sql(_MOVE_EVENTS, number, visitor.number, number)
-        attributes = (visitor.attributes or {}) | (get(transaction, user_id).attributes or {})
+        own = get(transaction, user_id).attributes or {}
+        attributes = dict(islice((own | (visitor.attributes or {}) | own).items(), _MOST_ATTRIBUTES))
         upsert(transaction, [{"user_id": user_id, "attributes": attributes}])
         touch_users(transaction, [number])
         erase(transaction, from_user_id)
