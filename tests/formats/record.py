@@ -24,7 +24,8 @@ RECORDS = ("/users/u0/ratings", "/users/u1/events", "/users/u2", "/items?limit=1
 def record(name, database_url, models):
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch)
-        server = Server(data, database_url=database_url, rating_scale="1..5")
+        server = Server(data, database_url=database_url, rating_scale="1..5", forked=True)
+        server.timeout = None  # every kernel may have to be compiled
         try:
             _fill(server)
             job = server.retrain(models=models, force=True)
