@@ -1,7 +1,9 @@
 """What the fork server of `forked.py` loads once: the modules and the kernels. No thread pool may be used here."""
 
+import errno
 import gc
 from importlib import import_module
+from multiprocessing import reduction
 
 from app.cli.background import TASKS
 from app.models.context import FitContext
@@ -22,3 +24,14 @@ _scorers = {name: config.fit(_data, FitContext()) for name, config in _configs.i
 rehearse(Ensemble(_data, _scorers, "bias_svd", "bias_svd"))
 rehearse_catalogue()
 gc.freeze()
+
+
+def _receive_unless_killed(*arguments, receive=reduction.recvfds):
+    """The fork server would end when a client is killed in mid-request, but it passes over this error."""
+    try:
+        return receive(*arguments)
+    except EOFError:
+        raise OSError(errno.ECONNABORTED, "the client is gone") from None
+
+
+reduction.recvfds = _receive_unless_killed
