@@ -12,6 +12,7 @@ import polars as pl
 from app.config import Scale, Settings
 from app.data.records import FIRST_MARK, MARKS
 from app.errors import Conflict
+from app.files.ahead import one_ahead
 from app.files.applying import discard, sweep
 from app.files.options import Kind, ReadOptions
 from app.files.reader import Checked, read_file
@@ -25,7 +26,7 @@ from app.store.transaction import Read, Write, dump_json
 # Live writes wait while a part is stored, so a part is a few hundredths of a second's work.
 PART_ROWS = 32_768
 _DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
-_PARTS_AT_ONCE = 4
+_PARTS_AT_ONCE = 3
 
 _ALIKE = ["user_id", "item_id", "type", "weight"]
 
@@ -52,7 +53,7 @@ def accept(
         batch, staged, rows = secrets.token_hex(8), 0, 0
         parts = _described(checked, kind) if kind in ("items", "users") else _interactions(checked, kind)
         try:
-            while some := list(islice(parts, _PARTS_AT_ONCE)):
+            for some in one_ahead(iter(lambda: list(islice(parts, _PARTS_AT_ONCE)), [])):
                 database.write(staging.put, batch, staged, [part for part, _ in some])
                 staged, rows = staged + len(some), rows + sum(count for _, count in some)
                 progress(rows / report.rows, "staging")

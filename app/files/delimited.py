@@ -75,7 +75,7 @@ def _split(text: str, separator: str, line: int, more: bool = False) -> tuple[pl
 
 
 def _has_empty_cells(text: str, separator: str) -> bool:
-    return separator * 2 in text or f"{separator}\n" in text
+    return pl.Series([text]).str.contains_any([separator * 2, f"{separator}\n"]).any()
 
 
 def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.DataFrame, str, int]:

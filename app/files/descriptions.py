@@ -59,7 +59,8 @@ class _Reader:
     def row(self, record: Record) -> dict[str, Any]:
         if record.fault:
             raise _BadCell(None, record.fault)
-        row, extras = {}, {}
+        row: dict[str, Any] = {}
+        extras = {}
         for name, cell in record.cells.items():
             if cell is None or (type(cell) is float and math.isnan(cell)):
                 continue

@@ -15,7 +15,7 @@ from app.files.writer import FORMULA_START
 
 CELLS = "cells"
 
-_HEAD_ROWS = 200
+_HEAD_ROWS = 100
 _HEADER_WITHIN = 30
 _MOST_COLUMNS = 1000
 _USUAL_ORDER: dict[Kind, list[str]] = {

@@ -13,6 +13,7 @@ import polars as pl
 
 from app.data import fields
 from app.data.records import FIRST_MARK, MARKS
+from app.files.ahead import one_ahead
 from app.files.numbers import TWO_READINGS, Numbers
 from app.files.options import BadRow, ReadOptions
 from app.files.report import LISTED, Report, shown
@@ -88,7 +89,7 @@ def checked(table: Table, options: ReadOptions, report: Report) -> Iterator[pl.D
     times = Times(table, options, report)
     ratings, weights = (Numbers(table, name, options.decimal, report) for name in ("rating", "weight"))
     span: list[int] = []
-    for frame in table.frames():
+    for frame in one_ahead(table.frames()):
         batch = _Batch(_with_clock(frame))
         for name in REQUIRED[report.kind]:
             batch.refuse(name, batch.cells(name).is_null(), "is empty")

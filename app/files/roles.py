@@ -63,7 +63,8 @@ def _plain(name: str) -> str:
 
 def recognise(kind: Kind, names: Sequence[str]) -> dict[int, str]:
     """The field of each column whose name is a usual one, by position."""
-    left, found = dict(enumerate(map(_plain, names))), {}
+    left = {at: name for at, name in enumerate(map(_plain, names)) if not name.isdigit()}
+    found = {}
     for field, known in _NAMES[kind].items():
         fitting = [(known.index(name), at) for at, name in left.items() if name in known]
         fitting = fitting or [(0, at) for at, name in left.items() if name.endswith(_ENDINGS.get(field, ()))]

@@ -33,10 +33,7 @@ class Dialect(ABC):
         """Held around a whole write transaction."""
 
     @abstractmethod
-    def translate(self, statement: str) -> str: ...
-
-    @abstractmethod
-    def list_parameter(self, values: Sequence[Any]) -> object: ...
+    def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any: ...
 
     @abstractmethod
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:

@@ -8,6 +8,7 @@ from sqlalchemy import URL, Table, create_engine
 from app.store.dialect import Columns, Dialect
 
 _TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
+_LONG_LIST = 50
 _MIGRATION_LOCK = 0x6E657874  # "next"
 
 
@@ -28,20 +29,18 @@ class PostgreSQL(Dialect):
     def turn_to_write(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def translate(self, statement: str) -> str:
-        return statement.replace("IN ?", "= ANY(?)").replace("?", "%s")
-
-    def list_parameter(self, values: Sequence[Any]) -> object:
-        # JSON without escapes is an array literal but for its brackets, and is far quicker to write than psycopg's.
-        values = list(values)
-        text = orjson.dumps(values).decode()
-        return values if "\\" in text else f"{{{text[1:-1]}}}"
+    def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any:
+        values = [_array(each) if type(each) is list else each for each in parameters]
+        # A prepared plan cannot know that a list is long, and may compare every row with every entry.
+        long = any(type(each) is list and len(each) > _LONG_LIST for each in parameters)
+        statement = statement.replace("IN ?", "= ANY(?)").replace("?", "%s")
+        return driver.execute(statement, values or (), prepare=False if long else None)
 
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
         types = (table.c[name].type.compile(self.engine.dialect).split(" COLLATE")[0] for name in columns)
         arrays = ", ".join(f"CAST(%s AS {type_}[])" for type_ in types)
         statement = f"INSERT INTO {table.name} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {on_conflict}"
-        return int(driver.execute(statement, list(map(self.list_parameter, columns.values()))).rowcount)
+        return int(driver.execute(statement, list(map(_array, columns.values()))).rowcount)
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor("stream", binary=True)
@@ -49,3 +48,10 @@ class PostgreSQL(Dialect):
     def resume_numbering(self, driver: Any, table: Table) -> None:
         sequence = f"pg_get_serial_sequence('{table.name}', 'number')"
         driver.execute(f"SELECT setval({sequence}, max(number)) FROM {table.name}")
+
+
+def _array(column: Sequence[Any]) -> object:
+    """JSON without escapes is an array literal but for its brackets, and is far quicker to write than psycopg's."""
+    values = list(column)
+    text = orjson.dumps(values).decode()
+    return values if "\\" in text else f"{{{text[1:-1]}}}"

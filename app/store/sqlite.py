@@ -3,7 +3,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -40,18 +39,18 @@ class SQLite(Dialect):
             finally:
                 fcntl.flock(self._processes, fcntl.LOCK_UN)
 
-    def translate(self, statement: str) -> str:
-        return statement.replace("IN ?", "IN (SELECT value FROM json_each(?))")
-
-    def list_parameter(self, values: Sequence[Any]) -> str:
-        return orjson.dumps(values).decode()
+    def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any:
+        values = [orjson.dumps(each).decode() if type(each) is list else each for each in parameters]
+        return driver.execute(statement.replace("IN ?", "IN (SELECT value FROM json_each(?))"), values)
 
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
         # Binding None is slow in Python's driver, so a column that holds nothing else is left to its default.
-        given = {name: column for name, column in columns.items() if column.count(None) < len(column)}
+        given = {name: column for name, column in columns.items() if _has_values(column)}
         if not given:
             return 0
-        values = list(chain.from_iterable(zip(*given.values(), strict=True)))
+        values: list[Any] = [None] * sum(map(len, given.values()))
+        for place, column in enumerate(given.values()):
+            values[place :: len(given)] = column
         head, marks = f"INSERT INTO {table.name} ({', '.join(given)}) VALUES", f"({', '.join('?' * len(given))})"
         start = written = 0
         for rows in _ROWS_PER_STATEMENT:
@@ -67,6 +66,10 @@ class SQLite(Dialect):
 
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """SQLite always goes on from the highest number."""
+
+
+def _has_values(column: Sequence[Any]) -> bool:
+    return len(column) > 0 and (column[0] is not None or column.count(None) < len(column))
 
 
 def _configure(connection: sqlite3.Connection, _: object) -> None:

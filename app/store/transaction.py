@@ -29,8 +29,7 @@ class Read:
 
     def sql(self, statement: str, *parameters: object) -> Any:
         """Run a statement in the form that `Dialect` describes, and return the driver's cursor."""
-        values = [self.dialect.list_parameter(each) if type(each) is list else each for each in parameters]
-        return self._driver.execute(self.dialect.translate(statement), values or ())
+        return self.dialect.execute(self._driver, statement, parameters)
 
     def scalar(self, statement: str, *parameters: object) -> Any:
         rows = self.sql(statement, *parameters).fetchall()

@@ -4,7 +4,6 @@ import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 from tests.support.samples import checkerboard
 from tests.support.server import ADMIN_KEY, API_KEY

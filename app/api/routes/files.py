@@ -8,8 +8,9 @@ from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.requests import ClientDisconnect
 
+from app.api.bodies import Malformed
 from app.api.routes.jobs import JOB_REPLIES, Job, job_reply
-from app.api.routing import Closed, Malformed, TheService, new_router
+from app.api.routing import Closed, TheService, new_router
 from app.errors import NotFound, Unavailable
 from app.files import isolation
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
