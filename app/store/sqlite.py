@@ -2,14 +2,17 @@ import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import orjson
 from sqlalchemy import URL, Table, create_engine, event
 
-from app.store.dialect import Columns, Dialect
+from app.data.arrays import Array
+from app.store.dialect import BATCH_ROWS, Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
 
@@ -60,6 +63,12 @@ class SQLite(Dialect):
                 written += driver.executemany(statement, (values[at : at + step] for at in starts)).rowcount
                 start = starts[-1] + step
         return written
+
+    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
+        # Straight from the cursor, each row is freed as soon as it is read, and the garbage collector never runs.
+        with closing(driver.execute(statement)) as cursor:
+            while len(values := np.fromiter(chain.from_iterable(islice(cursor, BATCH_ROWS)), np.float64)):
+                yield values.reshape(-1, len(cursor.description))
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor()

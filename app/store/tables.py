@@ -78,15 +78,17 @@ def require_empty(transaction: Read) -> None:
 
 
 def clear(transaction: Write) -> None:
-    """Take out even the state, which a backup brings with it."""
+    """The state's row stays, since other writers are waiting on it: `load` overwrites it."""
     require_empty(transaction)
-    for name in NAMES:
+    for name in set(NAMES) - {"state"}:
         transaction.sql(f"DELETE FROM {name}")
 
 
 def load(transaction: Write, name: str, columns: Columns) -> None:
     table = schema.metadata.tables[name]
-    transaction.insert(table, {column: columns[column] for column in _columns(name)})
+    assignments = ", ".join(f"{column} = excluded.{column}" for column in _columns(name))
+    overwrite = f"ON CONFLICT (number) DO UPDATE SET {assignments}" if table is schema.state else ""
+    transaction.insert(table, {column: columns[column] for column in _columns(name)}, overwrite)
 
 
 def finish_loading(transaction: Write, kept_version: str | None) -> None:
