@@ -8,6 +8,7 @@ from typing import Annotated
 from pydantic import Field, PlainValidator, WithJsonSchema
 
 MAX_ID_BYTES = 256
+PLAIN_ID = f"^[0-9A-Za-z_-]{{1,{MAX_ID_BYTES}}}$"  # `parse_id` takes all of these
 MAX_TEXT_BYTES = 64 * 1024
 MIN_WEIGHT, MAX_WEIGHT = 0, 1e9
 MILLISECONDS_FROM = 1e11  # an epoch time this large cannot be seconds

@@ -18,8 +18,10 @@ def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progr
     """Carry a claimed job to its end, from wherever an earlier attempt stopped."""
     summary = (job.result or {})["summary"]
     summary["changed"], renewed = summary["changed"] or 0, 0.0
+    known_items: dict[str, int] = {}
     while True:
         with database.writing() as transaction:
+            transaction.known_items = known_items
             if not (taken := staging.take(transaction, job.request["batch"])):
                 jobs.finish(transaction, job, "succeeded", {"summary": summary})
                 break

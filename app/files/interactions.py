@@ -63,7 +63,7 @@ class _Batch:
 
     def ids(self, name: str) -> pl.Series:
         cells, causes = self.cells(name), {}
-        for cell in cells.drop_nulls().unique().to_list():
+        for cell in cells.filter(~cells.str.contains(fields.PLAIN_ID)).unique().to_list():
             try:
                 fields.parse_id(cell)
             except ValueError as error:

@@ -7,6 +7,8 @@ from sqlalchemy import Table
 from app.store import schema
 from app.store.transaction import Read, Write
 
+_MOST_KNOWN = 500_000
+
 
 def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
     """Each id's number. Users come into being on first mention."""
@@ -14,7 +16,13 @@ def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
 
 
 def item_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
-    return _assign(transaction, schema.items, "item_id", ids)
+    if (known := transaction.known_items) is None:
+        return _assign(transaction, schema.items, "item_id", ids)
+    if len(known) > _MOST_KNOWN:
+        known.clear()
+    if others := [id_ for id_ in dict.fromkeys(ids) if id_ not in known]:
+        known.update(zip(others, _assign(transaction, schema.items, "item_id", others), strict=True))
+    return list(map(known.__getitem__, ids))
 
 
 def find_user(transaction: Read, user_id: str) -> int | None:

@@ -48,6 +48,9 @@ class Write(Read):
     written = 0
     """Ratings and events stored or replaced."""
 
+    known_items: dict[str, int] | None = None
+    """Item numbers, which never change, kept by a caller from one committed transaction for its next."""
+
     @cached_property
     def now(self) -> int:
         return now()

@@ -58,7 +58,7 @@ def test_the_scale_may_change_while_the_ratings_fit(database):
 
 def test_the_change_log_names_only_what_changed(database):
     put(database, ("ann", "a", 4.0, 1, None), ("bob", "a", 4.0, 1, None))
-    mark = database.read(state.get).sequence
+    mark = database.read(changes.since, changes.Cursor()).cursor
     put(database, ("bob", "a", 2.0, 2, None), ("bob", "b", 2.0, 2, None))
     found = database.read(changes.since, mark)
     assert ([user.user_id for user in found.users], [item.item_id for item in found.items]) == (["bob"], ["b"])
