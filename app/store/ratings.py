@@ -31,6 +31,7 @@ class StoredRating(NamedTuple):
     rating: float
     timestamp: int | None
     weight: float
+    title: str | None
 
 
 def off_scale(rating: float, scale: Scale) -> str:
@@ -83,7 +84,7 @@ def any_stored(transaction: Read) -> bool:
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredRating]:
     """The user's ratings in the order of item numbers."""
     rows = transaction.sql(
-        """SELECT item_number, item_id, rating, timestamp, coalesce(weight, 1.0)
+        """SELECT item_number, item_id, rating, timestamp, coalesce(weight, 1.0), title
         FROM ratings JOIN items ON items.number = item_number
         WHERE user_number = ? AND item_number > ? ORDER BY item_number LIMIT ?""",
         find_user(transaction, user_id) or 0,

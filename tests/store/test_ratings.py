@@ -13,7 +13,7 @@ def put(database, *rows):
 
 
 def held(database, user="ann"):
-    return [row[1:] for row in database.read(ratings.page, user, 0, 100)]
+    return [row[1:5] for row in database.read(ratings.page, user, 0, 100)]
 
 
 @pytest.mark.parametrize("together", [True, False])
@@ -61,7 +61,7 @@ def test_the_change_log_names_only_what_changed(database):
     mark = database.read(changes.since, changes.Cursor()).cursor
     put(database, ("bob", "a", 2.0, 2, None), ("bob", "b", 2.0, 2, None))
     found = database.read(changes.since, mark)
-    assert ([user.user_id for user in found.users], [item.item_id for item in found.items]) == (["bob"], ["b"])
+    assert ([user[1] for user in found.users], [item[1] for item in found.items]) == (["bob"], ["b"])
 
 
 def test_the_dataset_holds_zeros_times_events_and_features(database):

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import Body, Query
 from typing_extensions import TypedDict
@@ -21,6 +21,7 @@ class UserRating(TypedDict):
     rating: float
     timestamp: str | None
     weight: float
+    title: NotRequired[str]
 
 
 class UserRatings(TypedDict):
@@ -39,14 +40,17 @@ async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating]
 async def list_ratings(service: TheService, user_id: str, query: Annotated[Page, Query()]) -> UserRatings:
     """A user's ratings, a page at a time. An unknown user has none."""
     rows = await service.read(ratings.page, user_id, *query.window)
-    shown = [
-        UserRating(item_id=row.item_id, rating=row.rating, timestamp=iso_or_none(row.timestamp), weight=row.weight)
-        for row in rows[: query.limit]
-    ]
-    return {"ratings": shown, "next_cursor": query.next_cursor(rows)}
+    return {"ratings": list(map(_shown, rows[: query.limit])), "next_cursor": query.next_cursor(rows)}
 
 
 @router.delete("/users/{user_id}/ratings/{item_id}", status_code=204)
 async def delete_rating(service: TheService, user_id: str, item_id: str) -> None:
     """Remove a rating, if there is one."""
     await service.write(ratings.delete, user_id, item_id)
+
+
+def _shown(row: ratings.StoredRating) -> UserRating:
+    view = UserRating(item_id=row.item_id, rating=row.rating, timestamp=iso_or_none(row.timestamp), weight=row.weight)
+    if row.title is not None:
+        view["title"] = row.title
+    return view
