@@ -18,6 +18,7 @@ class StoredEvent(NamedTuple):
     timestamp: int | None
     weight: float
     event_id: str | None
+    title: str | None
 
 
 def add(transaction: Write, rows: Sequence[Event], undated: int | None = None) -> None:
@@ -60,7 +61,7 @@ def insert(transaction: Write, batch: EventColumns) -> None:
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredEvent]:
     """The user's events in order of arrival."""
     rows = transaction.sql(
-        """SELECT events.number, item_id, type, timestamp, weight, event_id
+        """SELECT events.number, item_id, type, timestamp, weight, event_id, title
         FROM events JOIN items ON items.number = item_number
         WHERE user_number = ? AND events.number > ? ORDER BY events.number LIMIT ?""",
         find_user(transaction, user_id) or 0,

@@ -1,4 +1,4 @@
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import Body, Query
 from typing_extensions import TypedDict
@@ -21,6 +21,7 @@ class UserEvent(TypedDict):
     timestamp: str | None
     weight: float
     event_id: str | None
+    title: NotRequired[str]
 
 
 class UserEvents(TypedDict):
@@ -42,14 +43,12 @@ async def add_events(service: TheService, body: Annotated[Event | Rows[Event], B
 async def list_events(service: TheService, user_id: str, query: Annotated[Page, Query()]) -> UserEvents:
     """A user's events in order of arrival, a page at a time. An unknown user has none."""
     rows = await service.read(events.page, user_id, *query.window)
-    shown = [
-        UserEvent(
-            item_id=row.item_id,
-            type=row.type,
-            timestamp=iso_or_none(row.timestamp),
-            weight=row.weight,
-            event_id=row.event_id,
-        )
-        for row in rows[: query.limit]
-    ]
-    return {"events": shown, "next_cursor": query.next_cursor(rows)}
+    return {"events": [_shown(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
+
+
+def _shown(row: events.StoredEvent) -> UserEvent:
+    timestamp = iso_or_none(row.timestamp)
+    view = UserEvent(item_id=row.item_id, type=row.type, timestamp=timestamp, weight=row.weight, event_id=row.event_id)
+    if row.title is not None:
+        view["title"] = row.title
+    return view
