@@ -29,9 +29,9 @@ class Ensemble(Stored):
     list_model: str
     intervals: Intervals | None = None
 
-    @cached_property
+    @property
     def trained(self) -> "Audience":
-        """The users as they were in training."""
+        """The users as they were in training. Cached, it would be a cycle that keeps a replaced version mapped."""
         return Audience(self, self.data, "model", self.scorers)
 
     def for_lists(self, name: str | None) -> str:
