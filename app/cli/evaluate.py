@@ -96,8 +96,8 @@ def _from_file(settings: Settings, file: Path, events: bool, options: "ReadOptio
     table = read_interactions(file, "events" if events else "ratings", options, settings.rating_scale)
     shape = len(table.user_ids) + 1, len(table.item_ids) + 1
     read = Interactions.from_pairs(shape, table.users, table.items, table.values, table.weights, table.times)
-    matrices = (Interactions.from_pairs(shape), read) if events else (read, None)
-    return Dataset.of(*matrices, scale=table.scale, liked_from=settings.liked_from)
+    ratings, strengths = (Interactions.from_pairs(shape), read) if events else (read, None)
+    return Dataset.of(ratings, strengths, scale=table.scale, liked_from=settings.liked_from)
 
 
 def _splits(

@@ -60,7 +60,10 @@ class ListScores(NamedTuple):
 def judges(train: Dataset, held: Interactions, most: int) -> Numbers:
     """A fixed sample, in no order, of the users who have a history and liked something held out."""
     known = train.ratings.row_counts + train.events.row_counts > 0
-    users = np.flatnonzero(known & (held.select(held.values > 0).row_counts > 0))
+    return _sample(np.flatnonzero(known & (held.select(held.values > 0).row_counts > 0)), most)
+
+
+def _sample(users: Array, most: int) -> Numbers:
     return users[np.argsort(draws(users, 3))[:most]].astype(np.int32)
 
 
@@ -103,8 +106,7 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
 def list_change(before: Audience, after: Audience, most_users: int, n: int = 10) -> float | None:
     """The share of entries in the default lists that are new, for a sample of the users whom both know."""
     known = [np.flatnonzero(each.data.ratings.row_counts + each.data.events.row_counts) for each in (before, after)]
-    users = np.intersect1d(known[0], known[1], assume_unique=True)
-    users = users[np.argsort(draws(users, 3))[:most_users]].astype(np.int32)
+    users = _sample(np.intersect1d(known[0], known[1], assume_unique=True), most_users)
     old, new = (top_lists(each, each.ensemble.list_model, users, n) for each in (before, after))
     kept = (new[:, :, None] == old[:, None, :]).any(axis=2)[new != UNKNOWN]
     return float(1 - kept.mean()) if len(kept) else None
