@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.kernels.compiler import inlined
+from app.kernels.compiler import Array, inlined, kernel
 
 _F = np.float32
 
@@ -55,3 +55,25 @@ def quantile(share: Any) -> Any:
     t = np.sqrt(_F(-2) * log)
     distance = t - _polynomial(_QUANTILE_ABOVE, t) / _polynomial(_QUANTILE_BELOW, t)
     return -distance if share < _F(0.5) else distance
+
+
+@inlined
+def _share(bits: Any) -> Any:
+    """Strictly between 0 and 1."""
+    return (_F(np.int32(bits & 0x7FFFFF)) + _F(0.5)) * _F(2.0**-23)
+
+
+@kernel
+def uniforms_from(bits: Array) -> Array:
+    drawn = np.empty(len(bits), np.float32)
+    for n in range(len(bits)):
+        drawn[n] = _share(bits[n])
+    return drawn
+
+
+@kernel
+def normals_from(bits: Array) -> Array:
+    drawn = np.empty(len(bits), np.float32)
+    for n in range(len(bits)):
+        drawn[n] = quantile(_share(bits[n]))
+    return drawn

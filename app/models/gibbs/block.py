@@ -6,10 +6,11 @@ import numpy as np
 from numpy.random import Generator
 
 from app.data.arrays import Array, Floats
-from app.data.sparse import Interactions
+from app.data.sparse import Interactions, offsets_of
 from app.kernels.drift import find_knots, redraw_path
-from app.kernels.factors import pair_scores
+from app.kernels.opinions import expect_opinions, row_squares, scale_rows
 from app.kernels.ordinal import draw_errors
+from app.models.gibbs.noise import normals, uniforms
 
 
 class Entries(NamedTuple):
@@ -56,21 +57,14 @@ class Block:
     ) -> None:
         """`places` gives each rating's position in the other side's order."""
         span = slice(ratings.indptr[rows.start], ratings.indptr[rows.stop])
-        self._rows, self._random, self._counts = rows, random, ratings.row_counts[rows]
+        self._rows, self._random, counts = rows, random, ratings.row_counts[rows]
         self._columns, self._places = ratings.columns[span], places[span]
         self._entries = Entries(*(each[span] for each in entries))
-        self._filled = np.flatnonzero(self._counts)
-        self._starts = ratings.indptr[rows][self._filled] - span.start
-        self._masses = self._row_sums(self._entries.confidence)
-        self._owners = np.arange(len(self._counts), dtype=np.int32).repeat(self._counts)
-        times = ratings.times[span]
-        order = np.lexsort((times, self._owners)) if len(widths) else self._owners
-        self.paths = [Path(order, self._owners, times, width, len(self._counts)) for width in widths]
-
-    def _row_sums(self, values: Floats) -> Array:
-        sums = np.zeros(len(self._counts))
-        sums[self._filled] = np.add.reduceat(values, self._starts)
-        return sums
+        self._indptr = offsets_of(counts)
+        self._masses = row_squares(self._indptr, self._entries.confidence, np.ones_like(self._entries.confidence))
+        owners, times = np.arange(len(counts), dtype=np.int32).repeat(counts), ratings.times[span]
+        order = np.lexsort((times, owners)) if len(widths) else owners
+        self.paths = [Path(order, owners, times, width, len(counts)) for width in widths]
 
     def redraw(self, given: Given, evenness: float, simulated: float, keep: bool) -> Evidence:
         """Draw the opinions, the rows' steadiness and their paths, and write the row problem's weights and targets.
@@ -79,29 +73,27 @@ class Block:
         """
         random, (levels, confidence, drift, weights, targets) = self._random, self._entries
         steadiness, count = given.steadiness[self._rows], len(levels)
-        lasting = pair_scores(
-            given.rows[self._rows], given.other_factors, given.other_bias, self._owners, self._columns
-        )
-        fitted = lasting + drift + given.other_drift.take(self._places)
-        theirs = given.other_steadiness.take(self._columns)
-        precisions = theirs * steadiness.repeat(self._counts)
-        errors = draw_errors(given.cuts, levels, fitted, precisions, random.random(count, np.float32))
+        own = given.rows[self._rows], steadiness, drift
+        other = given.other_factors, given.other_steadiness, given.other_drift, given.other_bias
+        products, fitted, precisions = expect_opinions(self._indptr, self._columns, self._places, own, other)
+        errors = draw_errors(given.cuts, levels, fitted, precisions, uniforms(random, count))
         chosen = random.integers(max(count, 1), size=int(np.ceil(simulated * count)))
-        opinions = fitted[chosen] + random.standard_normal(len(chosen), np.float32) / np.sqrt(precisions[chosen])
+        opinions = fitted[chosen] + normals(random, len(chosen)) / np.sqrt(precisions[chosen])
 
-        theirs *= confidence
-        squares = self._row_sums(theirs * errors * errors)
-        evidence = Evidence(float(squares @ steadiness), np.zeros((len(self.paths), 3)), opinions)
+        np.multiply(precisions, confidence, out=weights)
+        squares = row_squares(self._indptr, weights, errors)
+        evidence = Evidence(float(squares.sum()), np.zeros((len(self.paths), 3)), opinions)
         if given.settled:
-            steadiness[:] = random.standard_gamma(evenness + self._masses / 2) / (evenness + squares / 2)
-        np.multiply(theirs, steadiness.repeat(self._counts), out=weights)
+            change = random.standard_gamma(evenness + self._masses / 2) / (evenness * steadiness + squares / 2)
+            steadiness *= change
+            scale_rows(self._indptr, change.astype(np.float32), weights)
         if given.settled and self.paths:
             drift += errors
             for path, variance, found in zip(self.paths, given.variances, evidence.paths, strict=True):
-                noise = random.standard_normal(len(path.values), np.float32)
+                noise = normals(random, len(path.values))
                 found[:] = redraw_path(path.knots, path.links, weights, errors, variance, noise, path.values)
                 if keep:
                     path.total += path.values
             drift -= errors
-        np.multiply(weights, errors + lasting - given.other_bias.take(self._columns), out=targets)
+        np.multiply(weights, errors + products, out=targets)
         return evidence

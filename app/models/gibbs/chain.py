@@ -9,7 +9,7 @@ from app.kernels.ordinal import expected_ratings
 from app.models.context import FitContext
 from app.models.factor_scorer import with_column
 from app.models.gibbs.levels import Levels
-from app.models.gibbs.prior import Prior
+from app.models.gibbs.prior import Known, Prior, date_summaries
 from app.models.gibbs.side import Habits, Side
 
 DAY = 86_400.0
@@ -29,8 +29,12 @@ class Chain:
         met, met_by = (data.feedback, data.feedback.transpose()[0]) if len(data.events) else (by_user, by_item)
         self.levels, self.sharpness = Levels.learn(by_user.values, confidence, data.mean), 1.0
         users, items = (each if timed else each._replace(widths=()) for each in (USERS, ITEMS))
-        user_prior = Prior(by_user, met, met_by, data.user_features.rows, factors + 1, random.spawn(1)[0])
-        item_prior = Prior(by_item, met_by, met, data.item_features.rows, factors + 1, random.spawn(1)[0])
+        # Users are not given their dates: a newcomer's lie beyond all that the prior was learnt on.
+        no_dates = np.empty((max(data.n_users, data.n_items), 0), np.float32)
+        dates = date_summaries(by_item) if timed else no_dates[: data.n_items]
+        of_users = Known(by_user, met, met_by, data.user_features.rows, no_dates[: data.n_users])
+        of_items = Known(by_item, met_by, met, data.item_features.rows, dates)
+        user_prior, item_prior = (Prior(known, factors + 1, random.spawn(1)[0]) for known in (of_users, of_items))
         self.users = Side(by_user, places, confidence, self.levels, user_prior, users, random)
         self.items = Side(by_item, order, confidence[order], self.levels, item_prior, items, random)
         self._sweeps = 0

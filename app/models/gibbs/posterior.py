@@ -15,6 +15,8 @@ from app.models.ordinal_scorer import OrdinalFoldIn, OrdinalScorer, traits_of
 
 _RUN = 4  # the chain barely rotates in this many sweeps, so their samples can simply be added up
 _EXTRA_RANK = 16  # the mean of many products has a higher rank than each
+_LEEWAY = 3
+_FEW_USERS = 3  # their covariance means little
 
 
 class Posterior:
@@ -46,7 +48,7 @@ class Posterior:
     def _end_run(self) -> None:
         k, old, count = self._factors, len(self._covariance) - 1, self._pending
         turn = self._tastes.add(*(run[:, :k] / np.float32(count**0.5) for run in self._run))
-        earlier, latest = (np.pad(part, ((0, 1), (0, 1))) for part in (turn[:old], turn[old:]))
+        earlier, latest = (np.pad(part, ((0, 1), (0, 1))) for part in (turn[:old], turn[old:] / count**0.5))
         earlier[-1, -1] = latest[-1, -1] = 1
         spread = count * self._chain.users.prior.covariance
         self._covariance = earlier.T @ self._covariance @ earlier + latest.T @ spread @ latest
@@ -61,7 +63,7 @@ class Posterior:
         (users, items), kept, rank = self._sides, self._kept, self._tastes.left.shape[1]
         user_rows, coefficients = self._means(users, self._tastes.left, self._biases[0])
         item_rows, _ = self._means(items, self._tastes.right, self._biases[1])
-        precision = np.linalg.inv(self._covariance / kept + 1e-4 * np.eye(rank + 1))
+        precision = self._precision((user_rows - users.prior.expected(coefficients))[users.masses > 0, : rank + 1])
         user_paths, item_paths = users.paths(kept), items.paths(kept)
         user_noise, item_noise = (noise / np.float32(kept) for noise in self._noises)
         user_doubts, item_doubts = _unknown_variances(users, items), _unknown_variances(items, users)
@@ -83,6 +85,18 @@ class Posterior:
         opinions = FactorScorer(user_rows, item_factors, item_bias, rank, solver)
         traits = traits_of(user_noise, users.masses / user_noise, user_doubts, user_paths, data.newest)
         return OrdinalScorer(opinions, solver, traits, user_paths)
+
+    def _precision(self, departures: Floats) -> Array:
+        """The prior for folding in, given how the trained users depart from their prior means.
+
+        The sampled prior alone overfits a user whose ratings the items already reflect, in the directions where
+        the samples disagreed. The users' means hardly vary there, so a bound by their covariance tightens just those.
+        """
+        size = departures.shape[1]
+        units = np.append(np.ones(size - 1), self._kept**-0.5)
+        sampled = self._covariance * units * units[:, None] + 1e-4 * np.eye(size)
+        seen = (departures.T @ departures + _FEW_USERS * sampled) / (len(departures) + _FEW_USERS)
+        return np.linalg.inv(sampled) + np.linalg.inv(_LEEWAY * seen)
 
     def _means(self, side: Side, tastes: Floats, bias: Floats) -> tuple[Floats, Floats]:
         """The side's rows and its prior's coefficients. A row with no ratings is its prior's mean."""

@@ -1,16 +1,18 @@
 """What is expected of a user's or an item's vector, learnt from all the others."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from app.data.arrays import Array, Floats, Offsets
 from app.data.dataset import Dataset
-from app.data.sparse import Sparse
+from app.data.sparse import Interactions, Sparse
 from app.kernels.regression import pattern_product, redraw_coefficients, regressed_means
 from app.kernels.simd import pad, padded
 from app.models.factor_scorer import UserPrior
+from app.models.gibbs.noise import normals
 
 _DIRECTIONS = 64
 _FIRST_VARIANCE = 0.1  # of each factor; also what the Wishart prior expects
@@ -39,6 +41,32 @@ def expected_rows(met: Sparse, attributes: Sparse, ratings: Sparse, coefficients
     return regressed_means(partners, (attributes.indptr, attributes.columns), ratings.indptr, coefficients)
 
 
+def date_summaries(ratings: Interactions) -> Floats:
+    """When each row's ratings were made: first, on average, and how spread out. Centred, so that 0 is "unknown"."""
+    dated = ~np.isnan(ratings.times)
+    counts = ratings.row_sums(dated.astype(np.float32))
+    known = counts > 0
+    summaries = np.zeros((ratings.n_rows, 5), np.float32)
+    if known.any():
+        times = ((ratings.times - np.nanmean(ratings.times)) / (np.nanstd(ratings.times) + 1)).clip(-5, 5)
+        first = np.fmin.reduceat(times, ratings.indptr[:-1][known])
+        times[~dated] = 0
+        mean, square = (ratings.row_sums(each)[known] / counts[known] for each in (times, times * times))
+        terms = np.column_stack([first, first**2, mean, mean**2, np.sqrt(np.maximum(square - mean**2, 0))])
+        summaries[known] = 0.2 * (terms - terms.mean(axis=0))
+    return summaries
+
+
+class Known(NamedTuple):
+    """What is known of a side's rows besides their ratings' values."""
+
+    ratings: Sparse
+    met: Sparse  # by a rating or an event
+    met_by: Sparse  # its transpose
+    attributes: Sparse
+    dates: Floats
+
+
 class SparseTerm:
     """Features with a coefficient row each, and one learnt shrinkage for them all."""
 
@@ -49,7 +77,7 @@ class SparseTerm:
         self.held = holders.row_counts > 0
 
     def redraw(self, errors: Floats, root: Floats, random: Generator) -> None:
-        noise = random.standard_normal((self.holders.n_rows, len(root)), np.float32) @ root
+        noise = normals(random, self.holders.n_rows, len(root)) @ root
         noise *= self.held[:, None]
         holders = self.holders.indptr, self.holders.columns
         redraw_coefficients(holders, self.strengths, self.shrinkage, noise, self.coefficients, errors)
@@ -59,18 +87,19 @@ class Prior:
     """Row u is drawn from N(m_u, Λ⁻¹), and m_u is linear in what is known of u besides its ratings' values.
 
     That is: whom or what it has met, both one by one and along the leading singular directions of that pattern;
-    its attributes; and its `activity`. Coefficients have covariance Λ⁻¹ / shrinkage (Simm et al. 2017).
+    its attributes; its dates; and its `activity`. Coefficients have covariance Λ⁻¹ / shrinkage.
     """
 
-    def __init__(
-        self, ratings: Sparse, met: Sparse, met_by: Sparse, attributes: Sparse, size: int, random: Generator
-    ) -> None:
+    def __init__(self, known: Known, size: int, random: Generator) -> None:
+        ratings, met, met_by, attributes, dates = known
         self._size, self._random = size, random
         self._rated = (ratings.row_counts > 0).astype(np.float32)[:, None]
         self._known = met, attributes, ratings
         self._strengths = (np.maximum(met.row_counts, 1) ** -0.5).astype(np.float32)
         self._directions = _leading_directions(met, met_by, self._strengths, random)
-        dense = np.hstack([_sums(met, self._directions) * self._strengths[:, None], activity(ratings.row_counts)])
+        dense = np.hstack(
+            [_sums(met, self._directions) * self._strengths[:, None], dates, activity(ratings.row_counts)]
+        )
         self._dense = dense * self._rated
         self._gram = _gram(self._dense)
         self._slopes = padded(dense.shape[1], size)
@@ -116,7 +145,9 @@ class Prior:
     def coefficients(self) -> Floats:
         """As `RegressedPrior` lays them out: the singular directions are spread over the partners."""
         partners, attributes = (term.coefficients for term in self._terms)
-        return np.vstack([partners + self._directions @ self._slopes[:-3], attributes, self._slopes[-3:]])
+        return np.vstack(
+            [partners + self._directions @ self._slopes[: self._directions.shape[1]], attributes, self._slopes[-3:]]
+        )
 
     def expected(self, coefficients: Floats) -> Floats:
         """Every row's mean under those coefficients."""

@@ -13,6 +13,7 @@ from app.models.context import FitContext, equal_ranges
 from app.models.factor_scorer import with_column
 from app.models.gibbs.block import Block, Entries, Given
 from app.models.gibbs.levels import Levels
+from app.models.gibbs.noise import normals
 from app.models.gibbs.prior import Prior
 from app.models.least_squares import RowProblem
 
@@ -75,11 +76,11 @@ class Side:
         problem = RowProblem(
             ratings.indptr, ratings.columns, entries.weights, entries.targets, prior.precision, ridge, pull
         )
-        self.rows = problem.solve(factors, context, self._random.standard_normal(pull.shape, np.float32))
+        self.rows = problem.solve(factors, context, normals(self._random, *pull.shape))
         return sum(each.squares for each in found), np.concatenate([each.opinions for each in found])
 
     def _redraw_variances(self, evidence: Array) -> None:
-        """Given the paths, and again as the paths' slope in the errors, which mixes faster (Yu and Meng 2011)."""
+        """Given the paths, and again as the paths' slope in the errors, which mixes faster."""
         energy, fit, size = evidence.T
         size = size + self.variances / _DRIFT_LIMIT
         stretch = fit / size + self._random.standard_normal(len(size)) / np.sqrt(size)
