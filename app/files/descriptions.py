@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import Any
 
@@ -47,7 +47,9 @@ def checked(table: Table, options: ReadOptions, report: Report) -> Iterator[dict
 class _Reader:
     def __init__(self, table: Table, options: ReadOptions, report: Report) -> None:
         [self._key] = REQUIRED[report.kind]
-        self._validate = TypeAdapter[Any](Item if report.kind == "items" else User).validate_python
+        self._validate: Callable[[object], dict[str, Any]] = TypeAdapter[Any](
+            Item if report.kind == "items" else User
+        ).validate_python
         self._typed = table.typed
         self._types = {} if table.typed else _attribute_types(table, report)
         self._numbers = {
