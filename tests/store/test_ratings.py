@@ -61,7 +61,7 @@ def test_the_change_log_names_only_what_changed(database):
     mark = database.read(changes.since, changes.Cursor()).cursor
     put(database, ("bob", "a", 2.0, 2, None), ("bob", "b", 2.0, 2, None))
     found = database.read(changes.since, mark)
-    assert ([user[1] for user in found.users], [item[1] for item in found.items]) == (["bob"], ["b"])
+    assert ([user[2] for user in found.users], [item[2] for item in found.items]) == (["bob"], ["b"])
 
 
 def test_the_dataset_holds_zeros_times_events_and_features(database):
