@@ -167,7 +167,7 @@ def solve_rows(
 def entry_shares(
     observations: tuple[Array, Array, Array, Array], factors: Array, prior: tuple[Array, Array], towards: Array
 ) -> Array:
-    """t_n x_nᵀ A⁻¹ factors[i], for each i in `towards` and each observation n of row 0; `prior` is (precision, ridge)."""
+    """t_n x_nᵀ A⁻¹ factors[i], for each i in `towards` and each observation n, with A as above for row 0."""
     (indptr, columns, _, targets), (size, width) = observations, prior[0].shape
     normal, inverse = aligned(width, width), np.empty(width, np.float32)
     unused, scratch = aligned(1, width), (aligned(_CHUNK, width), aligned(_CHUNK, width))

@@ -14,7 +14,8 @@ _AMPLE_SECONDS = 14
 
 
 def _sweep_seconds(data: Dataset, factors: int) -> float:
-    return (9e-8 * len(data.ratings) + 2.5e-6 * (data.n_users + data.n_items)) * max((factors + 1) / 32, 0.5) ** 1.5
+    usual = 9e-8 * len(data.ratings) + 2.5e-6 * (data.n_users + data.n_items)
+    return usual * float(max((factors + 1) / 32, 0.5) ** 1.5)
 
 
 class BayesMF(ModelConfig):

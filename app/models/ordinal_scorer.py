@@ -49,7 +49,8 @@ class OrdinalFoldIn(FoldIn):
         return RowProblem(ratings.indptr, ratings.columns, weights, targets, self.precision, ridge, pull)
 
     def _variances(self, noise: Floats | np.float32, items: Numbers) -> Floats:
-        return noise * self.item_traits[NOISE].take(items) + self.item_traits[DOUBT].take(items)
+        variances: Floats = noise * self.item_traits[NOISE].take(items) + self.item_traits[DOUBT].take(items)
+        return variances
 
     def place(self, data: Dataset, scorer: FactorScorer) -> tuple[Floats, Floats, Paths]:
         """The users' factors, traits and paths."""

@@ -22,7 +22,7 @@ class ProductSum:
         left_root, right_root = (_root(side * each[:, None]) for side, each in zip(sides, self._weights, strict=True))
         towards_left, values, towards_right = np.linalg.svd(left_root @ right_root.T)
         scale = np.maximum(values[: self._rank], 1e-6 * values[0] + 1e-30) ** -0.5
-        left_turn = right_root.T @ towards_right[: self._rank].T * scale
+        left_turn: Array = right_root.T @ towards_right[: self._rank].T * scale
         right_turn = left_root.T @ towards_left[:, : self._rank] * scale
         self.left, self.right = sides[0] @ left_turn.astype(np.float32), sides[1] @ right_turn.astype(np.float32)
         return left_turn
@@ -31,4 +31,4 @@ class ProductSum:
 def _root(matrix: Floats) -> Array:
     """A square R with RᵀR = matrixᵀ matrix."""
     squares, turn = np.linalg.eigh((matrix.T @ matrix).astype(np.float64))
-    return (turn * np.sqrt(np.maximum(squares, 0))).T
+    return np.transpose(turn * np.sqrt(np.maximum(squares, 0)))

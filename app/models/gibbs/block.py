@@ -43,6 +43,14 @@ class Evidence(NamedTuple):
     opinions: Floats  # simulated without looking at the ratings
 
 
+def observed_shares(confidence: Floats) -> Floats:
+    """A confidence below 1 makes a rating part of an observation, and one above 1 a whole but more precise one.
+
+    Counting it several times instead would let an opinion in an end level run away.
+    """
+    return np.minimum(confidence, np.float32(1))
+
+
 class Path:
     def __init__(self, order: Array, owners: Array, times: Array, width: float, n_owners: int) -> None:
         self.knots, self.indptr, self.cells, self.links = find_knots(order, owners, times, width, n_owners)
@@ -61,7 +69,9 @@ class Block:
         self._columns, self._places = ratings.columns[span], places[span]
         self._entries = Entries(*(each[span] for each in entries))
         self._indptr = offsets_of(counts)
-        self._masses = row_squares(self._indptr, self._entries.confidence, np.ones_like(self._entries.confidence))
+        self._masses = row_squares(
+            self._indptr, observed_shares(entries.confidence[span]), np.ones(len(self._columns), np.float32)
+        )
         owners, times = np.arange(len(counts), dtype=np.int32).repeat(counts), ratings.times[span]
         order = np.lexsort((times, owners)) if len(widths) else owners
         self.paths = [Path(order, owners, times, width, len(counts)) for width in widths]
@@ -76,7 +86,9 @@ class Block:
         own = given.rows[self._rows], steadiness, drift
         other = given.other_factors, given.other_steadiness, given.other_drift, given.other_bias
         products, fitted, precisions = expect_opinions(self._indptr, self._columns, self._places, own, other)
-        errors = draw_errors(given.cuts, levels, fitted, precisions, uniforms(random, count))
+        errors = draw_errors(
+            given.cuts, levels, fitted, precisions * np.maximum(confidence, 1), uniforms(random, count)
+        )
         chosen = random.integers(max(count, 1), size=int(np.ceil(simulated * count)))
         opinions = fitted[chosen] + normals(random, len(chosen)) / np.sqrt(precisions[chosen])
 

@@ -8,6 +8,7 @@ from app.kernels.factors import pair_scores
 from app.kernels.ordinal import expected_ratings
 from app.models.context import FitContext
 from app.models.factor_scorer import with_column
+from app.models.gibbs.block import observed_shares
 from app.models.gibbs.levels import Levels
 from app.models.gibbs.prior import Known, Prior, date_summaries
 from app.models.gibbs.side import Habits, Side
@@ -37,13 +38,13 @@ class Chain:
         user_prior, item_prior = (Prior(known, factors + 1, random.spawn(1)[0]) for known in (of_users, of_items))
         self.users = Side(by_user, places, confidence, self.levels, user_prior, users, random)
         self.items = Side(by_item, order, confidence[order], self.levels, item_prior, items, random)
-        self._sweeps = 0
+        self._sweeps, self._observations = 0, observed_shares(confidence).sum(dtype=np.float64)
         self._watched = np.arange(0, len(by_user), len(by_user) // _WATCHED + 1)
         self._watched_users = (by_user.indptr.searchsorted(self._watched, "right") - 1).astype(np.int32)
 
     def sweep(self, keep: bool, context: FitContext) -> None:
         """Draw every unknown once; with `keep`, add the paths to their totals."""
-        settled, mass = self._sweeps >= _UNSETTLED, self.users.masses.sum()
+        settled, mass = self._sweeps >= _UNSETTLED, self._observations
         for side, other in (self.users, self.items), (self.items, self.users):
             squares, opinions = side.redraw(other, self.levels.cuts, self.sharpness, settled, keep, context)
             self.sharpness = self._random.standard_gamma(2 + mass / 2) / (1 + squares / self.sharpness / 2)

@@ -30,14 +30,13 @@ class Levels(Stored):
         if not weights.any():
             ratings, weights = np.array([otherwise], np.float32), np.ones(1, np.float32)
         distinct = np.unique(ratings[weights > 0])
-        floors = (distinct[:-1].astype(np.float64) + distinct[1:]) / 2
+        middles = (distinct[:-1].astype(np.float64) + distinct[1:]) / 2
         if len(distinct) > _MOST_LEVELS:
             steps = np.linspace(0, 1, _MOST_LEVELS // 2 + 1)[1:-1]
             wanted = np.append(np.quantile(ratings, steps), distinct[0] + steps * np.ptp(distinct))
-            floors = floors[np.unique(floors.searchsorted(wanted).clip(max=len(floors) - 1))]
-        floors = np.maximum(
-            floors.astype(np.float32), np.nextafter(distinct[distinct.searchsorted(floors) - 1], np.inf)
-        )
+            middles = middles[np.unique(middles.searchsorted(wanted).clip(max=len(middles) - 1))]
+        above = np.nextafter(distinct[distinct.searchsorted(middles) - 1], np.float32(np.inf))
+        floors = np.maximum(middles, above).astype(np.float32)  # a middle may round down onto the rating below
         levels = floors.searchsorted(ratings, "right")
         masses = np.maximum(np.bincount(levels, weights, len(floors) + 1), 1e-30)
         values = (np.bincount(levels, weights * ratings, len(masses)) / masses).astype(np.float32)

@@ -100,7 +100,7 @@ class Posterior:
 
     def _means(self, side: Side, tastes: Floats, bias: Floats) -> tuple[Floats, Floats]:
         """The side's rows and its prior's coefficients. A row with no ratings is its prior's mean."""
-        whole = with_column(tastes / np.float32(self._kept**0.5), tastes.shape[1], bias / self._kept)
+        whole = with_column(tastes / np.float32(self._kept**0.5), tastes.shape[1], bias / np.float32(self._kept))
         rows, coefficients, cold = whole[: len(side.rows)], whole[len(side.rows) :], side.ratings.row_counts == 0
         rows[cold] = side.prior.expected(coefficients)[cold]
         return rows, coefficients
