@@ -3,8 +3,6 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib import import_module
-from importlib.util import find_spec
 from typing import Any
 
 from fastapi import FastAPI
@@ -14,17 +12,27 @@ from app.api import pages
 from app.api.gateway import Gateway
 from app.api.guard import Guard
 from app.api.openapi import describe
-from app.api.routes import jobs, lists, monitoring, predictions, ratings, status
+from app.api.routes import (
+    events,
+    files,
+    items,
+    jobs,
+    lists,
+    models,
+    monitoring,
+    predictions,
+    ratings,
+    status,
+    users,
+    versions,
+)
 from app.api.traffic import Sources, Traffic
 from app.config import Settings
 from app.serving.service import Service
 from app.store.database import Database
 
 # Paths are tried in order, so the busiest come first.
-_ROUTES: tuple[Any, ...] = (predictions, lists, ratings)
-_MORE = ("events", "items", "users", "models", "versions", "files")
-_ROUTES += tuple(import_module(name) for each in _MORE if find_spec(name := f"app.api.routes.{each}"))
-_ROUTES += (jobs, status, monitoring)
+_ROUTES = predictions, lists, ratings, events, items, users, models, versions, files, jobs, status, monitoring
 
 
 class Application(FastAPI):

@@ -140,6 +140,3 @@ def _table(grades: dict[str, "Metrics"], n: int) -> str:
         "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
         for name, *cells in zip(*columns, strict=True)
     )
-
-
-COMMANDS = {"evaluate": evaluate}

@@ -184,6 +184,3 @@ def restore(file: Annotated[Path, typer.Argument(help="An archive that `nextpick
 def _contents(manifest: dict[str, Any]) -> str:
     counts = ", ".join(f"{count:,} {name}" for name, count in manifest["counts"].items())
     return f"{counts} and " + (f"model version {version}" if (version := manifest["model_version"]) else "no model")
-
-
-COMMANDS = {"import": import_file, "export": export_file, "backup": backup, "restore": restore}

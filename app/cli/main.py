@@ -1,12 +1,10 @@
 """The `nextpick` command. Each command imports what it needs when it runs, so that all start quickly."""
 
 import sys
-from importlib import import_module
-from importlib.util import find_spec
 
 import typer
 
-from app.cli import demo, serve, train
+from app.cli import demo, evaluate, files, recommend, serve, train
 from app.errors import NextpickError
 from app.logs import configure_logging
 
@@ -16,12 +14,20 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
 )
-for _command in (serve.serve, serve.worker, serve.migrate, train.train, demo.demo):
-    commands.command()(_command)
-for _module in ("evaluate", "recommend", "files"):
-    if find_spec(f"app.cli.{_module}"):
-        for _name, _function in import_module(f"app.cli.{_module}").COMMANDS.items():
-            commands.command(_name)(_function)
+for _name, _command in {
+    "serve": serve.serve,
+    "worker": serve.worker,
+    "migrate": serve.migrate,
+    "import": files.import_file,
+    "export": files.export_file,
+    "train": train.train,
+    "evaluate": evaluate.evaluate,
+    "recommend": recommend.recommend,
+    "backup": files.backup,
+    "restore": files.restore,
+    "demo": demo.demo,
+}.items():
+    commands.command(_name)(_command)
 
 
 def main() -> None:
