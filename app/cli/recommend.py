@@ -156,6 +156,3 @@ def _show(reply: "Recommendations", explain: bool) -> None:
         column.overflow = "fold"
     Console().print(table if names else "No item qualifies.")
     print(f"Model {reply['model']}, " + (f"version {v}." if (v := reply["model_version"]) else "before any training."))
-
-
-COMMANDS = {"recommend": recommend}
