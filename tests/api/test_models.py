@@ -46,12 +46,12 @@ def test_conv_mf_is_refused_at_once_when_no_item_has_text(serve):
 
 @needs_extra
 def test_every_model_and_every_extension_is_served(serve):
-    server, ratings = serve(forked=True), checkerboard()
-    server.call("POST", "/ratings", ratings)
+    server = serve(forked=True)
+    server.call("POST", "/ratings", checkerboard())
     server.call("POST", "/items", [{"item_id": f"i{n}", "text": ("war ship", "love song")[n % 2]} for n in range(22)])
     server.call("POST", "/users", [{"user_id": f"u{n}", "attributes": {"odd": bool(n % 2)}} for n in range(42)])
-    views = [{**row, "type": "view"} for row in ratings if row.pop("rating") >= 4]
-    server.call("POST", "/events", views + [{"user_id": "v", "item_id": f"i{n}", "type": "view"} for n in (2, 4, 6)])
+    views = [(f"u{user}", item) for user in range(40) for item in range(user % 2, 20, 2)] + [("v", 2), ("v", 4)]
+    server.call("POST", "/events", [{"user_id": user, "item_id": f"i{item}", "type": "view"} for user, item in views])
     server.retrain(
         models={name: {} for name in MODELS} | {"conv_mf": {"embedding": 8, "filters": 8}}, only=True, force=True
     )
