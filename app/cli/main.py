@@ -1,6 +1,7 @@
 """The `nextpick` command. Each command imports what it needs when it runs, so that all start quickly."""
 
 import sys
+from collections.abc import Callable
 
 import typer
 
@@ -14,7 +15,7 @@ commands = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
 )
-for _name, _command in {
+_COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serve.serve,
     "worker": serve.worker,
     "migrate": serve.migrate,
@@ -26,7 +27,8 @@ for _name, _command in {
     "backup": files.backup,
     "restore": files.restore,
     "demo": demo.demo,
-}.items():
+}
+for _name, _command in _COMMANDS.items():
     commands.command(_name)(_command)
 
 

@@ -96,4 +96,4 @@ class Content:
 
 def rarity(holders: Array, population: int) -> Floats:
     """Inverse document frequency."""
-    return np.log((population + 1) / np.maximum(holders, 1), dtype=np.float32)  # type: ignore[no-any-return]
+    return np.log((population + 1) / np.maximum(holders, 1), dtype=np.float32)
