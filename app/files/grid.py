@@ -110,6 +110,8 @@ class Grid(Table):
         cells = frame[CELLS].list.get(at, null_on_oob=True)
         if not (self._verbatim and name in ("title", "text")):  # our own export pads nothing
             cells = trimmed(cells)
+        if cells.str.starts_with('="').any():  # how exports keep a spreadsheet from dropping a leading zero
+            cells = trimmed(cells.str.replace('^="([^"]*)"$', "$1"))
         if cells.str.starts_with("'").any():
             cells = cells.str.replace(f"^'({FORMULA_START})", "$1")
         return cells.alias(name)
@@ -148,6 +150,9 @@ def _header_under_given_names(rows: list[Row], roles: Roles) -> Row | None:
     found = recognise(roles.kind, first.cells)
     ids = [at for at, field in fields.items() if field in ("user_id", "item_id")]
     if all(at in found or _is_set_apart(wide, at) for at in ids) and (roles.keeps_extras or not _has_digits(first)):
+        return first
+    named = {at for at, _ in found.items() & fields.items()}
+    if any(fields[at] in ("title", "categories") for at in named) and not _has_digits(first):  # `Nr,Name`
         return first
     if not roles.keeps_extras and not _has_digits(first) and (len(wide) == 1 or _has_digits(wide[1])):
         return first

@@ -7,6 +7,7 @@ to the system afterwards.
 import asyncio
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -47,6 +48,8 @@ async def apart(work: Callable[..., Result], *arguments: object) -> Result:
 
 
 def _child(pipe: Connection, work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the server finishes its requests first
+        signal.signal(stop, signal.SIG_IGN)
     os.nice(_NICENESS)
     threading.Thread(target=_end_when_unwanted, args=(pipe,), daemon=True).start()
     try:

@@ -66,7 +66,10 @@ def read_file(
         checked = Checked(spill)
         try:
             plain = unpack(path, limit, scratch, report)
-            checked.fill(_open_table(plain, options, limit, report), options, scale, report)
+            if plain.stat().st_size:
+                checked.fill(_open_table(plain, options, limit, report, scratch), options, scale, report)
+            else:  # as JSON Lines with no rows is
+                report.note("The file is empty.")
         except OSError as error:
             raise InvalidInput(f"cannot read {path}: {error.strerror or error}", "cannot_read") from None
         except UnicodeError as error:
@@ -76,13 +79,13 @@ def read_file(
         yield checked
 
 
-def _open_table(path: Path, options: ReadOptions, limit: int, report: Report) -> Table:
+def _open_table(path: Path, options: ReadOptions, limit: int, report: Report, scratch: Path) -> Table:
     """The format goes by the content, since neither standard input nor a request's body has a name."""
     roles, magic = Roles(report.kind, options.columns, report), first_bytes(path)
     if magic == b"PAR1":
         return Parquet(path, limit, roles, report)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        return open_workbook(path, options.sheet, roles, report)
+        return open_workbook(path, options.sheet, roles, report, scratch)
     text = Text(path, options.encoding, report)
     if not options.separator and STARTS_AS_JSON.match(next(text.blocks(), "")):
         return Objects(text, roles, report)

@@ -47,6 +47,10 @@ _NAMES: dict[Kind, dict[str, list[str]]] = {
 }
 # Failing those, a name such as `Book-Rating` or `purchase_date` says it by its end.
 _ENDINGS = {"rating": ("rating", "stars", "score"), "timestamp": ("timestamp", "date", "datetime", "time", "edat")}
+# Unless it is about the item or the person, or is a length of time.
+_OTHER_MEANING = re.compile(
+    "average|avg|mean|predicted|helpful|release|publi|birth|signup|(watch|play|dwell|run|read|cook|prep)(ing)?time"
+)
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]|:(token|float)$")
 
 REQUIRED: dict[Kind, tuple[str, ...]] = {
@@ -67,11 +71,17 @@ def recognise(kind: Kind, names: Sequence[str]) -> dict[int, str]:
     found = {}
     for field, known in _NAMES[kind].items():
         fitting = [(known.index(name), at) for at, name in left.items() if name in known]
-        fitting = fitting or [(0, at) for at, name in left.items() if name.endswith(_ENDINGS.get(field, ()))]
+        fitting = fitting or [(0, at) for at in _by_ending(field, left)]
         if fitting:
             found[at := min(fitting)[1]] = field
             del left[at]
     return found
+
+
+def _by_ending(field: str, names: dict[int, str]) -> list[int]:
+    ends = _ENDINGS.get(field, ())
+    fitting = [at for at, name in names.items() if name.endswith(ends) and not _OTHER_MEANING.search(name)]
+    return [] if field == "rating" and len(fitting) > 1 else fitting  # which of several is for --columns to say
 
 
 class Roles:

@@ -2,7 +2,6 @@
 
 import codecs
 import gzip
-import shutil
 import sys
 import zipfile
 import zlib
@@ -12,12 +11,14 @@ from typing import IO
 
 import chardet
 
+from app.errors import TooLarge
 from app.files.options import check_size
 from app.files.report import Report, unreadable
 
 BLOCK_BYTES = 2 << 20
 LONGEST_ROW = 20 << 20  # above the API's largest body, so that whatever is stored can be imported again
 WORKBOOK = "xl/workbook.xml"
+FORECAST_FROM = 64 << 20
 
 _SAMPLE_BYTES = 200_000
 _DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
@@ -38,19 +39,28 @@ def unpack(path: Path, limit: int, scratch: Path, report: Report) -> Path:
     check_size(path.stat().st_size, limit)
     try:
         if first_bytes(path).startswith(b"\x1f\x8b"):
-            with gzip.open(path) as packed:
-                # Measured first, so that a file past the limit never fills the disk.
-                check_size(packed.seek(limit + 1), limit)
-                packed.seek(0)
-                path = scratch / "gunzipped"
-                with path.open("wb") as file:
-                    shutil.copyfileobj(packed, file, BLOCK_BYTES)
+            path = _gunzip(path, limit, scratch)
             report.note("Unpacked from gzip.")
         if first_bytes(path) == b"PK\x03\x04":
             path = _unzip(path, limit, scratch, report)
     except _DAMAGE as error:
         raise unreadable(f"the file cannot be unpacked: {error}") from None
     return path
+
+
+def _gunzip(path: Path, limit: int, scratch: Path) -> Path:
+    """gzip keeps its size only modulo 4 GiB, so the size is forecast from the part that has been unpacked."""
+    size, plain = path.stat().st_size, scratch / "gunzipped"
+    with path.open("rb") as raw, gzip.open(raw) as packed, plain.open("wb") as file:
+        while block := packed.read(BLOCK_BYTES):
+            check_size(done := file.tell() + len(block), limit)
+            if done >= FORECAST_FROM and (forecast := done * size // raw.tell()) > limit:
+                raise TooLarge(
+                    f"going by its start, the file unpacks to about {forecast:,} bytes, over the limit of {limit:,}"
+                    " that NEXTPICK_MAX_IMPORT_BYTES sets; if it is in fact smaller, import it unpacked"
+                )
+            file.write(block)
+    return plain
 
 
 def _unzip(path: Path, limit: int, scratch: Path, report: Report) -> Path:

@@ -18,11 +18,13 @@ _SPELT = (
     r"(?:(?:t|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<part>[0-9]+))?)?"
     r" ?(?P<half>am|pm)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>[01][0-9]):?(?P<minutes>[0-5][0-9])?)?)?$"
 )
-_YEAR_LAST = r"^([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/. ] ?[0-9]{2}"
+_YEAR_LAST = r"^([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/., ] ?[0-9]{2}"
 _COMPACT = r"^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?$"
 _COMMON = ("%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
 _SPREADSHEET_1970 = 25_569  # in a spreadsheet's count of days
 _LIKELY_DAYS = 32_874, 54_789  # 1990 and 2050
+_YEAR_OR_MONTH = r"^(19[5-9]|20[0-4])[0-9](0[1-9]|1[0-2])?$"
+_LIKELY_SECONDS_FROM = 100_000_000  # 1973
 
 
 class Times:
@@ -53,9 +55,20 @@ class Times:
                     f"the time {shown(cells[numbers.is_not_null().arg_true()[0]])} may count a spreadsheet's days or"
                     " seconds from 1970; settle it with --time-unit days or --time-unit epoch"
                 )
-            if cells.filter(numbers.is_not_null()).str.contains(_COMPACT).all():
+            counts = cells.filter(numbers.is_not_null())
+            if counts.str.contains(_YEAR_OR_MONTH).all():
+                raise ambiguous(
+                    f"the time {shown(counts[0])} looks like a year or a month, which is too coarse; leave the column"
+                    " out with --columns, or say that it counts seconds from 1970 with --time-unit epoch"
+                )
+            if counts.str.contains(_COMPACT).all():
                 self._report.note("Times such as 20210314 are read as dates.")
                 return self._spelt(cells.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::"))
+            if numbers.is_between(0, _LIKELY_SECONDS_FROM).all():
+                self._report.note(
+                    f"Times such as {shown(counts[0])} are read as seconds from 1970. If that column holds something"
+                    " else, say so with --columns."
+                )
             self._unit = "epoch"
         number = pl.lit(numbers)
         epoch = (

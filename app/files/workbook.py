@@ -1,36 +1,33 @@
-"""Excel workbooks. A sheet holds about a million rows at most, and is read whole."""
+"""Excel workbooks. Finding the sheet, and handing on its cells."""
 
 from collections.abc import Iterator
 from pathlib import Path
 
-import fastexcel
 import polars as pl
 
 from app.files.grid import CELLS, Grid, head, named_header
 from app.files.report import Report, ambiguous, shown, unreadable
 from app.files.roles import Roles
+from app.files.sheets import convert
 from app.files.table import FAULT, LINE
 
 _BATCH_ROWS = 100_000
 
 
-def open_workbook(path: Path, wanted: str | None, roles: Roles, report: Report) -> Grid:
-    try:
-        book = fastexcel.read_excel(path.read_bytes())  # given a path, it would go by the extension
-        listed = ", ".join(map(shown, book.sheet_names[:20]))
-        if wanted is not None and wanted not in book.sheet_names:
-            raise unreadable(f"--sheet: the workbook has only {listed}")
-        heads = {name: head(_cells(_sheet(book, name, 300))) for name in ([wanted] if wanted else book.sheet_names)}
-        filled = [name for name in heads if heads[name]]
-        fitting = [name for name in filled if named_header(heads[name], roles)] or filled
-        fitting = [name for name in fitting if name.casefold() == roles.kind] or fitting
-        if not fitting:
-            raise unreadable("the file is empty")
-        if len(fitting) > 1:
-            raise ambiguous(f"several sheets could hold the {roles.kind} ({listed}): choose one with --sheet")
-        sheet = _sheet(book, fitting[0], None)
-    except fastexcel.FastExcelError as error:
-        raise unreadable(f"the workbook cannot be read: {str(error).splitlines()[0]}") from None
+def open_workbook(path: Path, wanted: str | None, roles: Roles, report: Report, scratch: Path) -> Grid:
+    sheets = convert(path, wanted, scratch)
+    listed = ", ".join(map(shown, list(sheets)[:20]))
+    if wanted is not None and wanted not in sheets:
+        raise unreadable(f"--sheet: the workbook has only {listed}")
+    heads = {name: head(_cells(_sheet(sheets[name]).head(300))) for name in ([wanted] if wanted else sheets)}
+    filled = [name for name in heads if heads[name]]
+    fitting = [name for name in filled if named_header(heads[name], roles)] or filled
+    fitting = [name for name in fitting if name.casefold() == roles.kind] or fitting
+    if not fitting:
+        raise unreadable("the workbook is empty")
+    if len(fitting) > 1:
+        raise ambiguous(f"several sheets could hold the {roles.kind} ({listed}): choose one with --sheet")
+    sheet = _sheet(sheets[fitting[0]])
 
     def frames() -> Iterator[pl.DataFrame]:
         for start in range(0, len(sheet), _BATCH_ROWS):
@@ -41,8 +38,9 @@ def open_workbook(path: Path, wanted: str | None, roles: Roles, report: Report) 
     return Grid(frames, heads[fitting[0]], roles, report)
 
 
-def _sheet(book: fastexcel.ExcelReader, name: str, rows: int | None) -> pl.DataFrame:
-    return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes="string").to_polars()
+def _sheet(path: Path) -> pl.DataFrame:
+    with path.open("rb") as file:
+        return pl.read_ipc(file)
 
 
 def _cells(sheet: pl.DataFrame, line: int = 1) -> pl.DataFrame:

@@ -272,3 +272,43 @@ def test_public_data_reads_as_it_lies(read, real_data, name, kind, columns, coun
     rows, _ = read(real_data / name, kind, columns=columns)
     assert len(rows) == count
     assert "movies" not in name or any(row["title"] == "Misérables, Les (1995)" for row in rows)
+
+
+def test_a_gzip_file_far_past_the_limit_is_refused_from_its_start(read, monkeypatch):
+    monkeypatch.setattr(source, "FORECAST_FROM", 1)
+    packed = gzip.compress(b"a,b,1\n" * 200_000) * 2000
+    with pytest.raises(TooLarge, match="going by its start"):
+        read(packed, limit=1 << 30)
+
+
+def test_a_short_workbook_cannot_exhaust_memory(read):
+    with zipfile.ZipFile(io.BytesIO(workbook(Data={1: ["a", "b", 1], 100_000: ["a", "c", 2]}))) as archive:
+        members = {name: archive.read(name).replace(b"D100000", b"ZZ100000") for name in archive.namelist()}
+    with pytest.raises(TooLarge, match="save the sheet as CSV"):
+        read(zipped(members))
+
+
+def test_an_empty_file_holds_no_rows(read):
+    rows, summary = read(b"")
+    assert (rows, summary["understood"]) == ([], ["The file is empty."])
+
+
+def test_a_column_is_not_taken_for_the_end_of_its_name_alone(read):
+    content = "user,book,average_rating,my_rating,watch_time,release_date\na,b,3.9,5,3600,1995-01-01\n"
+    assert read(content)[0] == [("a", "b", 5, None, None)]
+    with pytest.raises(InvalidInput, match=r"rating.*--columns"):
+        read("user,item,food_rating,service_rating\na,b,1,5\n")
+
+
+def test_small_numbers_are_not_taken_for_times_in_silence(read):
+    with pytest.raises(InvalidInput, match=r"looks like a year.*--time-unit"):
+        read("user,item,rating,date\na,b,4,2019\n")
+    assert any("seconds from 1970" in note for note in read("a,b,4,5\n")[1]["understood"])
+
+
+def test_an_id_guarded_for_a_spreadsheet_and_a_date_with_a_comma_are_read(read):
+    assert read('user,isbn,rating,date\na,"=""007""",1,"03 14, 2021"\n')[0] == [("a", "007", 1, MARCH_14, None)]
+
+
+def test_a_header_under_given_columns_is_known_by_one_usual_name(read):
+    assert read("Nr,Name\ndune,Dune\n", "items", columns="item_id,title")[0] == [{"item_id": "dune", "title": "Dune"}]
