@@ -26,6 +26,8 @@ Separator = Annotated[str | None, typer.Option(help=HELP["separator"])]
 Encoding = Annotated[str | None, typer.Option(help=HELP["encoding"])]
 DateOrder = Annotated[options.DateOrder | None, typer.Option(help=HELP["date_order"])]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help=HELP["skip_bad_rows"])]
+OutputFormat = Annotated[Format | None, typer.Option(help="By default as the output's name ends, or else csv.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")]
 
 _POLL_SECONDS = 0.1
 _LOG_EVERY_SECONDS = 10
@@ -135,17 +137,16 @@ def _showing_progress() -> Iterator[Progress]:
     yield log
 
 
-def export_file(
-    kind: Kind,
-    format: Annotated[Format | None, typer.Option(help="By default as the output's name ends, or else csv.")] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
-) -> None:
+def format_by_ending(output: Path | None) -> Format:
+    return _SUFFIXES.get(output.suffix.lower() if output else "", "csv")
+
+
+def export_file(kind: Kind, format: OutputFormat = None, output: Output = None) -> None:
     """Write every row of one kind, in a file that imports again unchanged."""
     from app.files.exporting import export
     from app.store.migration import open_store
 
-    format = format or _SUFFIXES.get(output.suffix.lower() if output else "", "csv")
-    export(open_store(load_settings()), kind, format, output)
+    export(open_store(load_settings()), kind, format or format_by_ending(output), output)
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is standard output.")]) -> None:

@@ -1,5 +1,6 @@
 """The `nextpick` command. Each command imports what it needs when it runs, so that all start quickly."""
 
+import logging
 import sys
 from collections.abc import Callable
 
@@ -30,6 +31,12 @@ _COMMANDS: dict[str, Callable[..., None]] = {
 }
 for _name, _command in _COMMANDS.items():
     commands.command(_name)(_command)
+
+
+@commands.callback()
+def _before(context: typer.Context) -> None:
+    if context.invoked_subcommand not in ("serve", "worker", "migrate"):  # the others' output is a report, not a log
+        logging.getLogger("nextpick.store").setLevel(logging.WARNING)
 
 
 def main() -> None:

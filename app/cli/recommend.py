@@ -3,11 +3,11 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from app.cli.files import Output, OutputFormat, format_by_ending
 from app.config import load_settings
 from app.data.fields import parse_id
 from app.errors import InvalidInput, SnapshotError
@@ -42,10 +42,8 @@ def recommend(
     diversity: Annotated[float, typer.Option(min=0, max=1, help="From 0, the best items, to 1, the most varied.")] = 0,
     include_seen: Annotated[bool, typer.Option("--include-seen", help="Keep items that the user has met.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the user's items that contributed most.")] = False,
-    format: Annotated[
-        Literal["csv", "jsonl", "parquet"] | None, typer.Option(help="By default, the output's ending, or CSV.")
-    ] = None,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")] = None,
+    format: OutputFormat = None,
+    output: Output = None,
 ) -> None:
     """Show a user's top items, or write every user's to a file. No service need be running."""
     from app.serving.eligibility import Filters
@@ -69,8 +67,7 @@ def recommend(
 
         from app.files.writer import write_table
 
-        ending = output.suffix.lower()[1:] if output else ""
-        chosen: Any = format or (ending if ending in ("jsonl", "parquet") else "csv")
+        chosen = format or format_by_ending(output)
         write_table(map(_columns, batches), _COLUMNS | ({"because": str} if explain else {}), chosen, output)
     return None
 
