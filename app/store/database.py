@@ -73,6 +73,8 @@ class Database:
                 )
         if transaction.changed:
             self.bell.ring()
+        if transaction.erased:
+            self.dialect.scrub()
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[Connection]:
@@ -108,8 +110,7 @@ class Database:
         return connection
 
     def close(self) -> None:
-        with self.dialect.turn_to_write():
-            self.dialect.engine.dispose()
+        self.dialect.close()
 
 
 def _dialect(settings: Settings) -> Dialect:

@@ -43,6 +43,13 @@ class Dialect(ABC):
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """Make the table's next automatic number follow those that were inserted with their own."""
 
+    @abstractmethod
+    def scrub(self) -> None:
+        """After a commit, drop the copies of deleted rows that are within the program's reach."""
+
+    def close(self) -> None:
+        self.engine.dispose()
+
     def batches(self, driver: Any, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
         """Stream a result, at most `size` rows at a time."""
         with closing(self.streaming_cursor(driver)) as cursor:

@@ -42,6 +42,9 @@ class PostgreSQL(Dialect):
         statement = f"INSERT INTO {table.name} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {on_conflict}"
         return int(driver.execute(statement, list(map(_array, columns.values()))).rowcount)
 
+    def scrub(self) -> None:
+        """Dead rows and the log are the server's to recycle."""
+
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor("stream", binary=True)
 

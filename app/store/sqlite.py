@@ -2,7 +2,7 @@ import fcntl
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -15,6 +15,7 @@ from app.data.arrays import Array
 from app.store.dialect import BATCH_ROWS, Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
+_SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 1  # every writer waits with it, so a long reader is not waited for
 
 
 class SQLite(Dialect):
@@ -26,6 +27,8 @@ class SQLite(Dialect):
         self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, **options)
         self._threads = threading.Lock()
         self._processes = path.with_name(f"{path.name}.lock").open("ab")
+        self._path = path
+        self._retry: threading.Timer | None = None  # of a scrub; used only in a turn to write
         event.listen(self.engine, "connect", _configure)
         with self.turn_to_write(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
@@ -41,6 +44,32 @@ class SQLite(Dialect):
                 yield
             finally:
                 fcntl.flock(self._processes, fcntl.LOCK_UN)
+
+    def scrub(self) -> None:
+        """Empty the write-ahead log, which holds pages as they were before a deletion overwrote them."""
+        with self.turn_to_write():
+            if not self._retry:
+                self._empty_log()
+
+    def _scrub_again(self) -> None:
+        with self.turn_to_write():
+            if self._retry:
+                self._empty_log()
+
+    def _empty_log(self) -> None:
+        busy, self._retry = True, None
+        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._path, _SCRUB_WAIT_SECONDS)) as driver:
+            _configure(driver, None)
+            busy, _, _ = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        if busy:  # an export or a retrain still reads the earlier pages, or the disk is full
+            self._retry = threading.Timer(_SCRUB_RETRY_SECONDS, self._scrub_again)
+            self._retry.daemon = True
+            self._retry.start()
+
+    def close(self) -> None:
+        with self.turn_to_write():
+            self._retry = None
+            super().close()
 
     def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any:
         values = [orjson.dumps(each).decode() if type(each) is list else each for each in parameters]

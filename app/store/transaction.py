@@ -48,6 +48,9 @@ class Write(Read):
     written = 0
     """Ratings and events stored or replaced."""
 
+    erased = False
+    """Whether it removed something of which no copy may stay in the database's files."""
+
     known_items: dict[str, int] | None = None
     """Item numbers, which never change, kept by a caller from one committed transaction for its next."""
 

@@ -16,7 +16,11 @@ from app.store.transaction import Read, Write
 
 _MOST_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
 _COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received)
-SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received FROM ratings WHERE user_number = ?
+SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received FROM ratings AS theirs
+WHERE user_number = ? AND NOT EXISTS (
+    SELECT 1 FROM ratings AS held WHERE held.user_number = ? AND held.item_number = theirs.item_number
+    AND (held.timestamp = theirs.timestamp OR coalesce(held.timestamp, theirs.timestamp) IS NULL)
+    AND held.received > theirs.received)
 {NEWEST_WINS}"""
 _MOVE_EVENTS = """UPDATE events SET user_number = ? WHERE user_number = ? AND NOT EXISTS (
     SELECT 1 FROM events AS held WHERE held.user_number = ?
@@ -60,6 +64,7 @@ def count(transaction: Read) -> int:
 
 def erase(transaction: Write, user_id: str) -> None:
     """Only the number stays, never to be used again: if the id returns, it is a stranger to every model version."""
+    transaction.erased = True  # also for a stranger: this may be the retry of an erasure that a crash cut short
     staging.forget_user(transaction, user_id)
     if number := find_user(transaction, user_id):
         for table in ("ratings", "events"):
@@ -78,13 +83,13 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
     staging.forget_user(transaction, from_user_id, heir=user_id)
     [number] = user_numbers(transaction, [user_id])
     for visitor in _select(transaction, 1, schema.users.c.user_id == from_user_id):
-        transaction.sql(_COPY_RATINGS, number, visitor.number)
+        transaction.sql(_COPY_RATINGS, number, visitor.number, number)
         transaction.sql(_MOVE_EVENTS, number, visitor.number, number)
         own = get(transaction, user_id).attributes or {}
         attributes = dict(islice((own | (visitor.attributes or {}) | own).items(), _MOST_ATTRIBUTES))
         upsert(transaction, [{"user_id": user_id, "attributes": attributes}])
         touch_users(transaction, [number])
-        erase(transaction, from_user_id)
+    erase(transaction, from_user_id)
     return get(transaction, user_id)
 
 
