@@ -10,6 +10,7 @@ from collections.abc import Awaitable
 from itertools import count
 from time import perf_counter
 
+from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
@@ -57,6 +58,8 @@ class Gateway:
                 raise  # the reply has begun, so only a broken connection can tell the client
             reply = problem_for(error)
             code, fault = reply.code, error if reply.status_code == 500 else None
+            if reply.status_code == 405 and (allowed := _methods(scope)):
+                reply.headers["allow"] = allowed
             await reply(scope, receive, send_named)
 
         seconds, method = perf_counter() - started, scope["method"]
@@ -78,3 +81,10 @@ class Gateway:
         fields = {"method": method, "route": route, "status": status, "milliseconds": round(seconds * 1000, 2)}
         level = logging.ERROR if fault else logging.WARNING if status >= 500 else logging.INFO
         log.log(level, "request", extra={"fields": fields | ({"code": code} if code else {})}, exc_info=fault)
+
+
+def _methods(scope: Scope) -> str:
+    """Those of every route with this path. The router names only the first route's."""
+    routes = [route for route in scope["router"].routes if isinstance(route, Route)]
+    methods = {each for route in routes if route.path_regex.match(scope["path"]) for each in route.methods or ()}
+    return ", ".join(sorted(methods))

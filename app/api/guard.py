@@ -10,7 +10,10 @@ from app.errors import Forbidden, Unauthorized
 _OPEN_PATHS = ("/", "/docs", "/openapi.json")
 _OPEN_PREFIXES = ("/health/", "/static/")
 _ADMIN_PREFIXES = ("/admin", "/metrics")
-_FORWARDING = {b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-forwarded-proto", b"x-real-ip", b"via"}
+_FORWARDING = {
+    *(b"forwarded", b"via", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip"),
+    *(b"x-forwarded-" + part for part in (b"for", b"host", b"proto", b"port", b"prefix", b"scheme", b"server")),
+}
 
 
 def is_open(path: str) -> bool:

@@ -27,6 +27,12 @@ def test_the_callers_request_id_is_kept_only_if_it_is_plain(trained):
     assert echoed("7f3c-9a") and not echoed('a" level="error') and not echoed("a" * 129)
 
 
+def test_a_wrong_method_is_told_every_method_that_the_path_has(trained):
+    reply = trained.patch("/users/ann", json={})
+    assert reply.status_code == 405 and set(reply.headers["allow"].split(", ")) - {"HEAD"} == {"GET", "PUT", "DELETE"}
+    assert trained.post("/static/main.js").status_code == 405
+
+
 def test_a_refusal_is_logged_by_route_and_a_plain_read_is_not(trained):
     def refusal_is_logged():  # earlier tests may have used up this second's lines
         trained.get("/users/private-ann/recommendations?private-name=1", headers={"X-Request-ID": "refused"})

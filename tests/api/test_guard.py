@@ -25,7 +25,7 @@ def test_without_a_key_only_direct_local_requests_are_answered(serve):
     assert status(server, path) == status(server, path, origin=str(server.base_url)) == 200
     assert status(server, path, host="shop.example") == 403
     assert status(server, path, origin="https://shop.example") == 403
-    assert status(server, path, x_forwarded_for="127.0.0.1") == 403
+    assert status(server, path, x_forwarded_for="127.0.0.1") == status(server, path, x_forwarded_port="443") == 403
 
     key_file = server.data_dir / "admin.key"
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600

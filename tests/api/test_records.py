@@ -43,6 +43,12 @@ def test_a_deleted_item_stays_hidden_until_it_is_posted_again(server):
     assert "gone" in server.listed("stranger", n=1000)
 
 
+def test_an_item_can_be_taken_out_of_stock_before_anything_else_names_it(server):
+    server.call("PATCH", "/items/early", {"available": False})
+    rate(server, ("fan", "early", 5))
+    assert "early" not in server.listed("stranger", n=1000)
+
+
 def test_search_is_literal_ignores_case_and_pages(server):
     titles = ["100% Wool", "100 Wool", "wool_sock", "Woolly"]
     server.call("POST", "/items", [{"item_id": f"s{n}", "title": title} for n, title in enumerate(titles)])
