@@ -14,7 +14,7 @@ from app.config import Settings, load_settings
 from app.data.validation import describe
 from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
 from app.files import options
-from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary, TimeUnit
+from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary
 from app.files.report import Progress, place
 
 if TYPE_CHECKING:
@@ -25,6 +25,9 @@ Columns = Annotated[str | None, typer.Option(help=HELP["columns"])]
 Separator = Annotated[str | None, typer.Option(help=HELP["separator"])]
 Encoding = Annotated[str | None, typer.Option(help=HELP["encoding"])]
 DateOrder = Annotated[options.DateOrder | None, typer.Option(help=HELP["date_order"])]
+Decimal = Annotated[DecimalMark | None, typer.Option(help=HELP["decimal"])]
+TimeUnit = Annotated[options.TimeUnit | None, typer.Option(help=HELP["time_unit"])]
+Sheet = Annotated[str | None, typer.Option(help=HELP["sheet"])]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help=HELP["skip_bad_rows"])]
 OutputFormat = Annotated[Format | None, typer.Option(help="By default as the output's name ends, or else csv.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")]
@@ -48,9 +51,9 @@ def import_file(
     separator: Separator = None,
     encoding: Encoding = None,
     date_order: DateOrder = None,
-    decimal: Annotated[DecimalMark | None, typer.Option(help=HELP["decimal"])] = None,
-    time_unit: Annotated[TimeUnit | None, typer.Option(help=HELP["time_unit"])] = None,
-    sheet: Annotated[str | None, typer.Option(help=HELP["sheet"])] = None,
+    decimal: Decimal = None,
+    time_unit: TimeUnit = None,
+    sheet: Sheet = None,
     event_type: Annotated[str | None, typer.Option("--event-type", "--type", help=HELP["event_type"])] = None,
     skip_bad_rows: SkipBadRows = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help=HELP["dry_run"])] = False,

@@ -14,6 +14,7 @@ commands = typer.Typer(
     help="A REST recommendation service. Settings come from NEXTPICK_* environment variables.",
     no_args_is_help=True,
     add_completion=False,
+    rich_markup_mode=None,  # the boxed help shows flags as if they took a value
     pretty_exceptions_enable=False,  # they would print local variables, keys among them
 )
 _COMMANDS: dict[str, Callable[..., None]] = {
@@ -30,13 +31,18 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "demo": demo.demo,
 }
 for _name, _command in _COMMANDS.items():
-    commands.command(_name)(_command)
+    commands.command(_name, short_help=_command.__doc__)(_command)
 
 
 @commands.callback()
 def _before(context: typer.Context) -> None:
-    if context.invoked_subcommand not in ("serve", "worker", "migrate"):  # the others' output is a report, not a log
-        logging.getLogger("nextpick.store").setLevel(logging.WARNING)
+    if context.invoked_subcommand not in (
+        "serve",
+        "worker",
+        "migrate",
+        "demo",
+    ):  # the others' output is a report, not a log
+        logging.getLogger("nextpick").setLevel(logging.WARNING)
 
 
 def main() -> None:

@@ -83,12 +83,10 @@ def _ids(name: str, values: list[str] | None) -> list[str]:
 def _service() -> Iterator[tuple["Service", "Runner"]]:
     """The same serving code as the API's, so a mailing holds what the site would show."""
     import asyncio
-    import logging
 
     from app.serving.service import Service
     from app.store.migration import open_store
 
-    logging.getLogger("nextpick.serving").setLevel(logging.WARNING)
     settings = load_settings()
     service = Service(settings, open_store(settings))
     with asyncio.Runner() as runner:

@@ -82,7 +82,9 @@ def test_an_empty_store_says_what_to_do_and_takes_a_dropped_file(visit, serve):
     expect(card(page, "No ratings yet")).to_be_visible()
     drop(page, "user,item,rating\nann,dune,5\nbob,dune,<b>great</b>\n")
     expect(page.get_by_role("alert")).to_contain_text(re.compile("line 3", re.I))
-    drop(page, "user,item,rating\nann,dune,5\nbob,dune,4\n")
+    drop(page, "user,item,rating,date\nann,dune,5,44269\nbob,dune,4,44270\n")
+    page.get_by_label("Times count").select_option("days")  # offered, since the refusal names it
+    page.get_by_role("button", name="Import", exact=True).click()
     expect(card(page, "Import a file")).to_contain_text("Imported 2 ratings")
     expect(page.locator(".tiles dd")).to_have_text(["2", "0", "2", "1"])
 

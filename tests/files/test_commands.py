@@ -51,3 +51,8 @@ def test_the_next_import_completes_one_whose_process_was_killed(tmp_path):
 def test_serving_and_storing_do_not_load_polars():
     check = "import sys, app.api.application, app.cli.main, app.files.applying; sys.exit('polars' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+def test_a_first_import_prints_its_report_and_no_log(tmp_path):
+    first = nextpick(tmp_path, "import", "ratings", "-", stdin="ann,a,1\n")
+    assert (first.stdout.splitlines()[-1], first.stderr) == ("Imported 1 rating: 1 new or changed.", "")

@@ -9,6 +9,15 @@ import { isOpen, progress } from "./jobs.js";
 
 const KINDS = ["ratings", "events", "items", "users"];
 const ORDERS = { "": "Work it out", dmy: "Day first", mdy: "Month first" };
+const MARKS = { "": "Work it out", point: "Point", comma: "Comma" };
+const UNITS = { "": "Work it out", epoch: "Seconds from 1970", days: "A spreadsheet’s days" };
+
+function choice(texts) {
+  return h(
+    "select",
+    Object.entries(texts).map(([value, text]) => h("option", { value }, text)),
+  );
+}
 
 /** Into a store that holds data, a file goes only when Import is pressed. `imported` is called after each. */
 export function upload(signal, isEmpty, imported) {
@@ -17,10 +26,14 @@ export function upload(signal, isEmpty, imported) {
     KINDS.map((each) => h("option", { value: each }, capital(each))),
   );
   const columns = h("input", { placeholder: "user_id,item_id,rating", spellcheck: false });
-  const order = h(
-    "select",
-    Object.entries(ORDERS).map(([value, text]) => h("option", { value }, text)),
-  );
+  const order = choice(ORDERS);
+  const encoding = h("input", { placeholder: "Work it out", spellcheck: false, size: 10 });
+  // Few files need these, so each appears once a refusal names it.
+  const rare = [
+    ["sheet", "Sheet", h("input")],
+    ["decimal", "Decimal mark", choice(MARKS)],
+    ["time_unit", "Times count", choice(UNITS)],
+  ].map(([name, label, control]) => ({ name, control, box: field(label, control) }));
   const skip = h("input", { type: "checkbox" });
   const chooser = h("input.unseen", { type: "file", onchange: () => take(chooser.files[0]) });
   const prompt = h("strong", "Drop a file here, or choose one");
@@ -46,6 +59,8 @@ export function upload(signal, isEmpty, imported) {
     );
     try {
       const query = { columns: columns.value.trim(), date_order: order.value, skip_bad_rows: skip.checked || null };
+      query.encoding = encoding.value.trim();
+      for (const { name, control } of rare) query[name] = control.value;
       let job = await call("POST", path`admin/import/${kind.value}`, { query, file });
       while (isOpen(job) && !signal.aborted) {
         fill(outcome, progress(job));
@@ -57,6 +72,9 @@ export function upload(signal, isEmpty, imported) {
       imported();
     } catch (error) {
       fill(outcome, failure(error));
+      for (const { name, box } of rare) {
+        if (error.message.includes(`--${name.replace("_", "-")}`)) options.at(-1).after(box);
+      }
     }
     busy = false;
   }
@@ -77,6 +95,7 @@ export function upload(signal, isEmpty, imported) {
   );
 
   const options = [field("It holds", kind), field("Columns, if it names none", columns), field("Dates", order)];
+  options.push(field("Encoding", encoding));
   const controls = h("div.controls", options, h("label.check", skip, "Skip bad rows"), button);
   return card("Import a file", "All of it is checked before any of it is stored.", zone, controls, outcome);
 }
