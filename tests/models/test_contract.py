@@ -133,7 +133,8 @@ def test_the_defaults_learn_from_a_few_hundred_ratings(name):
     scorer = fit(name, data)
     own, other = scorer.scores(data, 1)[1:3]  # neither is rated
     assert own > other
-    assert not scorer.predicts or table(scorer, data)[1, 1] > table(scorer, data)[1, 2] + 0.1
+    gap = 0.2 if name == "svd" else 1  # its missing cells stand at the baseline, and pull predictions there
+    assert not scorer.predicts or table(scorer, data)[1, 1] > table(scorer, data)[1, 2] + gap
 
 
 @every_model
@@ -181,7 +182,7 @@ def test_all_equal_ratings_are_predicted_as_that_rating(name, value):
     data = with_ratings(value, Scale(-5, 5))
     scorer = fit(name, data)
     assert_sound(scorer, data)
-    assert not scorer.predicts or np.abs(table(scorer, data) - value).max() < 0.15
+    assert not scorer.predicts or np.abs(table(scorer, data) - value).max() < 0.05
 
 
 @every_model
@@ -190,7 +191,7 @@ def test_a_single_undated_rating_is_enough(name, shape):
     data = Dataset.of(Interactions.from_pairs(shape, [1], [1], [4]), texts=TEXTS[: shape[1]])
     scorer = fit(name, data)
     assert_sound(scorer, data)
-    assert not scorer.predicts or table(scorer, data)[1, 1] == pytest.approx(4, abs=0.5)
+    assert not scorer.predicts or table(scorer, data)[1, 1] == pytest.approx(4, abs=0.02)
 
 
 @every_model
