@@ -45,14 +45,19 @@ class Lineup:
     required: set[str] = field(default_factory=set)  # the run fails if one of these does
     kept: set[str] = field(default_factory=set)  # served even when no default uses them
     blends: set[str] = field(default_factory=set)
-    falls_back: bool = True  # to the baseline or popularity, where those are clearly better
+    falls_back: bool = True  # to the baseline, where that is clearly better
+    lists_fall_back: bool = True  # and to popularity
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def line_up(data: Dataset, named: Wishes | None, added: Wishes, asked: Wishes, only: bool = False) -> Lineup:
+def line_up(
+    data: Dataset, named: Wishes | None, added: Wishes, asked: Wishes, only: bool = False, force: bool = False
+) -> Lineup:
     """`named` replaces the automatic choice. `added` comes from earlier requests, and `asked` from this one."""
     chosen = {name: {} for name in CORE} if named is None else named
     lineup = Lineup(configure({POPULAR: {}, BASELINE: {}} | chosen), falls_back=not only)
+    # Lists by predicted rating nearly always lose to popularity, which is no fault of a rating model.
+    lineup.lists_fall_back = not only or (not force and all(lineup.configs[name].needs_ratings for name in chosen))
     lineup.required = {POPULAR, BASELINE, *chosen, *asked}
     lineup.kept = lineup.required | set(added)
     if named is None:

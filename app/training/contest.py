@@ -7,7 +7,7 @@ import numpy as np
 from app.data.arrays import Array, Numbers
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.evaluation import splits
+from app.evaluation import arrivals, splits
 from app.evaluation.calibration import NORMAL_HALF_WIDTH, calibrate
 from app.evaluation.metrics import NOTHING, Estimate, Metrics, estimate, judges, score_lists, score_ratings
 from app.evaluation.order import is_ordered
@@ -25,8 +25,13 @@ SHARE_OF_WORK = 0.55
 _FEWEST_RATINGS, _FEWEST_JUDGES = 30, 15  # fewer held out would show nothing
 
 
-def contest(data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True) -> Recipe:
-    """Without `validate`, or with too little data, the defaults are the preferred of the eligible models."""
+def contest(
+    data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True, earlier: Interactions | None = None
+) -> Recipe:
+    """Without `validate`, or with too little data, the defaults are the preferred of the eligible models.
+
+    `earlier` is the live version's ratings. They change no choice: those that came since are also measured apart.
+    """
     interactions = len(data.ratings) + len(data.events)
     recipe = Recipe(figures=Figures(scale=data.scale, interactions=interactions, items=data.n_items))
     able = [name for name in lineup.eligible if name in lineup.configs]
@@ -34,7 +39,7 @@ def contest(data: Dataset, lineup: Lineup, fitter: Fitter, validate: bool = True
         recipe.rating_model = next((name for name in able if name not in LISTS_ONLY), BASELINE)
     rankers = [name for name in able if not lineup.configs[name].needs_ratings]
     if validate and len(data.ratings):
-        _judge_ratings(recipe, data, lineup, fitter)
+        _judge_ratings(recipe, data, lineup, fitter, earlier)
     recipe.list_model = next(iter(rankers or [name for name in (recipe.rating_model, *able) if name in able]), POPULAR)
     if validate:
         _judge_lists(recipe, data, lineup, fitter)
@@ -69,7 +74,7 @@ def _rating_split(data: Dataset) -> splits.Split:
     return splits.random(data, min(0.2, max(0.1, 1000 / count), 50_000 / count))
 
 
-def _judge_ratings(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) -> None:
+def _judge_ratings(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter, earlier: Interactions | None) -> None:
     train, held, _ = _rating_split(data)
     configs = {name: config for name, config in lineup.configs.items() if name not in LISTS_ONLY}
     if len(held) < _FEWEST_RATINGS:
@@ -103,7 +108,9 @@ def _judge_ratings(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter
     recipe.metrics |= {name: score_ratings(calibrated, name, held).metrics for name in errors}
     figures.squared_error = estimate(errors[default] ** 2, users)
     figures.baseline_squared_error = estimate(errors[BASELINE] ** 2, users)
-    figures.explained = 1 - figures.squared_error.mean / max(float(held.values.var()), 1e-12)
+    figures.variance = float(data.ratings.values.var(dtype=np.float64))
+    if earlier is not None:
+        figures.arrivals = arrivals.measure(held, errors[default], earlier)
 
 
 def _judge_lists(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) -> None:
@@ -147,8 +154,8 @@ def _judge_lists(recipe: Recipe, data: Dataset, lineup: Lineup, fitter: Fitter) 
     }
     offered = [name for name in (LIST_BLEND, *lineup.eligible) if name in scorers]
     default = _choose({name: losses[name] for name in offered}) if offered else POPULAR
-    if _clearly_worse(losses[default], losses[POPULAR], None, 0 if lineup.falls_back else 0.1):
-        if lineup.falls_back:
+    if _clearly_worse(losses[default], losses[POPULAR], None, 0 if lineup.lists_fall_back else 0.1):
+        if lineup.lists_fall_back:
             default = POPULAR
         else:
             recipe.faults.append(f"the lists of {default} are clearly worse than showing the most popular")

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from app.evaluation.arrivals import Arrivals
 from app.evaluation.metrics import Estimate, Metrics
 from app.evaluation.stacking import Stack
 from app.ranking.ensemble import POPULAR
@@ -22,7 +23,8 @@ class Figures(BaseModel):
     ordered: bool = False
     squared_error: Estimate | None = None
     baseline_squared_error: Estimate | None = None
-    explained: float = 0  # the share of the held-out ratings' variance
+    variance: float = 0  # of all ratings
+    arrivals: Arrivals | None = None
     ndcg: Estimate | None = None
 
 

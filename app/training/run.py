@@ -24,7 +24,6 @@ from app.training.progress import Progress
 from app.training.recipe import Recipe, Wishes
 
 GROWTH = 0.2
-PATIENCE = 7 * DAY  # after rejections for this long, the data is taken to have changed for good
 _DRIFT = 1.02  # of the baseline's RMSE
 _CHEAP_TO_VALIDATE = 20_000  # interactions
 
@@ -56,7 +55,7 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     progress(0, "reading the data")
     found = _read(settings, database, request)
     data, serving = found.data, _loaded(snapshots, found.state.live_version)
-    lineup = line_up(data, found.named, found.added, request.models, request.only)
+    lineup = line_up(data, found.named, found.added, request.models, request.only, request.force)
     lineup.left_out |= dict.fromkeys(found.suspects, "the run before this one failed, and this model may be why")
 
     with training_context(settings) as context:
@@ -66,12 +65,16 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
         validate = not (request.only and request.force) or (
             len(data.ratings) + len(data.events) <= _CHEAP_TO_VALIDATE and not data.texts
         )
-        recipe = refit or contest(data, lineup, fitter, validate).model_copy(update=_circumstances(found, request))
+        earlier = serving.data.ratings if serving else None
+        recipe = refit or contest(data, lineup, fitter, validate, earlier).model_copy(
+            update=_circumstances(found, request)
+        )
 
         faults = [] if refit else list(recipe.faults)
-        overdue = found.rejected_since is not None and found.read - found.rejected_since > PATIENCE
-        if found.live and serving and not refit and not overdue:
-            faults += quality.regressions(recipe, found.live)
+        if found.live and serving and not refit:
+            faults += quality.rating_regressions(recipe, found.live)
+            if not (request.only and lineup.lists_fall_back):
+                faults += quality.list_regressions(recipe, found.live)
         if faults and not request.force:
             _reject(database, job, found, _report(recipe, fitter, data, None), faults, request)
             return
@@ -96,7 +99,7 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
             transaction, version, found.state, report | {"recipe": recipe.model_dump(mode="json")}, found.read
         )
         if state.get(transaction).live_version != version:
-            result["verdict"] += " A rollback holds, so this version is kept but not live."
+            result["verdict"] += " A rollback holds, so this version is kept but not live: activate it to serve it."
         jobs.finish(transaction, job, "succeeded", result)
         if request.models and not request.only:
             state.put(transaction, added_models=state.added_models(transaction) | request.models)

@@ -78,7 +78,7 @@ def take_tick(transaction: Write, tick: int, following: int) -> None:
 
 
 def _just_rejected(transaction: Write, sequence: int) -> bool:
-    """The same data would be rejected again, so it is tried only daily, until the check's patience runs out."""
+    """The same data would be rejected again, so it is tried only daily, which repeats the warning."""
     return any(
         (job.result or {}).get("rejected_since") and job.sequence == sequence and transaction.now - job.created < DAY
         for job in jobs.recent(transaction, 1, jobs.RETRAIN)

@@ -1,6 +1,7 @@
 """Whole runs against a store, in this process: the quality check, refits, rollback and retention."""
 
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -127,7 +128,7 @@ def test_the_contest_is_held_daily_on_request_and_for_a_suspect_load(site, later
     assert site.retrain(**SCHEDULED).status == "rejected"
 
 
-def test_force_and_a_week_of_rejections_each_publish(site, later):
+def test_force_publishes_a_flood_and_waiting_does_not(site, later):
     site.grow(0, 1)
     site.retrain()
     site.flood(2000)
@@ -135,10 +136,49 @@ def test_force_and_a_week_of_rejections_each_publish(site, later):
     assert "by force" in site.retrain(force=True).result["verdict"]
     site.flood(20_000)
     assert site.retrain(**SCHEDULED).status == "rejected"
-    later(6)
+    alarm = site.database.read(versions.rejection)
+    later(100)
     assert site.retrain(**SCHEDULED).status == "rejected"
-    later(7.1)
+    assert site.database.read(versions.rejection).since == alarm.since
+
+
+def test_a_flood_too_small_to_show_in_the_whole_error_is_rejected(site):
+    site.matrix = planted(users=1000, items=60)[0].ratings
+    noise = np.random.default_rng(0).normal(0, 1, len(site.matrix))
+    site.matrix = replace(site.matrix, values=np.clip(site.matrix.values + noise, 0, 5))
+    site.grow(0, 1)
+    site.retrain()
+    site.flood(2000)
+    job = site.retrain(**SCHEDULED)
+    assert job.status == "rejected" and "look random" in job.result["verdict"]
+
+
+@pytest.mark.parametrize("step", [0, 1])
+def test_trial_data_that_was_easy_to_predict_does_not_block_real_data(site, step):
+    users, items = np.indices((40, 10)).reshape(2, -1)
+    site.post(users + 5000, items + 5000, 4.0 + step * (items % 2), np.full(len(users), START))
+    site.retrain()
+    site.grow(0, 0.3)
     assert site.retrain(**SCHEDULED).status == "succeeded"
+
+
+def test_a_flood_on_a_small_store_is_rejected(site):
+    site.grow(0, 0.15)
+    site.retrain()
+    site.flood(20_000)
+    assert site.retrain(**SCHEDULED).status == "rejected"
+
+
+def test_only_a_rating_model_is_judged_on_ratings_and_lists_fall_back_to_popularity(site):
+    random = np.random.default_rng(0)
+    users, items = np.nonzero(random.random((400, 200)) < 3 / np.arange(3, 203))
+    values = np.where(random.random(len(users)) < 0.2 - items / 1000, 2.0, 5.0)  # the obscure are liked best
+    site.post(users, items, values, START + random.integers(10**7, size=len(users)))
+    site.retrain()
+    request = {"models": {"als": {}}, "only": True}
+    job = site.retrain(**request)
+    assert (job.status, job.result["rating_model"], job.result["list_model"]) == ("succeeded", "als", "popular")
+    assert site.retrain(**request, force=True).result["list_model"] == "als"
 
 
 def test_a_model_worse_than_the_baseline_is_rejected_without_raising_the_alarm(site):
