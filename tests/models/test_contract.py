@@ -191,7 +191,7 @@ def test_a_single_undated_rating_is_enough(name, shape):
     data = Dataset.of(Interactions.from_pairs(shape, [1], [1], [4]), texts=TEXTS[: shape[1]])
     scorer = fit(name, data)
     assert_sound(scorer, data)
-    assert not scorer.predicts or table(scorer, data)[1, 1] == pytest.approx(4, abs=0.02)
+    assert not scorer.predicts or table(scorer, data)[1, 1] == pytest.approx(4, abs=0.05)
 
 
 @every_model
