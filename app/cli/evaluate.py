@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.files import Columns, DateOrder, Encoding, Separator, SkipBadRows, read_options
+from app.cli.files import Columns, DateOrder, Decimal, Encoding, Separator, Sheet, SkipBadRows, TimeUnit, read_options
 from app.cli.train import Models, parse_models, progress_bar
 from app.config import Settings, load_settings
 from app.errors import InvalidInput
@@ -43,6 +43,9 @@ def evaluate(
     separator: Separator = None,
     encoding: Encoding = None,
     date_order: DateOrder = None,
+    decimal: Decimal = None,
+    time_unit: TimeUnit = None,
+    sheet: Sheet = None,
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Compare models on held-out data. Nothing is stored or published."""
@@ -60,6 +63,9 @@ def evaluate(
                 separator=separator,
                 encoding=encoding,
                 date_order=date_order,
+                decimal=decimal,
+                time_unit=time_unit,
+                sheet=sheet,
                 skip_bad_rows=skip_bad_rows,
             )
             data = _from_file(settings, file, events, options)

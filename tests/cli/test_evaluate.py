@@ -47,6 +47,17 @@ def test_every_split_grades_the_named_models(evaluate, file, split):
     assert models["item_knn"]["ndcg"] > models["popular"]["ndcg"]
 
 
+def test_a_file_is_read_with_the_options_of_an_import(evaluate, tmp_path):
+    file = tmp_path / "days.csv"
+    rows = (
+        f"{row['user_id']};{row['item_id']};{row['rating'] - 1},500;{row['timestamp'] % 999 + 43_000}"
+        for row in checkerboard()
+    )
+    file.write_text("\n".join(["user_id;item_id;rating;timestamp", *rows]))
+    found = json.loads(evaluate(file, "--model", "baseline", "--json", "--decimal", "comma", "--time-unit", "days"))
+    assert (found["ratings"], found["liked_from"]) == (len(checkerboard()), 3.5)
+
+
 def test_what_cannot_be_evaluated_says_why(evaluate, file, tmp_path):
     undated = write(tmp_path / "undated.csv", "user_id", "item_id", "rating")
     for arguments, cause in [
