@@ -9,6 +9,8 @@ from pydantic import Field
 from app.data.arrays import Floats, Stored
 from app.data.dataset import Dataset
 
+_MOST = np.float32(1e5)  # far beyond this, rounding loses the prior from a row's equations
+
 ConfidenceSource = Annotated[
     Literal["weight", "events"],
     Field(description="`weight`, or `events` for weight × (1 + log(1 + the pair's event strength))."),
@@ -24,11 +26,14 @@ class Confidence(Stored):
 
     @classmethod
     def learn(cls, data: Dataset, source: str) -> Self:
-        raw = cls(source, 1.0).of(data)
+        raw = _raw(data, source)
         return cls(source, max(float(raw.mean(dtype=np.float64)), 1e-20) if len(raw) else 1.0)
 
     def of(self, data: Dataset) -> Floats:
-        weights = data.ratings.weights
-        if self.source == "events":
-            weights = weights * (1 + np.log1p(data.event_strengths()))
-        return weights if self.unit == 1 else weights / np.float32(self.unit)
+        weights = _raw(data, self.source)
+        return np.minimum(weights if self.unit == 1 else weights / np.float32(self.unit), _MOST)
+
+
+def _raw(data: Dataset, source: str) -> Floats:
+    weights = data.ratings.weights
+    return weights * (1 + np.log1p(data.event_strengths())) if source == "events" else weights

@@ -202,6 +202,17 @@ def test_weights_of_very_different_sizes_are_borne(name):
     assert_sound(fit(name, data), data)
 
 
+@every_model
+@pytest.mark.parametrize("weight", [1e8, 1e9])
+def test_a_user_whose_weights_dwarf_those_of_training_is_folded_in(name, weight):
+    for item in range(1, 13):
+        rating = Interactions.from_pairs((1, SHAPE[1]), [0], [item], [0], [weight])
+        audience = two_camps().with_users(rating, Interactions.from_pairs((1, SHAPE[1])), {})
+        found = answers(fitted(name).fold_in(audience), audience)
+        assert (found < np.inf).all()
+        assert (np.abs(found[1:]) < 20).all()
+
+
 @pytest.mark.parametrize("name", [name for name, config in MODELS.items() if not config.needs_ratings])
 def test_a_model_that_needs_no_ratings_ranks_from_events(name):
     data = two_camps()
