@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Concatenate
 
@@ -29,6 +30,8 @@ class Service:
         self.recommender = Recommender(self.live, subjects)
         self.ratings = GroupWriter(database, _store_ratings)
         self.events = GroupWriter(database, _store_events)
+        # Writes that wait for the lock must not take the threads that reads need.
+        self._writers = ThreadPoolExecutor(4, "writer")
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -50,7 +53,8 @@ class Service:
     async def write(
         self, change: Callable[Concatenate[Write, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
-        return await asyncio.to_thread(lambda: self.database.write(change, *args, **kwargs))
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._writers, lambda: self.database.write(change, *args, **kwargs))
 
     async def job(self, job_id: str, wait: bool = False) -> jobs.Job:
         """Whoever is shown a finished job is served its version from then on, by every worker."""
