@@ -20,7 +20,7 @@ from app.training.presence import Presence
 
 _POLL_SECONDS = 0.2
 _PAUSE_SECONDS = 1
-_NICENESS = 15
+_NICENESS = 10  # any lower a priority, and a fit hardly advances on a busy machine
 
 log = logging.getLogger("nextpick.worker")
 
