@@ -38,11 +38,16 @@ def write_table(
             _write_parquet(frames, file)
             return
         for number, frame in enumerate(frames):
-            if format == "csv":
-                frame = frame.with_columns(pl.col(pl.String).str.replace(f"^{FORMULA_START}", "'$0"))
             frame = frame.with_columns(pl.col(pl.Datetime).dt.to_string(ISO_FORMAT))
-            text = frame.write_csv(include_header=number == 0) if format == "csv" else frame.write_ndjson()
+            text = _as_csv(frame, header=number == 0) if format == "csv" else frame.write_ndjson()
             file.write(text.encode())
+
+
+def _as_csv(frame: pl.DataFrame, header: bool) -> str:
+    frame = frame.with_columns(pl.col(pl.String).str.replace(f"^{FORMULA_START}", "'$0"))
+    # Outside quotes, spaces at a cell's ends would be read as padding.
+    spaced = any(column.str.contains(r"^\s|\s$").any() for column in frame.select(pl.col(pl.String)))
+    return frame.write_csv(include_header=header, quote_style="non_numeric" if spaced else "necessary")
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:

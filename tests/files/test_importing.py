@@ -145,6 +145,12 @@ def test_an_export_imports_again_unchanged(stores, load, format, rated, happened
     assert contents(copy) == contents(source)
 
 
+def test_csv_keeps_spaces_at_the_ends_of_text(settings, database, load, tmp_path):
+    database.write(items.upsert, [{"item_id": "a", "title": " Up ", "text": "\t"}, {"item_id": "b"}])
+    export(database, "items", "csv", tmp_path / "out")
+    assert load(settings, database, "items", tmp_path / "out")["changed"] == 0
+
+
 def test_csv_keeps_formulas_as_text(settings, database, tmp_path):
     database.write(items.upsert, [{"item_id": "-1", "title": "=SUM(A1)", "text": "it's"}])
     export(database, "items", "csv", tmp_path / "out")
