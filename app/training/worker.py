@@ -80,7 +80,8 @@ class Worker:
         renewed = time.monotonic()
         while child.exitcode is None and not self._stopping.is_set():
             child.join(_POLL_SECONDS)
-            with suppress(Unavailable):
+            # A renewal can queue behind the child's own last write; the next look then finds the job ended.
+            with suppress(Unavailable, jobs.LeaseLost):
                 if not self._database.read(jobs.holds, job):
                     if self._database.read(jobs.get, job.job_id).status not in ("cancelled", "running"):
                         child.join(jobs.LEASE_SECONDS)  # it ended the job itself, and may be tidying up
