@@ -13,7 +13,7 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 REAL_DATA = os.environ.get("NEXTPICK_TEST_DATA")
-for _name in [name for name in os.environ if name.startswith("NEXTPICK_")]:
+for _name in [name for name in os.environ if name.startswith("NEXTPICK_") and name != "NEXTPICK_TEST_DATA"]:
     del os.environ[_name]  # a developer's own store must be out of the tests' reach
 
 

@@ -127,9 +127,10 @@ def test_planted_structure_is_recovered(name):
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in {*IMPERSONAL, "slope_one", "conv_mf"}])
 def test_the_defaults_learn_from_a_few_hundred_ratings(name):
-    data = dataset(
-        [(int(row["user_id"][1:]) + 1, int(row["item_id"][1:]) + 1, row["rating"]) for row in checkerboard()]
-    )
+    rows = [(int(row["user_id"][1:]) + 1, int(row["item_id"][1:]) + 1, row["rating"]) for row in checkerboard()]
+    if name == "next_item":  # its inputs are what a user chose, and here both camps choose alike
+        rows = [row for row in rows if row[2] >= 4]
+    data = dataset(rows, liked_from=4)
     scorer = fit(name, data)
     own, other = scorer.scores(data, 1)[1:3]  # neither is rated
     assert own > other
