@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.report import chart, table
 
-PARTS = "accuracy", "fitting", "serving", "writing", "growth", "fold_in", "churn"
+PARTS = "accuracy", "fitting", "serving", "writing", "growth", "fold_in", "churn", "extensions"
 
 
 class Options(argparse.Namespace):
@@ -33,7 +33,7 @@ def main() -> None:
             print(*row.cells.values(), sep="  ", file=sys.stderr, flush=True)
             rows.append(row)
     print(table(rows))
-    if options.chart:
+    if options.chart and hasattr(part, "AXIS"):
         chart(rows, part.AXIS, options.chart)
 
 

@@ -15,7 +15,7 @@ AXIS = "nDCG@10, as a multiple of popularity's"
 
 RATINGS = [(name, "u1" if name == "ml-100k" else "random") for name in datasets.FILES]
 LISTS = [(name, "last5") for name in datasets.FILES if name != "ml-100k"] + [("ml-1m", "time")]
-MODELS = "baseline user_knn item_knn slope_one svd funk_svd pmf als nmf bias_svd svdpp time_svdpp bayes_mf"
+MODELS = "baseline user_knn item_knn slope_one svd funk_svd pmf als nmf bias_svd svdpp time_svdpp conv_mf bayes_mf"
 _BATCH = 10_000
 _DISCOUNTS = 1 / np.log2(np.arange(2, 12))
 
@@ -47,6 +47,10 @@ def run(options, scratch: Path) -> Iterator[Row]:
             for part in train.select("user_id", "item_id", "rating", "timestamp").iter_slices(_BATCH):
                 server.call("POST", "/ratings", part.to_dicts())
             if task == "models":
+                rated, plots = set(table["item_id"]), datasets.plots(options.data)
+                server.call(
+                    "POST", "/items", [{"item_id": item, "text": plots[item]} for item in plots if item in rated]
+                )
                 server.retrain(models={model: {} for model in MODELS.split()}, only=True, force=True)
                 for model in MODELS.split():
                     yield Row({"Model": f"`{model}`", "RMSE": _grade_ratings(server, test, model)["RMSE"]})

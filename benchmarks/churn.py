@@ -1,20 +1,17 @@
-"""Reads and a worker's memory as a million writes pile up with no retrain: `python -m benchmarks.churn DATA`.
+"""Reads and a worker's memory as a million writes pile up with no retrain.
 
 The writes are ratings: half by MovieLens 1M's own users, whose histories nearly double, and half by 50,000 new ones.
 After each quarter, each of its new users reads once, and then reads spread over all the trained users are measured.
 """
 
 import random
-import sys
-import tempfile
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
 
 from benchmarks.load import request, wrk
-from benchmarks.report import Row, table
+from benchmarks.report import Row
 from benchmarks.serving import Traffic, load_movielens
 from benchmarks.stores import Store, own_megabytes
 from tests.support.server import Server
@@ -64,8 +61,3 @@ def _cost(server: Server, requests: list[bytes]) -> float:
     before = sum(worker.cpu_times()[:2])
     wrk(server.port, requests, once=True)
     return (sum(worker.cpu_times()[:2]) - before) / len(requests) * 1e6
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        print(table(list(run(Namespace(data=Path(sys.argv[1])), Path(folder)))))

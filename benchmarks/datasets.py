@@ -31,6 +31,12 @@ def ratings(folder: Path, name: str = "ml-1m") -> pl.DataFrame:
     )
 
 
+def plots(folder: Path) -> dict[str, str]:
+    """The plots of MovieLens 1M's films, and of others, by item id."""
+    with gzip.open(folder / "ml-1m/plots.dat.gz", "rt", encoding="utf-8") as lines:
+        return dict(line.split("::", 1) for line in lines)
+
+
 def random_split(table: pl.DataFrame, seed: int = 0) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Nine tenths to train on, and the rest."""
     held = pl.Series(np.random.default_rng(seed).random(len(table)) < 0.1)

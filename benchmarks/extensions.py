@@ -1,11 +1,7 @@
-"""What events, attributes, time, weights and text are worth: each model with one of them off and on.
+"""What events, attributes, time, weights and text are worth: each model with one of them off and on."""
 
-python -m benchmarks.extensions DATA_FOLDER [EXPERIMENT ...]
-"""
-
-import argparse
-import gzip
 import resource
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from multiprocessing import get_context
@@ -18,8 +14,9 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.context import FitContext
 from app.models.registry import MODELS
+from benchmarks import datasets
 from benchmarks.datasets import dataset, interactions, random_split, ratings
-from benchmarks.report import Row, table
+from benchmarks.report import Row
 
 
 def error(model: str, data: Dataset, test: pl.DataFrame, **settings) -> float:
@@ -83,8 +80,7 @@ def weights(folder: Path) -> list[Row]:
 def text(folder: Path) -> list[Row]:
     """Films with no ratings, when the plots are shuffled among the films and when they are right."""
     train, test = withheld(whole := ratings(folder), "item")
-    with gzip.open(folder / "ml-1m/plots.dat.gz", "rt", encoding="utf-8") as lines:
-        known = dict(line.split("::", 1) for line in lines)
+    known = datasets.plots(folder)
     plots = [known.get(item_id, "") for item_id in whole.unique("item").sort("item")["item_id"]]
     shuffled = [plots[place] for place in np.random.default_rng(2).permutation(len(plots))]
     errors = (error("conv_mf", dataset(train, whole, texts=("", *each)), test) for each in (shuffled, plots))
@@ -114,11 +110,8 @@ def memory(_: Path) -> list[Row]:
 
 EXPERIMENTS = {each.__name__: each for each in (events, attributes, time, weights, text, memory)}
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path, help="holds ml-1m/ with ratings.dat.gz, users.dat and plots.dat.gz")
-    parser.add_argument("experiments", nargs="*", help=f"any of {', '.join(EXPERIMENTS)}; all by default")
-    options = parser.parse_args()
-    if unknown := set(options.experiments) - set(EXPERIMENTS):
-        parser.error(f"there is no experiment {', '.join(unknown)}")
-    print(table([row for name in options.experiments or EXPERIMENTS for row in EXPERIMENTS[name](options.folder)]))
+
+def run(options, scratch: Path) -> Iterator[Row]:
+    for name, experiment in EXPERIMENTS.items():
+        if options.wants(name):
+            yield from experiment(options.data)

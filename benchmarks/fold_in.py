@@ -1,12 +1,9 @@
-"""What a new user gets with no retrain, beside what a retrain gives them: `python -m benchmarks.fold_in DATA`.
+"""What a new user gets with no retrain, beside what a retrain gives them.
 
 500 users of MovieLens 1M are left out of training and then posted. Each one's last five ratings grade their list,
 and a tenth of the others their predictions. Short histories are the ratings just before those five.
 """
 
-import sys
-import tempfile
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +12,7 @@ import polars as pl
 
 from benchmarks import datasets
 from benchmarks.accuracy import split
-from benchmarks.report import Row, table
+from benchmarks.report import Row
 from benchmarks.stores import Store
 from tests.support.server import Server
 
@@ -83,8 +80,3 @@ def _post(server: Server, ratings: pl.DataFrame) -> None:
 def _row(label: str, grades: tuple[float, float], popular: tuple[float, float]) -> Row:
     cells = {"Ratings known": label, "nDCG@10": f"{grades[0]:.4f}", "RMSE": f"{grades[1]:.4f}"}
     return Row(cells, label, grades[0] / popular[0])
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as folder:
-        print(table(list(run(Namespace(data=Path(sys.argv[1])), Path(folder)))))
