@@ -1,6 +1,7 @@
 """The ASGI application."""
 
 import asyncio
+import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any
@@ -33,6 +34,7 @@ from app.store.database import Database
 
 # Paths are tried in order, so the busiest come first.
 _ROUTES = predictions, lists, ratings, events, items, users, models, versions, files, jobs, status, monitoring
+_COLLECT_AFTER = 10_000, 2, 200
 
 
 class Application(FastAPI):
@@ -70,6 +72,9 @@ async def _running(app: Application) -> AsyncIterator[None]:
     database = Database(app.settings)
     app.state.service = Service(app.settings, database)
     async with app.state.service.running():
+        # A full collection would walk every library's objects and every cached user, and stall requests for 0.1 s.
+        gc.freeze()
+        gc.set_threshold(*_COLLECT_AFTER)
         sharing = asyncio.create_task(app.state.traffic.keep_sharing())
         yield
         sharing.cancel()

@@ -4,7 +4,7 @@ import numpy as np
 
 from app.kernels.compiler import Array, kernel
 from app.kernels.item_regression import Rows
-from app.kernels.simd import dot
+from app.kernels.simd import LANES, dot, prefetch
 
 _DAY = 86_400.0
 _SITTING = 3600.0  # entries this close to a user's last one belong to the same visit
@@ -64,7 +64,12 @@ def add_rows(table: Rows, history: Rows, user: int, sums: Array) -> None:
     """sums += Σ_j history[user, j] · table[j]"""
     indptr, columns, values = table
     user_indptr, items, inputs = history
-    for n in range(user_indptr[user], user_indptr[user + 1]):
+    stop = user_indptr[user + 1]
+    for n in range(user_indptr[user], stop):
+        ahead = items[min(n + 2, stop - 1)]  # rows lie far apart, and each is too short for the processor to foresee
+        for m in range(indptr[ahead], indptr[ahead + 1], LANES):
+            prefetch(columns, m)
+            prefetch(values, m)
         weight = inputs[n]
         if weight != 0:
             for m in range(np.uint64(indptr[items[n]]), np.uint64(indptr[items[n] + 1])):
