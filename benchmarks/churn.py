@@ -7,6 +7,7 @@ After each quarter, each of its new users reads once, and then reads spread over
 import random
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 import psutil
 
@@ -43,7 +44,9 @@ def measure(traffic: Traffic, store: Store) -> Iterator[Row]:
                     ]
                     server.call("POST", "/ratings", rows)
                 _cost(server, [request(f"/users/{user}/recommendations") for user in newcomers])
-            cold, top, predict = (_cost(server, reads[name]) for name in ("Top-10", "Top-10", "Predict"))
+            # The first read of a changed user folds them in, and is reported apart from the reads that follow.
+            cold, _ = (_cost(server, reads[name]) for name in ("Top-10", "Predict"))
+            top, predict = (median(_cost(server, reads[name]) for _ in range(3)) for name in ("Top-10", "Predict"))
             first = first or (top, predict)
             cells = {
                 "Writes since training": f"{written:,}",

@@ -19,6 +19,8 @@ THREADS = 2
 def nextpick(users, items, ratings, model, **settings):
     from dataclasses import replace
 
+    from threadpoolctl import threadpool_limits
+
     from app.config import Scale
     from app.data.dataset import Dataset
     from app.data.sparse import Interactions
@@ -27,6 +29,7 @@ def nextpick(users, items, ratings, model, **settings):
 
     matrix = Interactions.from_pairs((users.max() + 1, items.max() + 1), users, items, ratings)
     config = configure({model: settings})[model]
+    threadpool_limits(1, "blas")  # as the service trains: the fit's own threads do the work
 
     def fit():
         data = Dataset.of(replace(matrix), scale=Scale(1, 5), liked_from=4)  # nothing cached from the fit before

@@ -13,20 +13,24 @@ from benchmarks.report import Row
 
 AXIS = "times as fast as the peer"
 
-_SURPRISE_SGD = {"epochs": 20, "learning_rate": 0.005, "decay": 1.0, "regularization": 0.02, "initial_spread": 0.1}
+_SPREAD = 1.117  # the standard deviation of MovieLens 1M's ratings
 _QUIET = {"verbose": False}
 _SCALED_EPOCHS = 2  # Surprise's SVD++ takes minutes, so unless asked to be thorough a tenth of it is timed
+
+
+def _sgd(factors: int, rate: float, start: float) -> dict:
+    """A peer's settings, which are in stars, as ours, which are in standard deviations. All use the penalty 0.02."""
+    scaled = {"learning_rate": rate * _SPREAD, "regularization": 0.02 / _SPREAD, "initial_spread": start / _SPREAD**0.5}
+    return {"factors": factors, "epochs": 20, "decay": 1.0, **scaled}
+
 
 # Our model and settings, then each peer and its settings.
 CONTESTS = [
     ("baseline", {}, [("surprise", {"model": "BaselineOnly", **_QUIET})]),
-    (
-        "bias_svd",
-        {"factors": 100, **_SURPRISE_SGD},
-        [("surprise", {"model": "SVD"}), ("cornac", {"k": 100, "max_iter": 20, "learning_rate": 0.005})],
-    ),
-    ("svdpp", {"factors": 20, **_SURPRISE_SGD, "learning_rate": 0.007}, [("surprise", {"model": "SVDpp"})]),
-    ("funk_svd", {"factors": 100, **_SURPRISE_SGD}, [("surprise", {"model": "SVD", "biased": False})]),
+    ("bias_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD"})]),
+    ("bias_svd", _sgd(100, 0.005, 0.01), [("cornac", {"k": 100, "max_iter": 20, "learning_rate": 0.005})]),
+    ("svdpp", _sgd(20, 0.007, 0.1), [("surprise", {"model": "SVDpp"})]),
+    ("funk_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD", "biased": False})]),
     ("item_knn", {"top_k": 500, "neighbors": 20, "list_neighbors": 0}, [("lenskit", {"save_nbrs": 500})]),
     ("user_knn", {}, [("surprise", {"model": "KNNWithMeans", "sim_options": {"name": "pearson"}, **_QUIET})]),
     ("slope_one", {}, [("surprise", {"model": "SlopeOne"})]),
@@ -81,6 +85,6 @@ def run(options, scratch: Path) -> Iterator[Row]:
 def _cells(result: dict, whose: str) -> dict[str, str]:
     return {
         f"{whose}seconds".capitalize(): f"{result['seconds']:.3g}",
-        f"{whose}accuracy".capitalize(): f"{result['accuracy']:.4f}" if result["accuracy"] else "not run out",
+        f"{whose}accuracy".capitalize(): f"{result['accuracy']:.4f}" if result["accuracy"] else "",
         f"{whose}MB": f"{result['peak'] / 1e6:.0f}",
     }

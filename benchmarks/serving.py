@@ -13,6 +13,7 @@ from tests.support.server import Server, eventually
 AXIS = "share of an empty FastAPI route's request rate"
 
 _BATCH = 10_000
+_RETRAINING = ", during a retrain"
 
 
 def load_movielens(store: Store, data: Path) -> None:
@@ -61,13 +62,15 @@ def run(options, scratch: Path) -> Iterator[Row]:
         store.run("train")
         with ceiling() as empty, store.serving("--no-worker") as server:
             pin(server.process.pid)
-            reference = median_of(empty, 5)
-            yield _row(database, "Empty FastAPI route", reference, reference)
             batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
             batch = wrk(server.port, batches, connections=1, seconds=2)
-            for name, load in _loads(traffic, store, server):
-                yield _row(database, name, load, reference)
+            # A shared machine's speed drifts, so the empty route is timed again beside every row.
+            timed = [(name, load, empty()) for name, load in _loads(traffic, store, server)]
             memory = own_megabytes(server.process.pid)
+        references = sorted(reference for name, _, reference in timed if _RETRAINING not in name)
+        reference = references[len(references) // 2]
+        for name, load, _ in [("Empty FastAPI route", reference, None), *timed]:
+            yield _row(database, name, load, reference)
         rate = f"{_BATCH * 1000 / batch.median:,.0f}"
         yield Row({"Database": database, "Pairs a second, 10,000 a request": rate, "Worker's own MB": f"{memory:.0f}"})
 
@@ -81,7 +84,7 @@ def _loads(traffic: Traffic, store: Store, server: Server) -> Iterator[tuple[str
         job = server.call("POST", "/admin/retrain")["job_id"]
         eventually(lambda: server.call("GET", f"/admin/jobs/{job}")["progress"] > 0.1)
         for name in ("Predict", "Top-10"):
-            yield f"{name}, during a retrain", median_of(lambda name=name: wrk(port, reads[name]))
+            yield name + _RETRAINING, median_of(lambda name=name: wrk(port, reads[name]))
         assert server.call("GET", f"/admin/jobs/{job}")["status"] == "running"
         server.call("DELETE", f"/admin/jobs/{job}")
         worker.terminate()
