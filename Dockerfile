@@ -6,7 +6,7 @@ COPY app app
 # For example --build-arg EXTRAS=text,cluster
 ARG EXTRAS=""
 RUN python -m venv /opt/nextpick \
-    && /opt/nextpick/bin/pip install --no-cache-dir --constraint constraints.txt ".[${EXTRAS}]"
+    && /opt/nextpick/bin/pip install --no-cache-dir --constraint constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 
 FROM python:3.11-slim
 RUN useradd --uid 10001 --no-create-home nextpick && install -d -o nextpick -g nextpick -m 700 /data
