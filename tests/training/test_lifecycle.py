@@ -78,7 +78,7 @@ def test_every_worker_swaps_with_no_failed_request(serve):
     reader = threading.Thread(target=read)
     reader.start()
     try:
-        version = server.retrain(models={"bias_svd": {}}, only=True)["model_version"]
+        version = server.retrain(models={"bias_svd": {}}, only=True, force=True)["model_version"]
         replies = [server.get("/predict", params=PAIR, headers={"Connection": "close"}) for _ in range(30)]
     finally:
         done.set()
