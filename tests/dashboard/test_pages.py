@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.browser import MARKUP
-from tests.support.load import SLOW
+from tests.support.load import ENDLESS
 from tests.support.samples import checkerboard
 from tests.support.server import ADMIN_KEY, API_KEY
 
@@ -124,7 +124,7 @@ def test_retrain_roll_back_and_release_by_keyboard(visit, shop):
 
 
 def test_a_running_retrain_shows_its_progress_and_can_be_cancelled(visit, shop):
-    job = shop.call("POST", "/admin/retrain", SLOW)
+    job = shop.call("POST", "/admin/retrain", ENDLESS)
     page = visit(shop, "#/models")
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.get_by_role("button", name="Cancel").press("Enter")

@@ -9,7 +9,7 @@ import subprocess
 import pytest
 
 from app.snapshots.format import MANIFEST
-from tests.support.load import PAIR, QUICK, first_model, repeating, served_version, slow_job
+from tests.support.load import PAIR, QUICK, SLOW, first_model, repeating, served_version, slow_job
 from tests.support.samples import checkerboard
 from tests.support.server import eventually
 
@@ -56,7 +56,7 @@ def test_the_database_stops_and_returns(replicas, postgres):
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 def test_a_fit_that_meets_an_outage_is_published_after_it(replicas, postgres):
     server = replicas.serve()
-    job_id = slow_job(server)
+    job_id = slow_job(server, SLOW)
     postgres.stop()
     try:
         eventually(lambda: "will start again" in server.log)

@@ -9,7 +9,7 @@ import pytest
 from app.snapshots.folder import Snapshots
 from app.store import jobs, versions
 from app.training.run import retrain
-from tests.support.load import PAIR, QUICK, first_model, repeating, served_version, slow_job
+from tests.support.load import PAIR, QUICK, SLOW, first_model, repeating, served_version, slow_job
 from tests.support.samples import START, checkerboard
 from tests.support.server import eventually
 
@@ -55,7 +55,7 @@ def test_a_dead_workers_job_is_taken_over_when_its_lease_runs_out(replicas):
 
 def test_a_worker_that_lost_its_lease_cannot_publish(replicas):
     server, stalled = replicas.serve("--no-worker"), replicas.worker()
-    job_id = slow_job(server)
+    job_id = slow_job(server, SLOW)
     with replicas.database.writing() as transaction:  # so that the worker is not stopped while it holds the lock
         stalled.signal_all(signal.SIGSTOP)
         jobs.amend(transaction, jobs.get(transaction, job_id), lease_until=0, request=QUICK)

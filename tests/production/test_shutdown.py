@@ -1,7 +1,6 @@
 """SIGTERM."""
 
 import json
-import os
 import signal
 import socket
 from http.client import HTTPConnection
@@ -44,9 +43,6 @@ def closing(server):
 def test_requests_in_flight_finish_the_job_is_handed_back_and_no_child_stays(replicas, workers, whole_group):
     server = replicas.serve("--workers", workers, forked=workers == 1)
     job_id = slow_job(server)
-    for child in server.children():
-        if child.nice() > os.nice(0):
-            child.suspend()  # the fit must outlast the test
     finish, idle = half_sent(server), closing(server)
 
     server.signal_all(signal.SIGTERM) if whole_group else server.process.terminate()

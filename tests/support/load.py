@@ -9,7 +9,9 @@ from tests.support.server import eventually
 
 PAIR = {"user_id": "u0", "item_id": "i0"}
 QUICK = {"models": {"bias_svd": {"factors": 8, "epochs": 5}}, "only": True, "force": True}
+# The first ends by itself, after some seconds. The second would take many minutes on even the smallest sample.
 SLOW = {"models": {"bias_svd": {"factors": 1024, "epochs": 1000}}, "only": True, "force": True}
+ENDLESS = {"models": {"als": {"factors": 512, "epochs": 1000}}, "only": True, "force": True}
 
 
 @contextmanager
@@ -41,9 +43,10 @@ def served_version(server):
     return server.call("GET", "/predict", **PAIR)["model_version"]
 
 
-def slow_job(server):
+def slow_job(server, request=ENDLESS):
     """The id of a retrain that is fitting, and will be for a while."""
     server.call("POST", "/ratings", checkerboard(users=400, items=100))
-    job_id = server.call("POST", "/admin/retrain", SLOW)["job_id"]
-    eventually(lambda: "bias_svd" in (server.call("GET", f"/admin/jobs/{job_id}")["stage"] or ""))
+    job_id = server.call("POST", "/admin/retrain", request)["job_id"]
+    [model] = request["models"]
+    eventually(lambda: model in (server.call("GET", f"/admin/jobs/{job_id}")["stage"] or ""))
     return job_id

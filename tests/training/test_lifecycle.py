@@ -4,22 +4,13 @@ import threading
 
 import psutil
 
+from tests.support.load import PAIR, served_version, slow_job
 from tests.support.samples import checkerboard
 from tests.support.server import eventually
 
-# Keeps a core busy for long enough to be interrupted.
-SLOW = {"models": {"svdpp": {"factors": 1024, "epochs": 1000}}, "only": True}
-PAIR = {"user_id": "u0", "item_id": "i0"}
-
-
-def served_version(server):
-    return server.call("GET", "/predict", **PAIR)["model_version"]
-
 
 def start_slow_job(server):
-    server.call("POST", "/ratings", checkerboard(users=400, items=100))
-    job_id = server.call("POST", "/admin/retrain", SLOW)["job_id"]
-    eventually(lambda: "svdpp" in (server.call("GET", f"/admin/jobs/{job_id}")["stage"] or ""))
+    job_id = slow_job(server)
     [child] = [each for each in psutil.Process(server.process.pid).children() if "spawn_main" in str(each.cmdline())]
     return job_id, child
 
