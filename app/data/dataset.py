@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from app.config import DEFAULT_SCALE, Scale
-from app.data.arrays import Floats, Mask, Stored
+from app.data.arrays import Floats, Mask, Stored, Times
 from app.data.features import Description, Features
 from app.data.sparse import Interactions
 
@@ -63,9 +63,9 @@ class Dataset(Stored):
         return self.for_users(self.ratings.only(user), self.events.only(user), self.user_features.only(user))
 
     def for_users(self, ratings: Interactions, events: Interactions, features: Features) -> Self:
-        """The units in which models were trained stay, and the present never moves back."""
+        """The units in which models were trained stay, and so does the time of their newest data."""
         other = type(self)(ratings, events, features, self.item_features, self.scale, self.liked_from, self.texts)
-        vars(other).update(mean=self.mean, spread=self.spread, _earlier=self.newest)
+        vars(other).update(mean=self.mean, spread=self.spread, newest=self.newest)
         return other
 
     @property
@@ -89,11 +89,13 @@ class Dataset(Stored):
     @cached_property
     def newest(self) -> float:
         """The time of the latest interaction, from which recency counts back; NaN if none is dated."""
-        latest = vars(self).get("_earlier", np.nan)
-        for each in (self.ratings, self.events):
-            if len(each):
-                latest = np.fmax.reduce(each.times, initial=latest)
-        return float(latest)
+        return float(np.fmax.reduce(np.fmax(self.ratings.latest, self.events.latest), initial=np.nan))
+
+    @cached_property
+    def presents(self) -> Times:
+        """What counts as now for each user: `newest`, or their own latest time. Other rows have no say."""
+        presents = np.fmax(self.ratings.latest, self.newest)
+        return np.fmax(presents, self.events.latest) if len(self.events) else presents
 
     @cached_property
     def active_items(self) -> Mask:

@@ -2,14 +2,15 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate, chain
 from typing import Any, Self
 
 import numpy as np
 
-from app.data.arrays import Stored
+from app.data.arrays import Numbers, Stored
 from app.data.sparse import Sparse, offsets_of
 
 Description = Mapping[str, Any]  # attribute names to scalars, or to lists of them
@@ -48,18 +49,21 @@ class Features(Stored):
 
     def encode(self, n_rows: int, descriptions: Mapping[int, Description]) -> Self:
         """Other rows in this vocabulary."""
-        if n_rows == 1 and not descriptions:
-            return self._blank
         return type(self)(_encode(n_rows, descriptions, self._columns, self.bin_edges), self.names, self.bin_edges)
 
     def only(self, row: int) -> Self:
         """That row alone, as row 0."""
-        span = self.rows.span(row)
-        return self._blank if span.start == span.stop else type(self)(self.rows.only(row), self.names, self.bin_edges)
+        return type(self)(self.rows.only(row), self.names, self.bin_edges)
 
-    @cached_property
-    def _blank(self) -> Self:
-        return type(self)(_encode(1, {}, self._columns, self.bin_edges), self.names, self.bin_edges)
+    def of(self, row: int) -> Numbers:
+        """That row's features."""
+        return self.rows.columns[self.rows.span(row)]
+
+    def listing(self, rows: Sequence[Collection[int]]) -> Self:
+        """Other rows, each given as its features in this vocabulary."""
+        indptr, columns = np.array([0, *accumulate(map(len, rows))]), np.fromiter(chain.from_iterable(rows), np.int32)
+        matrix = Sparse(indptr, columns, np.ones(len(columns), np.float32), len(self.names))
+        return type(self)(matrix, self.names, self.bin_edges)
 
     @cached_property
     def _columns(self) -> dict[str, int]:

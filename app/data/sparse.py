@@ -1,6 +1,6 @@
 """Compressed sparse rows that, unlike SciPy's, keep stored zeros and cost nothing to construct."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
@@ -14,8 +14,14 @@ if TYPE_CHECKING:
 
 def offsets_of(counts: Array) -> Offsets:
     offsets = np.zeros(len(counts) + 1, np.int64)
-    np.cumsum(counts, out=offsets[1:])
+    counts.cumsum(out=offsets[1:])
     return offsets
+
+
+def pair_order(rows: Array, columns: Array) -> Array | slice:
+    """What sorts distinct pairs by row and then by column."""
+    ordered = (rows[1:] > rows[:-1]) | ((rows[1:] == rows[:-1]) & (columns[1:] > columns[:-1]))
+    return slice(None) if ordered.all() else np.argsort(rows.astype(np.int64) << 32 | columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,8 +131,7 @@ class Interactions(Sparse):
     ) -> Self:
         """From distinct pairs in any order. Weights default to 1 and times to undated."""
         users, items = np.asarray(users, np.int32), np.asarray(items, np.int32)
-        ordered = (users[1:] > users[:-1]) | ((users[1:] == users[:-1]) & (items[1:] > items[:-1]))
-        order = slice(None) if ordered.all() else np.argsort(users.astype(np.int64) * shape[1] + items)
+        order = pair_order(users, items)
         return cls(
             users[order].searchsorted(np.arange(shape[0] + 1, dtype=np.int32)),
             np.ascontiguousarray(items[order]),
@@ -134,6 +139,21 @@ class Interactions(Sparse):
             shape[1],
             np.ones(len(items), np.float32) if weights is None else np.ascontiguousarray(weights, np.float32)[order],
             np.full(len(items), np.nan) if times is None else np.ascontiguousarray(times, np.float64)[order],
+        )
+
+    @cached_property
+    def latest(self) -> Times:
+        """Each row's latest time; NaN if it has none."""
+        latest, filled = np.full(self.n_rows, np.nan), self.row_counts > 0
+        latest[filled] = np.fmax.reduceat(self.times, self.indptr[:-1][filled])
+        return latest
+
+    def resized(self, n_columns: int) -> Self:
+        """With that many columns: entries beyond them are dropped."""
+        if n_columns == self.n_columns:
+            return self
+        return replace(
+            self if n_columns > self.n_columns else self.select(self.columns < n_columns), n_columns=n_columns
         )
 
     def pair_keys(self) -> Offsets:

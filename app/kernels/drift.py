@@ -16,22 +16,23 @@ and value."""
 
 CELLS = 3  # a path's correlation falls to 1/e over this many cells
 _CORRELATION = np.append(np.exp(-np.arange(16 * CELLS) / CELLS), 0).astype(np.float32)
+_UNLINKED = len(_CORRELATION) - 1  # the gap from which there is no correlation
 _ONE = np.float32(1)
 
 
 @inlined
 def _correlation(gap: Any) -> Any:
-    return _CORRELATION[np.uint64(min(gap, len(_CORRELATION) - 1))]
+    return _CORRELATION[np.uint64(min(gap, _UNLINKED))]
 
 
 @kernel
 def find_knots(order: Array, owners: Array, times: Array, width: float, n_owners: int) -> tuple[Array, ...]:
-    """Each rating's knot, each owner's offsets, and each knot's cell and correlation with the knot before.
+    """Each rating's knot, each owner's offsets, and each knot's cell and gap from the knot before.
 
     `order` lists the ratings by owner, then time.
     """
     knots, cells = np.zeros(len(times), np.uint32), np.zeros(len(order) + 1, np.int64)
-    links, indptr = np.zeros(len(order) + 2, np.float32), np.zeros(n_owners + 1, np.int64)
+    gaps, indptr = np.full(len(order) + 2, _UNLINKED, np.uint8), np.zeros(n_owners + 1, np.int64)
     count, owner = 0, -1
     for n in order:
         if np.isnan(times[n]):
@@ -39,19 +40,19 @@ def find_knots(order: Array, owners: Array, times: Array, width: float, n_owners
         cell = np.int64(np.floor(times[n] / width))
         if owners[n] != owner or cell != cells[count]:
             count += 1
-            links[count] = _correlation(cell - cells[count - 1]) if owners[n] == owner else 0
+            gaps[count] = min(cell - cells[count - 1], _UNLINKED) if owners[n] == owner else _UNLINKED
             cells[count], owner = cell, owners[n]
             indptr[owner + 1] += 1
         knots[n] = count
     indptr[0] = 1
     for owner in range(n_owners):
         indptr[owner + 1] += indptr[owner]
-    return knots, indptr, cells[: count + 1].copy(), links[: count + 2].copy()
+    return knots, indptr, cells[: count + 1].copy(), gaps[: count + 2].copy()
 
 
 @kernel
 def redraw_path(
-    knots: Array, links: Array, weights: Array, errors: Array, variance: float, noise: Array, path: Array
+    knots: Array, gaps: Array, weights: Array, errors: Array, variance: float, noise: Array, path: Array
 ) -> tuple[float, float, float]:
     """Replace `path` by a draw from its posterior, or by its mean if `noise` is zero, and update `errors`.
 
@@ -66,13 +67,14 @@ def redraw_path(
     mean = spread = later = np.float32(0)
     for j in range(1, count):
         sums[j, 1] += sums[j, 0] * path[j]
-        ahead = v + links[j] * links[j] * (spread - v)
+        r = _CORRELATION[gaps[j]]
+        ahead = v + r * r * (spread - v)
         gain = _ONE / (_ONE + ahead * sums[j, 0])
-        mean, spread = (links[j] * mean + ahead * sums[j, 1]) * gain, ahead * gain
+        mean, spread = (r * mean + ahead * sums[j, 1]) * gain, ahead * gain
         filtered[j, 0], filtered[j, 1] = mean, spread
     steps, energy, fit, size = np.zeros(count, np.float32), 0.0, 0.0, 0.0
     for j in range(count - 1, 0, -1):
-        r, mean, spread = links[j + 1], filtered[j, 0], filtered[j, 1]
+        r, mean, spread = _CORRELATION[gaps[j + 1]], filtered[j, 0], filtered[j, 1]
         fresh = v * (_ONE - r * r)
         share = spread / (fresh + r * r * spread)
         value = mean + share * r * (later - r * mean) + np.sqrt(share * fresh) * noise[j]
@@ -100,8 +102,8 @@ def smooth_paths(
             unfitted += grids[1, finer]
         for n in range(len(order)):
             trust[n] = weights[n] / (1 + weights[n] * unfitted)
-        knots, indptr, cells, links = find_knots(order, owners, times, grids[0, grid], n_owners)
-        redraw_path(knots, links, trust, errors, grids[1, grid], no_noise, values[used : used + len(cells)])
+        knots, indptr, cells, gaps = find_knots(order, owners, times, grids[0, grid], n_owners)
+        redraw_path(knots, gaps, trust, errors, grids[1, grid], no_noise, values[used : used + len(cells)])
         for owner in range(n_owners + 1):
             indptrs[grid, owner] = used + indptr[owner]
         for cell in cells:

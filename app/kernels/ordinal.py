@@ -111,15 +111,15 @@ def user_ratings(link: Array, opinions: Array, user_traits: Array, item_traits: 
 
 
 @kernel
-def row_traits(noise: Array, information: Array, doubts: Array, paths: Paths, present: float) -> Array:
+def row_traits(noise: Array, information: Array, doubts: Array, paths: Paths, presents: Array) -> Array:
     """A direction of prior variance d keeps d / (1 + d · information), roughly, once a row's ratings are seen."""
     traits = np.zeros((3, len(noise)), np.float32)
     for row in range(len(noise)):
         traits[NOISE, row] = noise[row]
         for doubt in doubts:
             traits[DOUBT, row] += doubt / (1 + doubt * _TELLING * information[row])
-        if not np.isnan(present):
-            traits[PRESENT, row] = drift_at(paths, row, present)
+        if not np.isnan(presents[row]):
+            traits[PRESENT, row] = drift_at(paths, row, presents[row])
     return traits
 
 

@@ -18,7 +18,7 @@ from app.models.gibbs.levels import SPREAD, Levels
 from app.models.least_squares import RowProblem
 
 
-def traits_of(noise: Floats, information: Array, doubts: Array, paths: Paths, newest: float) -> Floats:
+def traits_of(noise: Floats, information: Array, doubts: Array, paths: Paths, newest: Times) -> Floats:
     """The present is a day after the newest rating: by then the mood of a sitting has passed."""
     return row_traits(noise, information, doubts, paths, newest + DAY)
 
@@ -67,7 +67,7 @@ class OrdinalFoldIn(FoldIn):
         targets = weights * (errors + lasting - scorer.item_bias.take(items))
         second = RowProblem(ratings.indptr, items, weights, targets, self.precision, first.ridge, first.pull)
         own = self.grids[0], *paths
-        return second.solve(scorer.item_factors), traits_of(noise, information, self.doubts, own, data.newest), own
+        return second.solve(scorer.item_factors), traits_of(noise, information, self.doubts, own, data.presents), own
 
 
 @dataclass(frozen=True, eq=False)

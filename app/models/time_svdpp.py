@@ -46,9 +46,12 @@ class Calendar(Stored):
         place = (at - self.first) / self.bin_seconds
         return np.minimum(np.fmax(place, 0), self.bins - 1).astype(np.int64)
 
-    def dev(self, at: Times, mean_time: Times) -> Floats:
-        """sign(t − t_u) |t − t_u|^0.4 in `dev_unit`, with t held inside the range; 0 where either is undated."""
-        days = (np.minimum(np.maximum(at, self.first), self.last) - mean_time) / _DAY
+    def dev(self, at: Times, mean_time: Times, latest: Times) -> Floats:
+        """sign(t − t_u) |t − t_u|^0.4 in `dev_unit`; 0 where either is undated.
+
+        t is held inside the range, which the user's `latest` rating may extend.
+        """
+        days = (np.minimum(np.maximum(at, self.first), np.fmax(latest, self.last)) - mean_time) / _DAY
         return np.asarray(np.copysign(np.fmax(np.abs(days), 0) ** _BETA, days) / self.dev_unit, np.float32)
 
 
@@ -75,8 +78,8 @@ class TimeScorer(Scorer):
     def fold_in(self, data: Dataset) -> Self:
         """α_u and the day biases as shrunk averages, then the static vector from what they leave. α'_u stays 0."""
         ratings, users, means = data.ratings, data.ratings.rows(), mean_times(data)
-        calendar = replace(self.calendar, last=float(np.fmax.reduce(ratings.times, initial=self.calendar.last)))
-        dated, dev = ~np.isnan(ratings.times), calendar.dev(ratings.times, means[users])
+        calendar = self.calendar
+        dated, dev = ~np.isnan(ratings.times), calendar.dev(ratings.times, means[users], ratings.times)
         timeless: Array = ratings.values - dated * self.bin_bias[calendar.bin_of(ratings.times), ratings.columns]
         errors = timeless - self.static.item_bias[ratings.columns]
         errors -= _average(errors, users, ratings.row_counts)[users]
@@ -95,11 +98,12 @@ class TimeScorer(Scorer):
 
     def _user_terms(self, data: Dataset, users: Numbers, at: Times) -> tuple[Array, Floats, Floats]:
         """Each pair's bin, dev and day bias."""
-        at = np.where(np.isnan(at), np.fmax(data.newest, self.calendar.last), at)
+        at = np.where(np.isnan(at), np.fmax(data.presents[users], self.calendar.last), at)
         keys = day_keys(users, at)
         places = self.days.searchsorted(keys)
         day_bias = self.day_bias[places] * (self.days[places] == keys)
-        return self.calendar.bin_of(at), self.calendar.dev(at, self.mean_times[users]), day_bias
+        dev = self.calendar.dev(at, self.mean_times[users], data.ratings.latest[users])
+        return self.calendar.bin_of(at), dev, day_bias
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
         bins, dev, day_bias = self._user_terms(data, users, at)
@@ -149,7 +153,7 @@ class TimeSVDpp(SVDpp):
         times, items = ratings.times[dated], ratings.columns[dated]
         first, last = (float(times.min()), float(times.max())) if len(times) else (0.0, 0.0)
         calendar = Calendar(first, last, self.bins, max(last - first, 1) / self.bins)
-        dev = calendar.dev(ratings.times, means[users])
+        dev = calendar.dev(ratings.times, means[users], ratings.times)
         calendar = replace(calendar, dev_unit=max(float(dev.std()), 1))
         dev /= calendar.dev_unit
 

@@ -59,8 +59,7 @@ def tiers_for(subject: Subject, model: str, eligible: Mask, cold: ColdStart | No
         if cold and cold.content.terms.filled and len(subject.seen):
             own, weights = _opinions(subject, len(eligible))
             yield described_like(ensemble, cold.content, own, weights, eligible)
-        features = data.user_features.rows
-        if not subject.modelled and len(held := features.columns[features.span(row)]):
+        if not subject.modelled and len(held := data.user_features.of(row)):
             scorer = ensemble.scorers[model]
             if scorer.predicts and scorer.knows_cold_users and model != ensemble.list_model:
                 yield _from_model(subject, model, "content", placement)

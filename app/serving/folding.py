@@ -1,43 +1,68 @@
-"""From a history to someone whom the models can score."""
+"""From histories to people whom the models can score."""
 
 import math
 from collections.abc import Sequence
+from itertools import accumulate, chain
+from typing import NamedTuple
 
-from app.data.features import Features
+import numpy as np
+
+from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.ranking.ensemble import Audience, Ensemble
 from app.ranking.lists import Subject
-from app.store.interactions import Entry, Histories, single_history
+
+LONG_HISTORY = 5000
+"""Entries. Past this, folding in and scoring take long enough to be worth a thread."""
+
+Entry = tuple[int, float, float, float]  # an item's number, a value, a weight and epoch seconds
 
 
-def audience_of(ensemble: Ensemble, histories: Histories, features: Features | None = None) -> Audience:
-    """`features` stand in for the histories' attributes."""
-    data, (ratings, events, attributes) = ensemble.data, histories
-    features = features or data.user_features.encode(ratings.n_rows, attributes)
-    return Audience(ensemble, data.for_users(_within(ratings, data.n_items), _within(events, data.n_items), features))
+class Visit(NamedTuple):
+    """Someone who goes on to meet those items in that order: each with a rating, or with None for a like."""
+
+    subject: Subject
+    more: Sequence[tuple[int, float | None]]
 
 
-def folded(ensemble: Ensemble, history: Histories, features: Features | None = None) -> Subject:
-    audience = audience_of(ensemble, history, features)
-    if history.ratings.n_columns == ensemble.data.n_items:
-        return Subject.of(audience, 0)
-    return Subject.of(audience, 0, ensemble.data.with_users(history.ratings, history.events, {}))
+def audience_of(ensemble: Ensemble, histories: Dataset) -> Audience:
+    """Items that are newer than the models are left out."""
+    size = ensemble.data.n_items
+    if histories.n_items != size:
+        ratings, events = histories.ratings.resized(size), histories.events.resized(size)
+        histories = histories.for_users(ratings, events, histories.user_features)
+    return Audience(ensemble, histories)
 
 
-def extended(subject: Subject, more: Sequence[tuple[int, float | None]]) -> Subject:
-    """The subject after also meeting those items in that order: each with a rating, or with None for a like."""
-    data, trained = subject.history, subject.audience.ensemble.data
-    ratings, events = _entries(data.ratings, subject.row), _entries(data.events, subject.row)
+def folded(ensemble: Ensemble, histories: Dataset) -> list[Subject]:
+    """One for each row. They share an audience, since most of the cost of folding in is the same for one or many."""
+    rows = range(histories.n_users)
+    if len(rows) > 1 and (histories.ratings.row_counts + histories.events.row_counts).max() > LONG_HISTORY:
+        return [folded(ensemble, histories.only(row))[0] for row in rows]  # the others must not wait for that one
+    audience = audience_of(ensemble, histories)
+    return [Subject.of(audience, row, histories) for row in rows]
+
+
+def extended(ensemble: Ensemble, visits: Sequence[Visit]) -> list[Subject]:
+    """Each visit's subject, after it."""
+    trained = ensemble.data
+    ratings, events = zip(*map(_entries_after, visits), strict=True)
+    n_items = max([trained.n_items, *(row[-1][0] + 1 for row in (*ratings, *events) if row)])
+    features = trained.user_features.listing([each.history.user_features.of(each.row) for each, _ in visits])
+    return folded(ensemble, trained.for_users(_matrix(ratings, n_items), _matrix(events, n_items), features))
+
+
+def _entries_after(visit: Visit) -> tuple[list[Entry], list[Entry]]:
+    data, row = visit.subject.history, visit.subject.row
+    ratings, events = _entries(data.ratings, row), _entries(data.events, row)
     # Timed from the data and not by the clock, so that a request always gets the same list.
-    start = 0.0 if math.isnan(data.newest) else data.newest
-    for step, (item, rating) in enumerate(more, 1):
+    start = 0.0 if math.isnan(present := data.presents.item(row)) else present
+    for step, (item, rating) in enumerate(visit.more, 1):
         if rating is None:
             events[item] = item, (events[item][1] if item in events else 0) + 1, 1, start + step
         else:
             ratings[item] = item, rating, 1, start + step
-    history = single_history(sorted(ratings.values()), sorted(events.values()), {}, trained.n_items)
-    features = subject.audience.data.user_features.only(subject.row)
-    return folded(subject.audience.ensemble, history, features)
+    return sorted(ratings.values()), sorted(events.values())
 
 
 def _entries(matrix: Interactions, row: int) -> dict[int, Entry]:
@@ -48,9 +73,7 @@ def _entries(matrix: Interactions, row: int) -> dict[int, Entry]:
     return {entry[0]: entry for entry in zip(*columns, strict=True)}
 
 
-def _within(matrix: Interactions, size: int) -> Interactions:
-    """Without the items that are newer than the models."""
-    if matrix.n_columns == size:
-        return matrix
-    matrix = matrix.select(matrix.columns < size)
-    return Interactions(matrix.indptr, matrix.columns, matrix.values, size, matrix.weights, matrix.times)
+def _matrix(rows: Sequence[list[Entry]], n_items: int) -> Interactions:
+    cells = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64)
+    items, values, weights = cells[::4].astype(np.int32), cells[1::4].astype(np.float32), cells[2::4].astype(np.float32)
+    return Interactions(np.array([0, *accumulate(map(len, rows))]), items, values, n_items, weights, cells[3::4].copy())

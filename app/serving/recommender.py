@@ -19,7 +19,7 @@ from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
 from app.serving.cold import ColdStarts
 from app.serving.eligibility import Filters, broken_rule, eligible_items
-from app.serving.folding import extended
+from app.serving.folding import LONG_HISTORY, Visit
 from app.serving.histories import Subjects
 from app.serving.live import Live
 from app.serving.replies import rounded
@@ -28,8 +28,8 @@ from app.store.ratings import off_scale
 
 Result = TypeVar("Result")
 
-# Past any of these, the work takes long enough to be worth a thread, so that other requests need not wait.
-_MOST_ITEMS, _MOST_LISTED, _MOST_SEEN = 50_000, 200, 5000
+# Past either of these, the work takes long enough to be worth a thread, so that other requests need not wait.
+_MOST_ITEMS, _MOST_LISTED = 50_000, 200
 
 _RULES = {
     "unknown_item": "No rating, event or description has named this item.",
@@ -67,7 +67,7 @@ class Recommender:
         model = snapshot.ensemble.for_lists(wish.model)
         subject = await self._subjects.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
         if history:
-            subject = extended(subject, self._numbered(history))
+            subject = await self._subjects.after(snapshot, Visit(subject, self._numbered(history)))
         cold = await self._cold.current(snapshot)
         if wish.filters.where:
             await self._live.mirror.load_columns(wish.filters.where)
@@ -132,7 +132,7 @@ class Recommender:
 
     async def _run(self, work: Callable[[], Result], wish: Wish, subject: Subject | None = None) -> Result:
         seen = len(subject.seen) if subject else 0
-        if self._catalogue.size > _MOST_ITEMS or wish.page.stop > _MOST_LISTED or seen > _MOST_SEEN:
+        if self._catalogue.size > _MOST_ITEMS or wish.page.stop > _MOST_LISTED or seen > LONG_HISTORY:
             return await asyncio.to_thread(work)
         return work()
 

@@ -3,16 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
-from itertools import chain
 from typing import Any, ClassVar
 
-import numpy as np
 from sqlalchemy import Engine, Table
 
 from app.data.arrays import Array
 
 Columns = Mapping[str, Sequence[Any]]
-BATCH_ROWS = 50_000
 
 
 class Dialect(ABC):
@@ -57,10 +54,18 @@ class Dialect(ABC):
             while rows := cursor.fetchmany(size):
                 yield rows
 
-    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
-        """Stream a result of numeric columns as matrices; null becomes NaN."""
-        for rows in self.batches(driver, statement, BATCH_ROWS):
-            yield np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1)
+    @staticmethod
+    @abstractmethod
+    def packed(expression: str, whole: bool) -> str:
+        """An aggregate that gives a group's numbers as one value, which is far quicker to fetch than a row for each.
+
+        None may be null. `whole` numbers are 64-bit integers, and any others floats.
+        """
+
+    @staticmethod
+    @abstractmethod
+    def unpacked(packs: Sequence[Any], whole: bool) -> Array:
+        """The numbers of those groups, end to end."""
 
     @abstractmethod
     def streaming_cursor(self, driver: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import cast
 from app.store.database import Database, Result
 from app.store.transaction import Read
 
-_MOST_SECONDS = 0.003
+_MOST_SECONDS = 0.005
 _STEPS_BETWEEN_CHECKS = 1000
 
 

@@ -1,9 +1,9 @@
 """Ratings, events and descriptions as arrays: all of them for training, or some users' for serving."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
-from itertools import chain
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import orjson
@@ -12,22 +12,23 @@ from sqlalchemy import or_, select
 from app.data.arrays import Array, Floats
 from app.data.dataset import Dataset, top_quarter
 from app.data.features import CATEGORIES, Description
-from app.data.sparse import Interactions
+from app.data.sparse import Interactions, offsets_of, pair_order
 from app.store import schema, state
+from app.store.dialect import Dialect
 from app.store.numbering import last_number
 from app.store.transaction import Read
 
-_RATINGS = """SELECT user_number, item_number, rating, coalesce(weight, 1), timestamp
-FROM ratings {} ORDER BY user_number, item_number"""
-_EVENTS = """SELECT user_number, item_number, sum(weight), 1, max(timestamp)
-FROM events {} GROUP BY user_number, item_number ORDER BY user_number, item_number"""
-_OWN_RATINGS = """SELECT item_number, rating, coalesce(weight, 1), timestamp / CAST(1000 AS DOUBLE PRECISION)
-FROM ratings WHERE user_number = ? ORDER BY item_number"""
-_OWN_EVENTS = """SELECT item_number, sum(weight), 1, max(timestamp) / CAST(1000 AS DOUBLE PRECISION)
-FROM events WHERE user_number = ? GROUP BY item_number ORDER BY item_number"""
-_TYPES = np.int32, np.int32, np.float32, np.float32, np.float64
-
-Entry = tuple[int, float, float, float | None]  # an item's number, a value, a weight and epoch seconds
+_UNDATED = -(2**53)
+_TIME = f"coalesce(timestamp, {_UNDATED})"
+_PAIRS_WITH_EVENTS = """(SELECT user_number, item_number, sum(weight) AS strength, max(timestamp) AS timestamp
+FROM events {} GROUP BY user_number, item_number) AS pairs"""
+# For ratings and then events: the rows, and each one's item, value, weight and time.
+_SOURCES = (
+    ("ratings {}", ("item_number", "rating", "coalesce(weight, 1)", _TIME)),
+    (_PAIRS_WITH_EVENTS, ("item_number", "strength", "1", _TIME)),
+)
+_WHOLE = True, False, False, True
+_USERS_AT_A_TIME = 1000
 
 
 class Histories(NamedTuple):
@@ -40,7 +41,10 @@ class Histories(NamedTuple):
 
 def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool = False) -> Dataset:
     shape = last_number(transaction, schema.users) + 1, last_number(transaction, schema.items) + 1
-    ratings, events = (_collect(shape, transaction.numbers(query.format(""))) for query in (_RATINGS, _EVENTS))
+    ratings, events = (
+        _collect(transaction.dialect, np.arange(shape[0]), shape[1], transaction.batches(query, _USERS_AT_A_TIME))
+        for query in _queries(type(transaction.dialect), "")
+    )
     users, items = schema.users.c, schema.items.c
     described = select(items.number, items.categories, items.attributes).where(
         or_(items.categories.is_not(None), items.attributes.is_not(None))
@@ -60,51 +64,18 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
     )
 
 
-def history(transaction: Read, number: int, n_items: int) -> Histories:
-    """One user's. It has `n_items` columns, or more if the user's items need them."""
-    ratings, events = (transaction.sql(query, number).fetchall() for query in (_OWN_RATINGS, _OWN_EVENTS))
-    held = transaction.scalar("SELECT CAST(attributes AS TEXT) FROM users WHERE number = ?", number)
-    return single_history(ratings, events, {0: orjson.loads(held)} if held else {}, n_items)
-
-
-def single_history(
-    ratings: Sequence[Entry], events: Sequence[Entry], attributes: dict[int, Description], n_items: int
-) -> Histories:
-    """From entries in the order of their items."""
-    n_items = max(n_items, ratings[-1][0] + 1 if ratings else 0, events[-1][0] + 1 if events else 0)
-    return Histories(_row(ratings, n_items), _row(events, n_items), attributes)
-
-
-def _row(entries: Sequence[Entry], n_items: int) -> Interactions:
-    if not entries:
-        return _empty_row(n_items)
-    cells = np.fromiter(chain.from_iterable(entries), np.float64, 4 * len(entries))
-    items, values, weights = cells[::4].astype(np.int32), cells[1::4].astype(np.float32), cells[2::4].astype(np.float32)
-    return Interactions(np.array([0, len(entries)]), items, values, n_items, weights, cells[3::4].copy())
-
-
-@lru_cache(4)
-def _empty_row(n_items: int) -> Interactions:
-    return Interactions.from_pairs((1, n_items))
-
-
-def histories(transaction: Read, numbers: list[int]) -> Histories:
-    """`numbers` are distinct and ascending."""
-    shape = len(numbers), last_number(transaction, schema.items) + 1
-    matrices = []
-    for query in (_RATINGS, _EVENTS):
-        rows = np.array(
-            transaction.sql(query.format("WHERE user_number IN ?"), numbers).fetchall(), np.float64
-        ).reshape(-1, 5)
-        users, items, values, weights, times = rows.T
-        matrices.append(
-            Interactions.from_pairs(shape, np.searchsorted(numbers, users), items, values, weights, times / 1000)
-        )
-    held = dict(
-        transaction.sql("SELECT number, CAST(attributes AS TEXT) FROM users WHERE number IN ?", numbers).fetchall()
+def histories(transaction: Read, numbers: list[int], n_items: int) -> Histories:
+    """`numbers` are distinct and ascending. There are `n_items` columns, or more if the users' items need them."""
+    rows, dialect = np.array(numbers), transaction.dialect
+    ratings, events = (
+        _collect(dialect, rows, n_items, [transaction.sql(query, numbers).fetchall()])
+        for query in _queries(type(dialect), "WHERE user_number IN ?")
     )
-    attributes = {row: orjson.loads(held[number]) for row, number in enumerate(numbers) if held.get(number)}
-    return Histories(matrices[0], matrices[1], attributes)
+    width = max(ratings.n_columns, events.n_columns)
+    described = "SELECT number, CAST(attributes AS TEXT) FROM users WHERE number IN ? AND attributes IS NOT NULL"
+    held = transaction.sql(described, numbers).fetchall()
+    attributes = {bisect_left(numbers, number): orjson.loads(text) for number, text in held}
+    return Histories(ratings.resized(width), events.resized(width), attributes)
 
 
 def like_counts(transaction: Read, liked_from: float | None) -> Floats:
@@ -123,12 +94,29 @@ def like_counts(transaction: Read, liked_from: float | None) -> Floats:
     return likes
 
 
-def _collect(shape: tuple[int, int], batches: Iterable[Array]) -> Interactions:
-    """Columns grow in place, so that the peak is little more than the result."""
-    columns: list[Array] = [np.empty(0, type_) for type_ in _TYPES]
-    for batch in batches:
-        for column, values in zip(columns, batch.T, strict=True):
-            column.resize(len(column) + len(batch), refcheck=False)
-            column[-len(batch) :] = values
-    columns[-1] /= 1000
-    return Interactions.from_pairs(shape, *columns)
+@cache
+def _queries(dialect: type[Dialect], condition: str) -> list[str]:
+    """Each gives a row for each user: their number, how many entries they have, and those entries packed."""
+    return [
+        f"SELECT user_number, count(*), {', '.join(map(dialect.packed, fields, _WHOLE))}"
+        f" FROM {rows.format(condition)} GROUP BY user_number ORDER BY user_number"
+        for rows, fields in _SOURCES
+    ]
+
+
+def _collect(dialect: Dialect, users: Array, n_items: int, batches: Iterable[Sequence[Any]]) -> Interactions:
+    """A row for each of the ascending `users`. Columns grow in place, so the peak is little more than the result."""
+    counts = np.zeros(len(users), np.int64)
+    columns: list[Array] = [np.empty(0, type_) for type_ in (np.int32, np.float32, np.float32, np.float64)]
+    for batch in filter(None, batches):
+        numbers, sizes, *packs = zip(*batch, strict=True)
+        rows = users.searchsorted(numbers)
+        counts[rows] = sizes
+        items, values, weights, times = map(dialect.unpacked, packs, _WHOLE)
+        n_items = max(n_items, int(items.max()) + 1)
+        order = pair_order(rows.repeat(sizes), items)  # SQL promises no order within a group
+        seconds = np.where(times == _UNDATED, np.nan, times / 1000)
+        for column, more in zip(columns, (items, values, weights, seconds), strict=True):
+            column.resize(len(column) + len(more), refcheck=False)
+            column[-len(more) :] = more[order]
+    return Interactions(offsets_of(counts), columns[0], columns[1], n_items, columns[2], columns[3])

@@ -2,9 +2,11 @@ from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
+import numpy as np
 import orjson
 from sqlalchemy import URL, Table, create_engine
 
+from app.data.arrays import Array
 from app.store.dialect import Columns, Dialect
 
 _TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
@@ -34,13 +36,21 @@ class PostgreSQL(Dialect):
         # A prepared plan cannot know that a list is long, and may compare every row with every entry.
         long = any(type(each) is list and len(each) > _LONG_LIST for each in parameters)
         statement = statement.replace("IN ?", "= ANY(?)").replace("?", "%s")
-        return driver.execute(statement, values or (), prepare=False if long else None)
+        return driver.execute(statement, values or (), prepare=False if long else None, binary=True)
 
     def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
         types = (table.c[name].type.compile(self.engine.dialect).split(" COLLATE")[0] for name in columns)
         arrays = ", ".join(f"CAST(%s AS {type_}[])" for type_ in types)
         statement = f"INSERT INTO {table.name} ({', '.join(columns)}) SELECT * FROM unnest({arrays}) {on_conflict}"
         return int(driver.execute(statement, list(map(_array, columns.values()))).rowcount)
+
+    @staticmethod
+    def packed(expression: str, whole: bool) -> str:
+        return f"string_agg({'int8send' if whole else 'float8send'}({expression}), '')"
+
+    @staticmethod
+    def unpacked(packs: Sequence[Any], whole: bool) -> Array:
+        return np.frombuffer(b"".join(packs), ">i8" if whole else ">f8")
 
     def scrub(self) -> None:
         """Dead rows and the log are the server's to recycle."""

@@ -3,7 +3,6 @@ import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +11,7 @@ import orjson
 from sqlalchemy import URL, Table, create_engine, event
 
 from app.data.arrays import Array
-from app.store.dialect import BATCH_ROWS, Columns, Dialect
+from app.store.dialect import Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
 _SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 1  # every writer waits with it, so a long reader is not waited for
@@ -93,11 +92,15 @@ class SQLite(Dialect):
                 start = starts[-1] + step
         return written
 
-    def numbers(self, driver: Any, statement: str) -> Iterator[Array]:
-        # Straight from the cursor, each row is freed as soon as it is read, and the garbage collector never runs.
-        with closing(driver.execute(statement)) as cursor:
-            while len(values := np.fromiter(chain.from_iterable(islice(cursor, BATCH_ROWS)), np.float64)):
-                yield values.reshape(-1, len(cursor.description))
+    @staticmethod
+    def packed(expression: str, whole: bool) -> str:
+        integer = f"CAST({expression} AS INTEGER)"  # prints three times as fast as the same number as a float
+        return f"group_concat({expression if whole else f'iif({expression} = {integer}, {integer}, {expression})'})"
+
+    @staticmethod
+    def unpacked(packs: Sequence[Any], whole: bool) -> Array:
+        text = ",".join(packs)
+        return np.fromstring(text, np.int64 if whole or "." not in text else np.float64, sep=",")
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor()

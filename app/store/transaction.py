@@ -7,7 +7,6 @@ from typing import Any
 import orjson
 from sqlalchemy import Connection, Executable, Result, Table
 
-from app.data.arrays import Array
 from app.data.fields import now
 from app.store.dialect import Columns, Dialect
 
@@ -37,9 +36,6 @@ class Read:
 
     def batches(self, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
         return self.dialect.batches(self._driver, statement, size)
-
-    def numbers(self, statement: str) -> Iterator[Array]:
-        return self.dialect.numbers(self._driver, statement)
 
 
 class Write(Read):

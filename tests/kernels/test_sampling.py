@@ -27,7 +27,7 @@ def test_paths_match_gaussian_process_regression_at_and_between_the_knots():
     random = np.random.default_rng(0)
     owners, times = np.repeat(np.int32([0, 2]), 12), random.integers(30, size=24).astype(float)
     weights, observed = random.uniform(0.5, 2, (2, 24)).astype(np.float32)
-    knots, indptr, cells, links = find_knots(np.lexsort((times, owners)), owners, times, 1.0, 3)
+    knots, indptr, cells, gaps = find_knots(np.lexsort((times, owners)), owners, times, 1.0, 3)
     asked = np.repeat(np.int32([0, 1, 2]), 40), np.tile(np.arange(-5.0, 35), 3)
 
     def covariance(who, when):
@@ -35,7 +35,7 @@ def test_paths_match_gaussian_process_regression_at_and_between_the_knots():
 
     def drawn(noise):
         path = np.zeros(len(cells), np.float32)
-        redraw_path(knots, links, weights, observed.copy(), 0.5, noise, path)
+        redraw_path(knots, gaps, weights, observed.copy(), 0.5, noise, path)
         return path
 
     prior, mean = covariance(owners, times), drawn(np.zeros(len(cells), np.float32))

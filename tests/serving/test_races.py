@@ -56,7 +56,7 @@ def interrupt(service, monkeypatch, before=None, after=None):
     read = service.live.mirror.read
 
     async def interrupted(query, *args):
-        if query is not interactions.history:
+        if query is not interactions.histories:
             return await read(query, *args)
         monkeypatch.undo()
         before and await before()
@@ -138,7 +138,7 @@ def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, mon
     async def check():
         for n in many[::500]:
             assert await listed(service, f"v{n}", where={"size": {"in": [n, n + 1]}}) == [f"n{n + 1}"]
-        assert len(service.recommender._subjects._cache) < 10
+        assert len(service.recommender._subjects._recent) < 10
         pairs = [{"user_id": user, "item_id": "i1"} for n in many[:1200] for user in (f"v{n}", "u1", f"u{n % 3}")]
         for n in range(0, 1200, 100):
             rate(database, f"v{n}", f"i{n // 100}")

@@ -77,5 +77,5 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
     assert data.item_features.rows.row_counts.tolist() == [0, 1, 1, 1]
     assert (data.texts, data.liked_from, data.feedback.values.tolist()) == (("", "a", "b", "c"), 3, [0, 0, 1, 1])
 
-    some = database.read(interactions.histories, [2, 3])
+    some = database.read(interactions.histories, [2, 3], 1)
     assert (some.ratings.indptr.tolist(), some.events.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])

@@ -7,10 +7,11 @@ from numpy.random import Generator
 
 from app.data.arrays import Array, Floats
 from app.data.sparse import Interactions, offsets_of
-from app.kernels.drift import find_knots, redraw_path
+from app.kernels.drift import redraw_path
 from app.kernels.opinions import expect_opinions, row_squares, scale_rows
 from app.kernels.ordinal import draw_errors
 from app.models.gibbs.noise import normals, uniforms
+from app.models.gibbs.paths import Stretch
 
 
 class Entries(NamedTuple):
@@ -51,17 +52,17 @@ def observed_shares(confidence: Floats) -> Floats:
     return np.minimum(confidence, np.float32(1))
 
 
-class Path:
-    def __init__(self, order: Array, owners: Array, times: Array, width: float, n_owners: int) -> None:
-        self.knots, self.indptr, self.cells, self.links = find_knots(order, owners, times, width, n_owners)
-        self.values, self.total = np.zeros((2, len(self.cells)), np.float32)
-
-
 class Block:
     """Consecutive rows, few enough to stay in the cache. Its own generator makes draws independent of the threads."""
 
     def __init__(
-        self, ratings: Interactions, rows: slice, places: Array, entries: Entries, widths: Array, random: Generator
+        self,
+        ratings: Interactions,
+        rows: slice,
+        places: Array,
+        entries: Entries,
+        paths: list[Stretch],
+        random: Generator,
     ) -> None:
         """`places` gives each rating's position in the other side's order."""
         span = slice(ratings.indptr[rows.start], ratings.indptr[rows.stop])
@@ -72,9 +73,7 @@ class Block:
         self._masses = row_squares(
             self._indptr, observed_shares(entries.confidence[span]), np.ones(len(self._columns), np.float32)
         )
-        owners, times = np.arange(len(counts), dtype=np.int32).repeat(counts), ratings.times[span]
-        order = np.lexsort((times, owners)) if len(widths) else owners
-        self.paths = [Path(order, owners, times, width, len(counts)) for width in widths]
+        self._paths = paths
 
     def redraw(self, given: Given, evenness: float, simulated: float, keep: bool) -> Evidence:
         """Draw the opinions, the rows' steadiness and their paths, and write the row problem's weights and targets.
@@ -94,18 +93,18 @@ class Block:
 
         np.multiply(precisions, confidence, out=weights)
         squares = row_squares(self._indptr, weights, errors)
-        evidence = Evidence(float(squares.sum()), np.zeros((len(self.paths), 3)), opinions)
+        evidence = Evidence(float(squares.sum()), np.zeros((len(self._paths), 3)), opinions)
         if given.settled:
             change = random.standard_gamma(evenness + self._masses / 2) / (evenness * steadiness + squares / 2)
             steadiness *= change
             scale_rows(self._indptr, change.astype(np.float32), weights)
-        if given.settled and self.paths:
+        if given.settled and self._paths:
             drift += errors
-            for path, variance, found in zip(self.paths, given.variances, evidence.paths, strict=True):
+            for path, variance, found in zip(self._paths, given.variances, evidence.paths, strict=True):
                 noise = normals(random, len(path.values))
-                found[:] = redraw_path(path.knots, path.links, weights, errors, variance, noise, path.values)
+                found[:] = redraw_path(path.knots, path.gaps, weights, errors, variance, noise, path.values)
                 if keep:
-                    path.total += path.values
+                    path.total[:] += path.values[1:]
             drift -= errors
         np.multiply(weights, errors + products, out=targets)
         return evidence

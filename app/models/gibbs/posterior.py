@@ -64,11 +64,12 @@ class Posterior:
         user_rows, coefficients = self._means(users, self._tastes.left, self._biases[0])
         item_rows, _ = self._means(items, self._tastes.right, self._biases[1])
         precision = self._precision((user_rows - users.prior.expected(coefficients))[users.masses > 0, : rank + 1])
-        user_paths, item_paths = users.paths(kept), items.paths(kept)
+        user_paths, item_paths = users.paths.mean(kept), items.paths.mean(kept)
         user_noise, item_noise = (noise / np.float32(kept) for noise in self._noises)
         user_doubts, item_doubts = _unknown_variances(users, items), _unknown_variances(items, users)
         grids = np.array([users.widths, self._drift / kept])
-        item_traits = traits_of(item_noise, items.masses * self._chain.sharpness, item_doubts, item_paths, data.newest)
+        information, newest = items.masses * self._chain.sharpness, np.full(data.n_items, data.newest)
+        item_traits = traits_of(item_noise, information, item_doubts, item_paths, newest)
         typical = float(np.average(user_noise, weights=users.masses + 1e-9))
         solver = OrdinalFoldIn(
             self._chain.levels,
@@ -83,7 +84,7 @@ class Posterior:
         )
         item_factors, item_bias = with_column(item_rows, rank, 1), item_rows[:, rank].copy()
         opinions = FactorScorer(user_rows, item_factors, item_bias, rank, solver)
-        traits = traits_of(user_noise, users.masses / user_noise, user_doubts, user_paths, data.newest)
+        traits = traits_of(user_noise, users.masses / user_noise, user_doubts, user_paths, data.presents)
         return OrdinalScorer(opinions, solver, traits, user_paths)
 
     def _precision(self, departures: Floats) -> Array:

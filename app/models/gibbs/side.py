@@ -7,13 +7,13 @@ from numpy.random import Generator
 
 from app.data.arrays import Array, Floats
 from app.data.sparse import Interactions
-from app.kernels.drift import Paths
 from app.kernels.simd import pad
 from app.models.context import FitContext, equal_ranges
 from app.models.factor_scorer import with_column
 from app.models.gibbs.block import Block, Entries, Given
 from app.models.gibbs.levels import Levels
 from app.models.gibbs.noise import normals
+from app.models.gibbs.paths import SampledPaths
 from app.models.gibbs.prior import Prior
 from app.models.least_squares import RowProblem
 
@@ -49,11 +49,11 @@ class Side:
         self.variances = np.full(len(self.widths), _FIRST_DRIFT)
         self.entries = Entries(levels.of(ratings.values), confidence, *np.zeros((3, len(ratings)), np.float32))
         spans = [slice(*span) for span in equal_ranges(ratings.row_counts + 1, len(ratings) // _BLOCK + 1)]
+        self.paths = SampledPaths(ratings, spans, self.widths)
         self._blocks = [
-            Block(ratings, span, places, self.entries, self.widths, own)
-            for span, own in zip(spans, random.spawn(len(spans)), strict=True)
+            Block(ratings, span, places, self.entries, stretches, own)
+            for span, stretches, own in zip(spans, self.paths.stretches, random.spawn(len(spans)), strict=True)
         ]
-        self._knots = np.sum([[len(path.cells) - 1 for path in block.paths] for block in self._blocks], axis=0)
 
     def redraw(
         self, other: "Side", cuts: Floats, sharpness: float, settled: bool, keep: bool, context: FitContext
@@ -84,18 +84,5 @@ class Side:
         energy, fit, size = evidence.T
         size = size + self.variances / _DRIFT_LIMIT
         stretch = fit / size + self._random.standard_normal(len(size)) / np.sqrt(size)
-        drawn = (energy * stretch**2 + 1e-3) / self._random.chisquare(self._knots + 4)
+        drawn = (energy * stretch**2 + 1e-3) / self._random.chisquare(self.paths.knot_counts + 4)
         self.variances = drawn.clip(1e-5, 1)
-
-    def paths(self, kept: int) -> Paths:
-        """The mean of the kept paths."""
-        indptrs = np.empty((len(self.widths), self.ratings.n_rows + 1), np.int64)
-        cells, values, used = [np.zeros(0, np.int64)], [np.zeros(0, np.float32)], 0
-        for grid, indptr in enumerate(indptrs):
-            row = 0
-            for path in (block.paths[grid] for block in self._blocks):
-                indptr[row : row + len(path.indptr)] = used + path.indptr - 1
-                row, used = row + len(path.indptr) - 1, used + len(path.cells) - 1
-                cells.append(path.cells[1:])
-                values.append(path.total[1:] / np.float32(kept))
-        return self.widths, indptrs, np.concatenate(cells), np.concatenate(values)
