@@ -10,12 +10,14 @@ from collections.abc import Awaitable
 from itertools import count
 from time import perf_counter
 
-from starlette.routing import Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.requests import Request
+from starlette.routing import Route, Router
+from starlette.types import Message, Receive, Scope, Send
 
 from app import logs
 from app.api.guard import Guard, is_admin
 from app.api.problems import problem_for
+from app.api.routing import lean_routes
 from app.api.traffic import UNROUTED, Traffic
 
 _SLOW_SECONDS = 1
@@ -26,8 +28,9 @@ log = logging.getLogger("nextpick.request")
 
 
 class Gateway:
-    def __init__(self, router: ASGIApp, guard: Guard, traffic: Traffic, log_all: bool) -> None:
+    def __init__(self, router: Router, guard: Guard, traffic: Traffic, log_all: bool) -> None:
         self._router, self._guard, self._traffic, self._log_all = router, guard, traffic, log_all
+        self._routes = lean_routes(router.routes)
         self._id_format, self._ids = secrets.token_hex(6).encode() + b"-%x", count(1)
         self._second, self._lines = 0, 0
 
@@ -52,7 +55,13 @@ class Gateway:
         path = scope["path"] = scope["raw_path"].decode("latin-1")
         try:
             self._guard.check(path, headers)
-            await self._router(scope, receive, send_named)
+            for lean in self._routes.get(scope["method"], ()):
+                if found := lean.path_regex.match(path):
+                    scope["route"], scope["path_params"] = lean, found.groupdict()
+                    await (await lean.respond(Request(scope, receive)))(scope, receive, send_named)
+                    break
+            else:  # pages, HEAD, and the replies to a wrong path or method
+                await self._router(scope, receive, send_named)
         except Exception as error:
             if status:
                 raise  # the reply has begun, so only a broken connection can tell the client

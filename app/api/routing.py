@@ -13,7 +13,8 @@ An endpoint's parameters are told apart by name:
 
 import inspect
 import re
-from collections.abc import Callable, Coroutine
+from collections import defaultdict
+from collections.abc import Callable, Coroutine, Iterable
 from typing import Annotated, Any, TypeVar, get_args, get_origin
 from urllib.parse import parse_qsl, unquote
 
@@ -21,6 +22,7 @@ import orjson
 from fastapi import APIRouter, Depends, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from starlette.routing import BaseRoute
 
 from app.api.bodies import MAX_ROWS, Malformed, read_body
 from app.data.fields import parse_id
@@ -36,7 +38,7 @@ _STARTS_AS_ARRAY = re.compile(rb"\s*\[")
 
 
 def _service(request: Request) -> Service:
-    service: Service = request.app.state.service
+    service: Service = request.scope["app"].state.service
     return service
 
 
@@ -49,8 +51,10 @@ class Closed(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=False)
 
 
-def reply(content: object, status: int = 200) -> Response:
-    return Response(orjson.dumps(content), status, media_type="application/json")
+class JsonReply(Response):
+    def __init__(self, content: object, status: int = 200) -> None:
+        self.body, self.status_code, self.background = orjson.dumps(content), status, None
+        self.raw_headers = [(b"content-length", b"%d" % len(self.body)), (b"content-type", b"application/json")]
 
 
 def as_list(body: Row | list[Row]) -> list[Row]:
@@ -58,6 +62,9 @@ def as_list(body: Row | list[Row]) -> list[Row]:
 
 
 class LeanRoute(APIRoute):
+    respond: Callable[[Request], Coroutine[Any, Any, Response]]
+    """The handler without FastAPI's wrapping, for the gateway to call."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         parameters = inspect.signature(self.endpoint).parameters
         endpoint, status = self.endpoint, self.status_code or 200
@@ -65,7 +72,9 @@ class LeanRoute(APIRoute):
         parse_body = _body_parser(parameters["body"]) if "body" in parameters else None
 
         async def handle(request: Request) -> Response:
-            arguments: dict[str, Any] = {name: _path_id(name, raw) for name, raw in request.path_params.items()}
+            arguments: dict[str, Any] = {
+                name: _path_id(name, raw) for name, raw in request.scope["path_params"].items()
+            }
             if "query" in parameters:
                 arguments["query"] = parse_query(request.scope["query_string"])
             elif request.scope["query_string"]:
@@ -79,9 +88,20 @@ class LeanRoute(APIRoute):
             result = await endpoint(**arguments)
             if isinstance(result, Response):
                 return result
-            return Response(status_code=status) if result is None else reply(result, status)
+            return Response(status_code=status) if result is None else JsonReply(result, status)
 
+        self.respond = handle
         return handle
+
+
+def lean_routes(routes: Iterable[BaseRoute]) -> dict[str, list[LeanRoute]]:
+    """By method, in the router's order."""
+    by_method = defaultdict(list)
+    for route in routes:
+        if isinstance(route, LeanRoute):
+            for method in route.methods or ():
+                by_method[method].append(route)
+    return dict(by_method)
 
 
 def new_router(tag: str) -> APIRouter:

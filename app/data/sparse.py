@@ -95,7 +95,13 @@ class Sparse(Stored):
         if len(self.indptr) == 2:
             return self
         span = self.span(row)
+        if span.start == span.stop:
+            return self._empty_row
         return self._taken(span, np.array([0, span.stop - span.start]), self.columns[span], self.n_columns)
+
+    @cached_property
+    def _empty_row(self) -> Self:
+        return self._taken(slice(0), np.zeros(2, np.int64), self.columns[:0], self.n_columns)
 
     def select(self, chosen: Mask) -> Self:
         """Only the chosen entries, in the same shape."""

@@ -1,10 +1,13 @@
 """The loops behind the default list."""
 
+from typing import Any
+
 import numpy as np
 
-from app.kernels.compiler import Array, kernel
+from app.kernels.compiler import Array, inlined, kernel
 from app.kernels.item_regression import Rows
-from app.kernels.simd import LANES, dot, prefetch
+from app.kernels.neighbors import add_rows, table_cells
+from app.kernels.simd import dot
 
 _DAY = 86_400.0
 _SITTING = 3600.0  # entries this close to a user's last one belong to the same visit
@@ -59,62 +62,42 @@ def mix_profiles(indptr: Array, profiles: Array, weights: Array, tables: int) ->
     return inputs
 
 
-@kernel
-def add_rows(table: Rows, history: Rows, user: int, sums: Array) -> None:
-    """sums += Σ_j history[user, j] · table[j]"""
-    indptr, columns, values = table
-    user_indptr, items, inputs = history
-    stop = user_indptr[user + 1]
-    for n in range(user_indptr[user], stop):
-        ahead = items[min(n + 2, stop - 1)]  # rows lie far apart, and each is too short for the processor to foresee
-        for m in range(indptr[ahead], indptr[ahead + 1], LANES):
-            prefetch(columns, m)
-            prefetch(values, m)
-        weight = inputs[n]
-        if weight != 0:
-            for m in range(np.uint64(indptr[items[n]]), np.uint64(indptr[items[n] + 1])):
-                sums[np.uint32(columns[m])] += weight * values[m]
-
-
-@kernel
-def add_shares(table: Rows, history: Rows, user: int, wanted: Array, shares: Array) -> None:
-    """shares[k, n] += what the user's entry n adds to sums[wanted[k]] in `add_rows`. The wanted items are distinct."""
-    indptr, columns, values = table
-    user_indptr, items, inputs = history
-    places = np.zeros(len(indptr), np.int32)
-    for k in range(len(wanted)):
-        places[wanted[k]] = k + 1
-    for n in range(user_indptr[user], user_indptr[user + 1]):
-        if inputs[n] != 0:
-            for m in range(np.uint64(indptr[items[n]]), np.uint64(indptr[items[n] + 1])):
-                place = places[np.uint32(columns[m])]
-                if place:
-                    shares[place - 1, n - user_indptr[user]] += inputs[n] * values[m]
-
-
-@kernel
-def add_tastes(user_factors: Array, item_factors: Array, user: int, weight: float, sums: Array) -> None:
-    """sums += weight · Q p_u"""
-    for i in range(len(sums)):
-        sums[i] += np.float32(weight) * dot(user_factors, user, item_factors, i)
+@inlined
+def _squash_factor(value: Any) -> Any:
+    root = np.sqrt(np.sqrt(np.float32(1) + abs(value)))
+    return np.float32(4) / ((root + np.float32(1)) * (root * root + np.float32(1)))
 
 
 @kernel
 def squash(sums: Array) -> None:
     """Replace each s by 4((1 + |s|)^¼ − 1), keeping its sign: close to log(1 + s), and it runs in vector registers."""
     for i in range(len(sums)):
-        root = np.sqrt(np.sqrt(np.float32(1) + abs(sums[i])))
-        sums[i] = np.float32(4) * sums[i] / ((root + np.float32(1)) * (root * root + np.float32(1)))
+        sums[i] *= _squash_factor(sums[i])
 
 
 @kernel
-def finish_scores(sums: Array, weights: Array, user: int, item_traits: Array, active: Array) -> None:
-    """sums_i = exp(g) · squash(sums_i) + Σ_k w_k · item_traits[k, i], or −∞ for an item that is not active.
+def blend_scores(
+    tables: tuple[Rows, ...],
+    history: tuple[Array, Array, Array],
+    tastes: tuple[Array, Array],
+    weights: Array,
+    item_traits: Array,
+    active: Array,
+    user: int,
+) -> Array:
+    """exp(g) · squash(Σ_t Σ_n inputs[t, n] · tables[t][items[n]] + w · Q p_u) + Σ_k w_k · item_traits[k]
 
-    weights[user] ends with g and then the w_k.
+    n runs over the user's entries of `history`, and weights[user] ends with w, g and the w_k. `tastes` is P and Q,
+    which may be empty. An item that is not active gets −∞.
     """
-    first = weights.shape[1] - len(item_traits)
-    gain = np.exp(weights[user, first - 1])
+    (indptr, items, inputs), (user_factors, item_factors) = history, tastes
+    start, stop, first = indptr[user], indptr[user + 1], weights.shape[1] - len(item_traits)
+    sums = np.zeros(len(active), np.float32)
+    for t in range(len(tables)):
+        add_rows(tables[t], items[start:stop], inputs[t][start:stop], sums)
+    weight, gain = weights[user, first - 2], np.exp(weights[user, first - 1])
+    for i in range(len(item_factors)):
+        sums[i] += weight * dot(user_factors, user, item_factors, i)
     squash(sums)
     for i in range(len(sums)):
         sums[i] = gain * sums[i] if active[i] else np.float32(-np.inf)
@@ -122,3 +105,40 @@ def finish_scores(sums: Array, weights: Array, user: int, item_traits: Array, ac
         weight = weights[user, first + k]
         for i in range(len(sums)):
             sums[i] += weight * item_traits[k, i]
+    return sums
+
+
+@kernel
+def blend_shares(
+    tables: tuple[Rows, ...],
+    own: Array,
+    inputs: Array,
+    tastes: tuple[Array, Array],
+    weight: float,
+    log_gain: float,
+    wanted: Array,
+) -> Array:
+    """The first term of `blend_scores` for distinct `wanted` items (rows), split over the user's `own` (columns).
+
+    `tastes` holds some of `own`, and their shares of Q p_u.
+    """
+    shares, (liked, through_tastes) = np.zeros((len(wanted), len(own)), np.float32), tastes
+    for t in range(len(tables)):
+        cells = table_cells(tables[t], own, wanted, len(tables[t][0]))
+        for k in range(len(wanted)):
+            for n in range(len(own)):
+                shares[k, n] += inputs[t, n] * cells[n, k]
+    n = 0
+    for m in range(len(liked)):
+        while own[n] != liked[m]:
+            n += 1
+        for k in range(len(wanted)):
+            shares[k, n] += weight * through_tastes[k, m]
+    for k in range(len(wanted)):
+        summed = np.float32(0)
+        for n in range(len(own)):
+            summed += shares[k, n]
+        factor = np.exp(log_gain) * _squash_factor(summed)
+        for n in range(len(own)):
+            shares[k, n] *= factor
+    return shares

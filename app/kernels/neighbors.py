@@ -5,11 +5,12 @@ from typing import Any
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
+from app.kernels.simd import LANES, prefetch
 
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
 
-_SIEVE = 8192  # flags on an item number's low bits: most neighbours are ruled out without a search
+_SIEVE = 8192  # slots, by an item number's low bits: they rule out or find most neighbours without a search
 
 
 @inlined
@@ -26,10 +27,12 @@ def _find(columns: Array, start: int, stop: int, wanted: int) -> int:
 
 
 @inlined
-def _mark(sieve: Array, ratings: Sparse, user: Any) -> None:
+def _mark(sieve: Array, ratings: Sparse, user: Any, rated: bool) -> None:
+    """Note in each of the user's slots which of their ratings has it, counted from 1; or, unless `rated`, clear it."""
     indptr, columns, _ = ratings
-    for n in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
-        sieve[np.uint32(columns[n] & (_SIEVE - 1))] = True
+    first = np.uint64(indptr[user])
+    for n in range(first, np.uint64(indptr[user + 1])):
+        sieve[np.uint32(columns[n] & (_SIEVE - 1))] = min(int(np.int64(n - first)) + 1, 0xFFFF) * rated
 
 
 @inlined
@@ -42,8 +45,11 @@ def _rated_neighbors(table: Sparse, ratings: Sparse, sieve: Array, item: Any, us
     rating_indptr, columns, _ = ratings
     count = 0
     for n in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
-        if sieve[np.uint32(neighbors[n] & (_SIEVE - 1))]:
-            at = _find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
+        place = sieve[np.uint32(neighbors[n] & (_SIEVE - 1))]
+        if place:
+            at = rating_indptr[user] + int(place) - 1
+            if columns[np.uint64(at)] != neighbors[n]:
+                at = _find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
             found[count, 0], found[count, 1] = n, at
             count += at >= 0
             if count == len(found):
@@ -58,12 +64,12 @@ def neighbor_predictions(
     """b_ui + Σ ρ_ij (r_uj − b_uj) / (damping + Σ|ρ_ij|) for each pair, where b_ui = biases[0][u] + biases[1][i]."""
     (_, neighbors, similarities), values, (user_bias, item_bias) = table, ratings[2], biases
     predictions, found = np.empty(len(users), np.float32), np.empty((limit, 2), np.int64)
-    sieve = np.zeros(_SIEVE, np.bool_)
+    sieve = np.zeros(_SIEVE, np.uint16)
     for pair in range(len(users)):
         user, item = users[pair], items[pair]
         if pair == 0 or user != users[pair - 1]:
-            sieve[:] = False
-            _mark(sieve, ratings, user)
+            _mark(sieve, ratings, users[max(pair - 1, 0)], False)
+            _mark(sieve, ratings, user, True)
         count, summed, weight = _rated_neighbors(table, ratings, sieve, item, user, found), 0.0, damping
         for t in range(count):
             n, at = found[t, 0], found[t, 1]
@@ -80,8 +86,8 @@ def neighbor_shares(
     """The terms of `neighbor_predictions` for the one user in `ratings`: a row per item, and a column per rating."""
     similarities = table[2]
     shares, found = np.zeros((len(items), len(residuals)), np.float32), np.empty((limit, 2), np.int64)
-    sieve = np.zeros(_SIEVE, np.bool_)
-    _mark(sieve, ratings, 0)
+    sieve = np.zeros(_SIEVE, np.uint16)
+    _mark(sieve, ratings, 0, True)
     for row in range(len(items)):
         count, weight = _rated_neighbors(table, ratings, sieve, items[row], 0, found), damping
         for t in range(count):
@@ -168,15 +174,32 @@ def slope_row(table: Sparse, gaps: Array, rated: Array, values: Array, size: int
     return sums
 
 
+@inlined
+def _prefetch_row(table: Sparse, row: Any) -> None:
+    """Rows lie far apart, and each is too short for the processor to foresee."""
+    indptr, columns, values = table
+    for m in range(indptr[row], indptr[row + 1], LANES):
+        prefetch(columns, m)
+        prefetch(values, m)
+
+
+@kernel
+def add_rows(table: Sparse, rows: Array, weights: Array, sums: Array) -> None:
+    """sums += Σ_n weights[n] · table[rows[n]]"""
+    indptr, columns, values = table
+    for n in range(len(rows)):
+        _prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        weight = weights[n]
+        if weight != 0:
+            for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
+                sums[np.uint32(columns[m])] += weight * values[m]
+
+
 @kernel
 def weighted_rows(table: Sparse, rows: Array, weights: Array, size: int) -> Array:
-    """Σ_n weights[n] · table[rows[n]] as a dense vector, with −∞ wherever no row has an entry."""
-    indptr, columns, values = table
+    """The same sum as a new vector, with −∞ wherever no row has an entry."""
     sums = np.zeros(size, np.float32)
-    for n in range(len(rows)):
-        if weights[n] != 0:
-            for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
-                sums[np.uint32(columns[m])] += weights[n] * values[m]
+    add_rows(table, rows, weights, sums)
     for j in range(size):
         sums[j] = sums[j] if sums[j] != 0 else np.float32(-np.inf)
     return sums
@@ -186,11 +209,15 @@ def weighted_rows(table: Sparse, rows: Array, weights: Array, size: int) -> Arra
 def table_cells(table: Sparse, rows: Array, wanted: Array, size: int) -> Array:
     """table[rows][:, wanted] as a dense matrix; the wanted columns are distinct."""
     indptr, columns, values = table
-    place = np.zeros(size, np.int32)
+    place = np.zeros(size, np.uint32)
     for n in range(len(wanted)):
         place[wanted[n]] = n + 1
-    cells = np.zeros((len(rows), len(wanted) + 1), np.float32)  # column 0 takes every entry that is not wanted
+    cells = np.empty((len(rows), len(wanted)), np.float32)
+    line = np.zeros(len(wanted) + 1, np.float32)  # its first cell takes every entry that is not wanted
     for n in range(len(rows)):
-        for m in range(indptr[rows[n]], indptr[rows[n] + 1]):
-            cells[n, place[columns[m]]] = values[m]
-    return cells[:, 1:]
+        _prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
+            line[place[np.uint32(columns[m])]] = values[m]
+        for k in range(len(wanted)):
+            cells[n, k], line[k + 1] = line[k + 1], 0
+    return cells

@@ -26,7 +26,7 @@ class ImplicitFoldIn(FoldIn):
     strength: Strength
 
     def problem(self, data: Dataset, scorer: FactorScorer) -> RowProblem:
-        return _problem(_likes(data, self.alpha, self.strength), self.precision)
+        return _problem(self.strength.of_likes(data.feedback, self.alpha), self.precision)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +57,7 @@ class IALS(ModelConfig):
 
     def fit(self, data: Dataset, context: FitContext) -> ImplicitScorer:
         strength = Strength.learn(data.feedback)
-        by_user = _likes(data, self.alpha, strength)
+        by_user = strength.of_likes(data.feedback, self.alpha)
         by_item, _ = by_user.transpose()
         ridge = self.regularization * _noise_level(by_user, by_item)
         random = np.random.default_rng(self.seed)
@@ -83,13 +83,8 @@ class IALS(ModelConfig):
         return precision
 
 
-def _likes(data: Dataset, alpha: float, strength: Strength) -> Sparse:
-    """c − 1 for each liked pair."""
-    liked = data.feedback.select(data.feedback.values > 0)
-    return Sparse(liked.indptr, liked.columns, np.float32(alpha) * strength.of(liked), liked.n_columns)
-
-
 def _problem(likes: Sparse, precision: Floats) -> RowProblem:
+    """`likes` holds c − 1."""
     no_ridge = np.zeros(likes.n_rows, np.float32)
     return RowProblem(likes.indptr, likes.columns, likes.values, 1 + likes.values, precision, no_ridge)
 

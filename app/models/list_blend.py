@@ -1,15 +1,17 @@
 """The default list: `next_item`, `ease`, `ials`, co-occurrence and trends, weighed for each user."""
 
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
-from app.data.arrays import Array, Floats, Numbers
+from app.data.arrays import Array, Floats, Numbers, Offsets
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.kernels.list_blend import add_rows, add_shares, add_tastes, finish_scores, mix_profiles, squash
+from app.kernels.item_regression import Rows
+from app.kernels.list_blend import blend_scores, blend_shares, mix_profiles, squash
 from app.kernels.neighbors import table_cells
 from app.models.base import ModelConfig, Scorer
 from app.models.context import FitContext
@@ -34,6 +36,7 @@ _USUAL_WEIGHTS = {
 }
 _NEIGHBORS = 100
 _UNLIKE = 0.01  # the least cosine between tastes, so that unlike items still rank by their audiences
+_EMPTY = np.zeros((0, 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +53,7 @@ class ListBlend(Scorer):
     units: Floats  # one for each of `names`
     coefficients: Floats  # USER_TRAITS by `names`
     weights: Floats  # users by `names`, units included
-    inputs: tuple[Sparse, ...]  # one for each table
+    history: tuple[Offsets, Numbers, Floats]  # the users' offsets, their items, and a row of inputs for each table
 
     @property
     def names(self) -> list[str]:
@@ -68,36 +71,32 @@ class ListBlend(Scorer):
         feedback = data.feedback
         weights = self.signals.user_traits(feedback) @ coefficients * self.units
         mixed = mix_profiles(feedback.indptr, self.signals.profiles(feedback), weights, len(self.tables))
-        inputs = tuple(Sparse(feedback.indptr, feedback.columns, each, feedback.n_columns) for each in mixed)
-        return type(self)(self.tables, self.neighbors, ials, self.signals, self.units, coefficients, weights, inputs)
+        history = feedback.indptr, feedback.columns, mixed
+        return type(self)(self.tables, self.neighbors, ials, self.signals, self.units, coefficients, weights, history)
+
+    @property
+    def _tables(self) -> tuple[Rows, ...]:
+        return tuple(map(attrgetter("arrays"), self.tables.values()))
+
+    def _span(self, user: int) -> slice:
+        return slice(*self.history[0][user : user + 2].tolist())
 
     def scores(self, data: Dataset, user: int) -> Floats:
-        sums = np.zeros(self.neighbors.n_columns, np.float32)
-        for table, inputs in zip(self.tables.values(), self.inputs, strict=True):
-            add_rows(table.arrays, inputs.arrays, user, sums)
-        if self.ials:
-            weight = self.weights[user, len(self.tables) * len(PROFILES)]
-            add_tastes(self.ials.user_factors, self.ials.item_factors, user, weight, sums)
-        finish_scores(sums, self.weights, user, self.signals.item_traits, self.signals.active)
-        return sums
+        tables, signals = self._tables, self.signals
+        tastes = (self.ials.user_factors, self.ials.item_factors) if self.ials else (_EMPTY, _EMPTY)
+        return blend_scores(tables, self.history, tastes, self.weights, signals.item_traits, signals.active, user)
 
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
         """The shares add up to the score less its item traits."""
-        span, column = self.inputs[0].span(user), len(self.tables) * len(PROFILES)
-        own = self.inputs[0].columns[span]
-        shares = np.zeros((len(items), len(own)), np.float32)
-        for table, inputs in zip(self.tables.values(), self.inputs, strict=True):
-            add_shares(table.arrays, inputs.arrays, user, items, shares)
-        if self.ials:
-            liked, through_tastes = self.ials.explain(data, user, items)
-            shares[:, own.searchsorted(liked)] += self.weights[user, column] * through_tastes
-        sums = shares.sum(axis=1, keepdims=True)
-        slopes = np.divide(squashed(sums), sums, out=np.ones_like(sums), where=sums != 0)
-        return own, shares * (np.exp(self.weights[user, column + 1]) * slopes)
+        tables, span = self._tables, self._span(user)
+        own, inputs, column = self.history[1][span], self.history[2][:, span].copy(), len(tables) * len(PROFILES)
+        tastes = self.ials.explain(data, user, items) if self.ials else (own[:0], _EMPTY)
+        weight, log_gain = self.weights[user, column : column + 2].tolist()
+        return own, blend_shares(tables, own, inputs, tastes, weight, log_gain, items)
 
     def evidence(self, user: int, profiles: Floats, items: Numbers) -> Floats:
         """What the weights before g multiply, for distinct items (columns), given the user's columns of profiles."""
-        own = self.inputs[0].columns[self.inputs[0].span(user)]
+        own = self.history[1][self._span(user)]
         rows = [profiles @ table_cells(table.arrays, own, items, table.n_columns) for table in self.tables.values()]
         tastes = self.ials.item_factors[items] @ self.ials.user_factors[user] if self.ials else np.zeros(len(items))
         evidence = np.vstack([*rows, tastes], dtype=np.float32)
@@ -145,7 +144,8 @@ class ListRecipe(ModelConfig):
         signals, names = Signals.learn(data.feedback, interest), _names(tables)
         units = np.array([_UNITS.get(name.partition(".")[0], 1) for name in names], np.float32)
         coefficients = self.coefficients(names)
-        for_nobody = ListBlend(tables, neighbors, ials, signals, units, coefficients, coefficients[:0], ())
+        no_history = np.zeros(1, np.int64), np.zeros(0, np.int32), _EMPTY
+        for_nobody = ListBlend(tables, neighbors, ials, signals, units, coefficients, _EMPTY, no_history)
         return for_nobody.reweighed(data, coefficients)
 
     def coefficients(self, names: list[str]) -> Floats:

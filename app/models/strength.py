@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.data.arrays import Floats, Stored
-from app.data.sparse import Interactions
+from app.data.sparse import Interactions, Sparse
+from app.kernels.strength import liked_strengths, strengths
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,4 +20,10 @@ class Strength(Stored):
         return cls((float(np.median(feedback.weights)) if len(feedback) else 0) or 1.0)
 
     def of(self, feedback: Interactions) -> Floats:
-        return np.asarray(np.log2(1 + np.divide(feedback.weights, self.typical, dtype=np.float64)), np.float32)
+        return strengths(feedback.weights, self.typical)
+
+    def of_likes(self, feedback: Interactions, unit: float) -> Sparse:
+        """Only the liked pairs, each with `unit` times its strength."""
+        return Sparse(
+            *liked_strengths(feedback.arrays, feedback.weights, self.typical, float(unit)), feedback.n_columns
+        )

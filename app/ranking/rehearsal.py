@@ -6,6 +6,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
+from app.kernels.selection import round_off
 from app.kernels.terms import favour_popular
 from app.ranking.content import Content
 from app.ranking.ensemble import Audience, Ensemble
@@ -40,4 +41,5 @@ def rehearse_catalogue() -> None:
     Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
+    round_off(ones, 1.0)
     leading(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

@@ -1,12 +1,13 @@
 """A list is filled from tiers of scores, best source first, and every tier is held to the same eligible items."""
 
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
-from app.kernels.selection import best, strongest
+from app.kernels.selection import best, round_off, strongest
 from app.kernels.terms import favour_popular
 from app.ranking.content import Content
 from app.ranking.ensemble import POPULAR, Ensemble, Source
@@ -16,6 +17,7 @@ from app.ranking.placement import Explain, Placement
 REASONS = 3
 _EXPLAINED_AT_ONCE = 100  # each takes a row as long as the user's history
 _TIE_BREAK = 1e-3
+_CONTRIBUTES = itemgetter(1)
 
 Reasons = list[list[tuple[int, float]]]
 """For each listed item, some of the user's own with their contributions, largest first."""
@@ -73,10 +75,8 @@ class Picks(NamedTuple):
 def leading(own: Numbers, contributions: Floats, barred: Mask, signed: bool = False) -> Reasons:
     """The largest positive contributions to each row or, if `signed`, the largest either way."""
     items, values = strongest(np.ascontiguousarray(contributions, np.float32), own, barred, REASONS, signed)
-    return [
-        [pair for pair in zip(*row, strict=True) if pair[1]]
-        for row in zip(items.tolist(), (np.rint(values * 1e6) / 1e6).tolist(), strict=True)
-    ]
+    pairs = list(zip(items.ravel().tolist(), round_off(values.ravel(), 1e6).tolist(), strict=True))
+    return [list(filter(_CONTRIBUTES, pairs[first : first + REASONS])) for first in range(0, len(pairs), REASONS)]
 
 
 def fill(tiers: Iterator[Tier], eligible: Mask, n: int) -> Picks:

@@ -156,10 +156,7 @@ class Recommender:
             {"item_id": item_id, "score": score, "predicted_rating": rating, "source": source}
             for item_id, score, rating, source in zip(*columns, strict=False)
         ]
-        if catalogue.titles.filled:
-            for entry, title in zip(entries, catalogue.titles.texts(items), strict=True):
-                if title:
-                    entry["title"] = title
+        replies.add_titles(catalogue, items, entries)
         return entries
 
     def _numbered(self, history: Sequence[tuple[str, float | None]]) -> list[tuple[int, float | None]]:

@@ -1,12 +1,13 @@
 """The shapes of serving's answers."""
 
+from itertools import accumulate, chain, pairwise
 from typing import Annotated, NotRequired
 
-import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.data.arrays import Floats
+from app.kernels.selection import round_off
 from app.ranking.ensemble import Source
 from app.ranking.tiers import Reasons
 from app.serving.catalogue import Catalogue
@@ -94,20 +95,23 @@ class Standing(TypedDict):
 
 def rounded(values: Floats) -> list[float]:
     """Without the digits that float32 never had."""
-    return (np.rint(np.multiply(values, 1e4, dtype=np.float64)) / 1e4).tolist()  # type: ignore[no-any-return]
+    return round_off(values, 1e4).tolist()  # type: ignore[no-any-return]
 
 
 def worded(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
     """With ids and titles for numbers."""
-    items = list({item for row in reasons for item, _ in row})
-    names = dict(zip(items, zip(catalogue.ids.texts(items), catalogue.titles.texts(items), strict=True), strict=True))
-    rows = []
-    for row in reasons:
-        because: list[Reason] = []
-        for item, contribution in row:
-            item_id, title = names[item]
-            because.append({"item_id": item_id, "contribution": contribution})
+    pairs = list(chain.from_iterable(reasons))
+    items = [item for item, _ in pairs]
+    flat: list[Reason] = [
+        {"item_id": item_id, "contribution": pair[1]}
+        for item_id, pair in zip(catalogue.ids.texts(items), pairs, strict=True)
+    ]
+    add_titles(catalogue, items, flat)
+    return [flat[start:stop] for start, stop in pairwise([0, *accumulate(map(len, reasons))])]
+
+
+def add_titles(catalogue: Catalogue, items: list[int], described: list[Entry] | list[Reason]) -> None:
+    if catalogue.titles.filled:
+        for each, title in zip(described, catalogue.titles.texts(items), strict=True):
             if title:
-                because[-1]["title"] = title
-        rows.append(because)
-    return rows
+                each["title"] = title

@@ -5,7 +5,7 @@ from pydantic import Field, StrictBool, model_validator
 from typing_extensions import TypedDict
 
 from app.api.routes.models import check_fittable
-from app.api.routing import Closed, TheService, new_router, reply
+from app.api.routing import Closed, JsonReply, TheService, new_router
 from app.data.fields import iso, iso_or_none
 from app.files.options import Summary
 from app.serving.service import Service
@@ -96,7 +96,7 @@ def shown(job: jobs.Job) -> Job:
 
 
 async def job_reply(service: Service, job: jobs.Job, wait: bool) -> Response:
-    return reply(shown(await service.job(job.job_id, wait=True))) if wait else reply(shown(job), 202)
+    return JsonReply(shown(await service.job(job.job_id, wait=True))) if wait else JsonReply(shown(job), 202)
 
 
 @router.post("/admin/retrain", status_code=202, response_model=Job, responses=JOB_REPLIES)
