@@ -11,7 +11,7 @@ from app.errors import TooLarge
 
 Kind = Literal["ratings", "events", "items", "users"]
 Format = Literal["csv", "jsonl", "parquet"]
-DateOrder = Literal["dmy", "mdy"]
+DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 TimeUnit = Literal["epoch", "days"]
 
@@ -30,7 +30,7 @@ HELP = {
     "columns": "What the columns hold, in order (user_id,item_id,-,rating) or by header (user_id=Kunde,rating=Note).",
     "separator": "What stands between cells: a few characters, or tab, space, comma, semicolon or pipe.",
     "encoding": "The text's encoding, such as utf-8 or cp1252.",
-    "date_order": "Whether 03/04/2021 has the day first (dmy) or the month (mdy).",
+    "date_order": "Whether 03/04/21 has the day first (dmy), the month (mdy) or the year (ymd).",
     "decimal": "The decimal mark, which settles what 1,234 and 1.234 mean.",
     "time_unit": "Whether times such as 44269 count from 1970 (epoch) or are a spreadsheet's days.",
     "sheet": "The name of the workbook's sheet.",

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 import polars as pl
 
-from app.data.fields import DAY, MILLISECONDS_FROM
+from app.data.fields import DAY, MILLISECONDS_FROM, latest
 from app.files.options import DateOrder, ReadOptions
 from app.files.report import Report, ambiguous, shown
 from app.files.table import LINE, Table
@@ -19,6 +19,7 @@ _SPELT = (
     r" ?(?P<half>am|pm)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>[01][0-9]):?(?P<minutes>[0-5][0-9])?)?)?$"
 )
 _YEAR_LAST = r"^([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/., ] ?[0-9]{2}"
+_THREE_NUMBERS = r"^(?P<a>[0-9]{1,2})[-/. ] ?(?P<b>[0-9]{1,2})[-/., ] ?(?P<c>[0-9]+)"
 _COMPACT = r"^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?$"
 _COMMON = ("%Y-%m-%dT%H:%M:%S%.fZ", "%Y-%m-%d %H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%d")
 _SPREADSHEET_1970 = 25_569  # in a spreadsheet's count of days
@@ -33,6 +34,7 @@ class Times:
     def __init__(self, table: Table, options: ReadOptions, report: Report) -> None:
         self._table, self._report = table, report
         self._order, self._unit = options.date_order, options.time_unit
+        self._year_in_doubt = options.date_order is None
 
     def parse(self, cells: pl.Series) -> pl.Series:
         """Null where a cell is in none of the forms. Each step takes only what the earlier ones left."""
@@ -88,22 +90,41 @@ class Times:
         plain = distinct.str.to_lowercase().str.replace_all(r"\s+", " ")
         parts = plain.str.extract_groups(_SPELT).struct.unnest()
         a, b, c = (pl.col(name).cast(pl.Int64, strict=False) for name in "abc")
-        year_first, short_year = pl.col("a").str.contains("^[0-9]{4}$"), pl.col("c").str.len_bytes() == 2
+        told_first = pl.lit(self._order == "ymd") & (pl.col("c").str.len_bytes() <= 2)
+        year_first = pl.col("a").str.contains("^[0-9]{4}$") | (told_first & pl.col("a").str.contains("^[0-9]{2}$"))
         unsure = ~year_first & a.is_not_null() & b.is_not_null()
-        if parts.select((unsure & (a != b)).any()).item():
+        if self._year_in_doubt and parts.select((unsure & (c < 100)).any()).item():
+            self._rule_out_year_first()
+            self._year_in_doubt = False
+        if self._order != "ymd" and parts.select((unsure & (a != b)).any()).item():
             self._order = self._order or self._settle()
             self._report.note(f"Dates have the {'day' if self._order == 'dmy' else 'month'} first.")
         month_first = ~year_first & (a.is_null() | (unsure & pl.lit(self._order == "mdy")))
         named = pl.coalesce(pl.col(name).str.head(3).replace_strict(_MONTHS, default=None) for name in "ab")
-        century = pl.when(c + 2000 > datetime.now(UTC).year + 1).then(1900).otherwise(2000)
-        year = pl.when(year_first).then(a).when(short_year).then(c + century).when(c >= 1000).then(c)
+        year = _year(pl.when(year_first).then("a").otherwise("c"))
         month = pl.coalesce(named, pl.when(month_first).then(a).otherwise(b))
         day = pl.when(year_first).then(c).when(month_first).then(b).otherwise(a)
         date = pl.format("{}-{}-{}", year, month, day).str.to_datetime("%Y-%m-%d", time_unit="ms", strict=False)
-        # 21-03-14 could as well begin with its year.
-        clear = ~(unsure & short_year & pl.lit(plain).str.contains("^[0-9]+-"))
+        clear = ~(unsure & pl.lit(self._order == "ymd"))
         times = parts.select(pl.when(clear).then(date.dt.epoch("ms") + _since_midnight())).to_series()
         return cells.replace_strict(distinct, times, default=None, return_dtype=pl.Int64)
+
+    def _rule_out_year_first(self) -> None:
+        """21/03/14 may be in 2021, unless some date in its column makes sense only with the year last."""
+        a, b, c = (pl.col(name) for name in "abc")
+        first = (a.str.len_bytes() == 2) & _is_past(a, b, c)
+        last = (c.str.len_bytes() == 4) | _is_past(c, b, a) | _is_past(c, a, b)
+        doubtful = None
+        for cells in self._table.column("timestamp"):
+            cells = cells.hstack(cells["cell"].str.extract_groups(_THREE_NUMBERS).struct.unnest())
+            if len(cells.filter(last & ~first)):
+                return
+            doubtful = doubtful or next(cells.filter(first & (a != c)).select(LINE, "cell").iter_rows(), None)
+        if doubtful:
+            raise ambiguous(
+                f"line {doubtful[0]}, column timestamp: {shown(doubtful[1])} may begin with its year; settle it with"
+                " --date-order dmy, mdy or ymd"
+            )
 
     def _settle(self) -> DateOrder:
         doubtful, dotted = None, True
@@ -127,6 +148,18 @@ class Times:
             return "dmy"
         where = f"line {doubtful[0]}, column timestamp: in {shown(doubtful[1])}" if doubtful else "in the dates"
         raise ambiguous(f"{where} day and month cannot be told apart; settle it with --date-order dmy or mdy")
+
+
+def _year(digits: pl.Expr) -> pl.Expr:
+    year = digits.cast(pl.Int64, strict=False)
+    century = pl.when(year + 2000 > datetime.now(UTC).year + 1).then(1900).otherwise(2000)
+    return pl.when(digits.str.len_bytes() == 2).then(year + century).when(year >= 1000).then(year)
+
+
+def _is_past(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
+    """Whether this is a date from 1969 to today, for a year of two digits."""
+    date = pl.format("{}-{}-{}", year, month, day).str.to_datetime("%y-%m-%d", time_unit="ms", strict=False)
+    return (date.dt.epoch("ms") <= latest()).fill_null(False)
 
 
 def _iso(cells: pl.Series) -> pl.Series:

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from app.config import Scale
 from app.data.fields import iso, parse_id
 from app.errors import InvalidInput, TooLarge
-from app.files import source
+from app.files import source, times
 from app.files.arrays import read_interactions
 
 MARCH_14, APRIL_2 = 1_615_680_000_000, 1_617_321_600_000
@@ -312,3 +312,31 @@ def test_an_id_guarded_for_a_spreadsheet_and_a_date_with_a_comma_are_read(read):
 
 def test_a_header_under_given_columns_is_known_by_one_usual_name(read):
     assert read("Nr,Name\ndune,Dune\n", "items", columns="item_id,title")[0] == [{"item_id": "dune", "title": "Dune"}]
+
+
+def dated(*dates):
+    return "user,item,rating,date\n" + "".join(f"a,{item},1,{date}\n" for item, date in enumerate(dates))
+
+
+@pytest.mark.parametrize(
+    "dates", ["21/03/14", "21-03-14", "21.03.14", "21/3/14 21/4/2", "21/03/14 21/02/30", "21/03/14 98/12/01"]
+)
+def test_a_date_that_may_begin_with_its_year_is_refused_until_the_order_is_given(read, dates):
+    with pytest.raises(InvalidInput, match=r"line 2.*its year.*--date-order"):
+        read(dated(*dates.split()))
+    assert read(dated(*dates.split()), date_order="ymd", skip_bad_rows=True)[0][0][3] == MARCH_14
+
+
+@pytest.mark.parametrize(
+    "dates",
+    ["3/14/21", "03/14/21", "14-Mar-21", "14/03/21 2/04/21", "14.03.21 02.04.2021", "14-03-21 14-03-20 25-03-21"],
+)
+def test_a_short_year_is_last_where_it_cannot_be_first(read, monkeypatch, dates):
+    monkeypatch.setattr(times, "latest", lambda: APRIL_2)
+    monkeypatch.setattr(source, "BLOCK_BYTES", 40)
+    assert read(dated(*dates.split()))[0][0][3] == MARCH_14
+
+
+def test_a_date_against_the_given_order_is_a_bad_row(read):
+    with pytest.raises(InvalidInput, match=r"line 3.*not a time"):
+        read(dated("21/03/14", "03/04/2021"), date_order="ymd")
