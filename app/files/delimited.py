@@ -16,6 +16,7 @@ from app.files.table import FAULT, LINE
 
 # Rarer in text first: where two fit equally, that one is no accident.
 _SEPARATORS = {"::": "'::'", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "pipes", " ": "spaces"}
+_IN_PROSE = (",", ";", " ")  # so a quoted text of several lines may look like rows by chance
 _HEAD_CHARACTERS = 100_000
 
 _OPENED = ' *"(?:[^"]|"")*'
@@ -97,9 +98,18 @@ def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.
     inner = raw.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
     unquoted = pl.when(raw.str.contains(f"^{_QUOTED}$")).then(inner).when(raw != "").then(raw)
     unclosed = pl.col(CELLS).list.eval(pl.element().str.contains('^ *"[^"]*$')).list.any()
-    frame = pl.DataFrame({LINE: spans.cum_sum() - spans + line, CELLS: pieces}).select(
-        LINE,
-        pl.when(unclosed).then(pl.lit("has a quote that opens and never closes")).alias(FAULT),
-        pl.col(CELLS).list.eval(unquoted),
+    fault: pl.Expr = pl.when(unclosed).then(pl.lit("has a quote that opens and never closes"))
+    if separator not in _IN_PROSE and (spans > 1).any():
+        cause = pl.format("has a quote that takes in the rows down to line {}", pl.col(LINE) + spans - 1)
+        fault = pl.coalesce(fault, pl.when(_joins_rows(rows, separator, pieces.list.len())).then(cause))
+    frame = pl.DataFrame({LINE: spans.cum_sum() - spans + line, CELLS: pieces})
+    return frame.select(LINE, fault.alias(FAULT), pl.col(CELLS).list.eval(unquoted)), rest, line + int(spans.sum())
+
+
+def _joins_rows(rows: pl.Series, separator: str, widths: pl.Series) -> pl.Series:
+    """Whether a row's first and last lines are each a whole row, as when `"Heroes` is closed by a later `12"`."""
+    first, last = (
+        rows.str.extract(end).str.count_matches(separator, literal=True) + 1 == widths
+        for end in (r"^([^\r\n]*)[\r\n]", r"[\r\n]([^\r\n]*)$")
     )
-    return frame, rest, line + int(spans.sum())
+    return first & last

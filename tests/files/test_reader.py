@@ -340,3 +340,11 @@ def test_a_short_year_is_last_where_it_cannot_be_first(read, monkeypatch, dates)
 def test_a_date_against_the_given_order_is_a_bad_row(read):
     with pytest.raises(InvalidInput, match=r"line 3.*not a time"):
         read(dated("21/03/14", "03/04/2021"), date_order="ymd")
+
+
+@pytest.mark.parametrize("separator", ["\t", "::", "|"])
+def test_a_stray_quote_does_not_swallow_rows(read, separator):
+    content = 'id,title,year\n1,"Two\nlines",1\n2,"Heroes,2\n3,Low,3\r\n4,Single 12",4\n'.replace(",", separator)
+    with pytest.raises(InvalidInput, match=r"line 4: has a quote .* down to line 6"):
+        read(content, "items")
+    assert [row["item_id"] for row in read(content, "items", skip_bad_rows=True)[0]] == ["1"]
