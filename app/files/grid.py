@@ -1,5 +1,6 @@
 """Rows of cells, as delimited text and workbooks have them: finding the header, and checking rows against it."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
@@ -18,6 +19,7 @@ CELLS = "cells"
 _HEAD_ROWS = 100
 _HEADER_WITHIN = 30
 _MOST_COLUMNS = 1000
+_NUMBERED_NAME = re.compile(r"(col|column|field|var|v|x)[ _]?[0-9]", re.IGNORECASE)
 _USUAL_ORDER: dict[Kind, list[str]] = {
     "ratings": ["user_id", "item_id", "rating", "timestamp"],
     "events": ["user_id", "item_id", "type", "timestamp"],
@@ -138,7 +140,21 @@ def _usual_names(body: list[Row], roles: Roles) -> list[str]:
         fits = (width < 3 or not first[2][:1].isdigit()) and not any(_is_set_apart(body, at) for at in range(width))
     if not fits or roles.missing(dict(enumerate(order[:width]))):
         raise roles.unnamed(roles.missing(roles.fields(first)), first)
+    if _may_be_header(body):
+        raise ambiguous(
+            f"line {body[0].line} may be a header or a row ({', '.join(map(shown, first[:width]))}): say which with"
+            f" --columns, by header (user_id=…,item_id=…) or, if there is none, in order ({','.join(order[:width])})"
+        )
     return order[:width]
+
+
+def _may_be_header(rows: list[Row]) -> bool:
+    """Whether the first row is all words or names such as `Column1`, none of which comes again in its column."""
+    first = rows[0].cells
+    if any(any(map(str.isdigit, cell)) and not _NUMBERED_NAME.fullmatch(cell) for cell in first):
+        return False
+    below = (row.cells for row in rows if row.cells != first)
+    return not any(name and name == cell for cells in below for name, cell in zip(first, cells, strict=False))
 
 
 def _header_under_given_names(rows: list[Row], roles: Roles) -> Row | None:
@@ -154,7 +170,13 @@ def _header_under_given_names(rows: list[Row], roles: Roles) -> Row | None:
     named = {at for at, _ in found.items() & fields.items()}
     if any(fields[at] in ("title", "categories") for at in named) and not _has_digits(first):  # `Nr,Name`
         return first
-    if not roles.keeps_extras and not _has_digits(first) and (len(wide) == 1 or _has_digits(wide[1])):
+    if not roles.keeps_extras and named.intersection(ids) and _may_be_header(wide):  # `user,thing`
+        return first
+    if roles.kind == "events":  # a row may be all words, so one id such as `1984` below it shows nothing
+        differs = any(_is_set_apart(wide, at) for at in range(len(first.cells)))
+    else:
+        differs = len(wide) == 1 or _has_digits(wide[1])
+    if not roles.keeps_extras and not _has_digits(first) and differs:
         return first
     lower = named_header(rows, roles)  # under a title
     return lower if lower and set(ids) <= roles.fields(lower.cells).keys() else None

@@ -348,3 +348,30 @@ def test_a_stray_quote_does_not_swallow_rows(read, separator):
     with pytest.raises(InvalidInput, match=r"line 4: has a quote .* down to line 6"):
         read(content, "items")
     assert [row["item_id"] for row in read(content, "items", skip_bad_rows=True)[0]] == ["1"]
+
+
+@pytest.mark.parametrize("header", ["wer,was", "user,thing", "who,item_id", "Column1,Column2"])
+def test_an_unknown_header_is_not_stored_as_an_event(read, header):
+    content = f"{header}\nann,dune\nbob,emma\n"
+    with pytest.raises(InvalidInput, match=r"line 1 may be a header.*--columns"):
+        read(content, "events")
+    assert read(content, "events", columns="user_id={},item_id={}".format(*header.split(",")))[1]["rows"] == 2
+
+
+@pytest.mark.parametrize(
+    ("content", "columns"),
+    [
+        ("ann,dune,view\nbob,emma,view\n", None),
+        ("u1,dune\nu2,emma\n", None),
+        ("ann,dune\nbob,emma\n", "user_id,item_id"),
+        ("wer,was\nann,1\nbob,2\n", "user_id,item_id"),
+        ("user,thing\nann,dune\nbob,emma\n", "user_id,item_id"),
+    ],
+)
+def test_events_in_the_usual_order_are_all_read(read, content, columns):
+    assert read(content, "events", columns=columns)[1]["rows"] == 2
+
+
+@pytest.mark.parametrize("content", ["ann,dune\n", "ann,dune\nbob,1984\neve,emma\n"])
+def test_a_first_event_of_words_is_kept_under_given_columns(read, content):
+    assert read(content, "events", columns="user_id,item_id")[1]["rows"] == content.count("\n")
