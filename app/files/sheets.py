@@ -17,16 +17,18 @@ import fastexcel
 from app.errors import TooLarge
 from app.files.report import unreadable
 
-MEMORY_BYTES = 1 << 30
-_ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # threads' stacks count against the cap
+MEMORY_BYTES = 352 << 20  # with the process that waits for it, an import stays within 500 MB
+# Threads' stacks count against the cap, and Rust deadlocks if memory runs out while it prints a backtrace.
+_ENVIRONMENT = {"POLARS_MAX_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "RUST_BACKTRACE": "0"}
+_OUT_OF_MEMORY = ("MemoryError", "WouldBlock", "failed to map segment")
 
 
 def convert(path: Path, wanted: str | None, scratch: Path) -> dict[str, Path]:
     """Every sheet's file by its name. With `wanted`, only that one is written."""
     command = [sys.executable, "-P", "-m", __name__, str(path), str(scratch), json.dumps(wanted)]
     ended = subprocess.run(command, capture_output=True, text=True, env=os.environ | _ENVIRONMENT, check=False)
-    if ended.returncode < 0 or "MemoryError" in ended.stderr:
-        raise TooLarge(f"the workbook takes over {MEMORY_BYTES >> 30} GiB of memory to read: save the sheet as CSV")
+    if ended.returncode < 0 or any(sign in ended.stderr for sign in _OUT_OF_MEMORY):
+        raise TooLarge(f"the workbook takes over {MEMORY_BYTES >> 20} MiB of memory to read: save the sheet as CSV")
     if ended.returncode:
         raise unreadable(f"the workbook cannot be read: {ended.stderr.strip().splitlines()[-1][:200]}")
     return {name: scratch / f"{number}.arrow" for number, name in enumerate(json.loads(ended.stdout))}

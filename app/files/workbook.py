@@ -11,7 +11,7 @@ from app.files.roles import Roles
 from app.files.sheets import convert
 from app.files.table import FAULT, LINE
 
-_BATCH_ROWS = 100_000
+_BATCH_CELLS = 200_000
 
 
 def open_workbook(path: Path, wanted: str | None, roles: Roles, report: Report, scratch: Path) -> Grid:
@@ -30,9 +30,10 @@ def open_workbook(path: Path, wanted: str | None, roles: Roles, report: Report, 
     sheet = _sheet(sheets[fitting[0]])
 
     def frames() -> Iterator[pl.DataFrame]:
-        for start in range(0, len(sheet), _BATCH_ROWS):
+        rows = _BATCH_CELLS // sheet.width
+        for start in range(0, len(sheet), rows):
             report.progress(start / len(sheet), "checking the file")
-            yield _cells(sheet.slice(start, _BATCH_ROWS), start + 1)
+            yield _cells(sheet.slice(start, rows), start + 1)
 
     report.note(f"A workbook, read from the sheet {shown(fitting[0])}.")
     return Grid(frames, heads[fitting[0]], roles, report)

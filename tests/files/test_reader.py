@@ -281,9 +281,10 @@ def test_a_gzip_file_far_past_the_limit_is_refused_from_its_start(read, monkeypa
         read(packed, limit=1 << 30)
 
 
-def test_a_short_workbook_cannot_exhaust_memory(read):
+@pytest.mark.parametrize("corner", [b"CZ100000", b"ZZ100000"])
+def test_a_short_workbook_cannot_exhaust_memory(read, corner):
     with zipfile.ZipFile(io.BytesIO(workbook(Data={1: ["a", "b", 1], 100_000: ["a", "c", 2]}))) as archive:
-        members = {name: archive.read(name).replace(b"D100000", b"ZZ100000") for name in archive.namelist()}
+        members = {name: archive.read(name).replace(b"D100000", corner) for name in archive.namelist()}
     with pytest.raises(TooLarge, match="save the sheet as CSV"):
         read(zipped(members))
 
@@ -375,3 +376,9 @@ def test_events_in_the_usual_order_are_all_read(read, content, columns):
 @pytest.mark.parametrize("content", ["ann,dune\n", "ann,dune\nbob,1984\neve,emma\n"])
 def test_a_first_event_of_words_is_kept_under_given_columns(read, content):
     assert read(content, "events", columns="user_id,item_id")[1]["rows"] == content.count("\n")
+
+
+def test_a_sheet_is_read_in_batches_with_its_own_line_numbers(read, monkeypatch):
+    monkeypatch.setattr("app.files.workbook._BATCH_CELLS", 9)
+    rows, summary = read(workbook(Data=SHEET | {9: ["a", "b", "x", 44269]}), skip_bad_rows=True)
+    assert (rows, summary["bad"][0]["line"]) == (ROWS, 9)
