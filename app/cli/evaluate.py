@@ -28,6 +28,7 @@ class SplitKind(StrEnum):
 
 
 def evaluate(
+    command: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="Ratings; - is standard input. Without it, the store.")] = None,
     model: Models = None,
     split: Annotated[SplitKind, typer.Option(help="What is held out to test on.")] = SplitKind.RANDOM,
@@ -58,17 +59,7 @@ def evaluate(
     with progress_bar() as show, training_context(settings) as context:
         show(0, "reading the data")
         if file:
-            options = read_options(
-                columns=columns,
-                separator=separator,
-                encoding=encoding,
-                date_order=date_order,
-                decimal=decimal,
-                time_unit=time_unit,
-                sheet=sheet,
-                skip_bad_rows=skip_bad_rows,
-            )
-            data = _from_file(settings, file, events, options)
+            data = _from_file(settings, file, events, read_options(command))
         else:
             data = _from_store(settings, any(MODELS[name].needs_text for name in models))
         data = without_arrival_times(data)

@@ -37,7 +37,9 @@ _LOG_EVERY_SECONDS = 10
 _SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet": "parquet"}
 
 
-def read_options(**given: object) -> ReadOptions:
+def read_options(command: typer.Context) -> ReadOptions:
+    """From the command's flags that are fields of `ReadOptions`. Typer has no groups of flags to share."""
+    given = {name: value for name, value in command.params.items() if name in ReadOptions.model_fields}
     try:
         return ReadOptions.model_validate(given)
     except ValidationError as error:
@@ -45,6 +47,7 @@ def read_options(**given: object) -> ReadOptions:
 
 
 def import_file(
+    command: typer.Context,
     kind: Kind,
     file: Annotated[Path, typer.Argument(help="CSV, JSON, Parquet or xlsx, packed or not; - is standard input.")],
     columns: Columns = None,
@@ -62,17 +65,7 @@ def import_file(
     from app.files.accepting import accept
     from app.store.migration import open_store
 
-    chosen = read_options(
-        columns=columns,
-        separator=separator,
-        encoding=encoding,
-        date_order=date_order,
-        decimal=decimal,
-        time_unit=time_unit,
-        sheet=sheet,
-        event_type=event_type,
-        skip_bad_rows=skip_bad_rows,
-    )
+    chosen = read_options(command)
     settings = load_settings()
     database = open_store(settings)
     with _showing_progress() as progress:

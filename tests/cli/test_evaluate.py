@@ -3,10 +3,12 @@
 import json
 
 import pytest
+from typer.main import get_command
 from typer.testing import CliRunner
 
 from app.cli.main import commands
 from app.errors import InvalidInput
+from app.files.options import ReadOptions
 from tests.support.samples import checkerboard
 from tests.support.server import nextpick
 
@@ -79,3 +81,9 @@ def test_train_prints_the_verdict_or_fails_with_the_rejection(evaluate, file, tm
     assert "RMSE" in trained.stdout and "is live" in trained.stdout
     rejected = nextpick(folder, "train", "--model", 'bias_svd={"epochs": 1}', "--only")
     assert rejected.returncode == 1 and "Rejected" in rejected.stderr
+
+
+@pytest.mark.parametrize(("command", "lacking"), [("import", set()), ("evaluate", {"event_type"})])
+def test_a_command_that_reads_files_has_a_flag_for_each_option(command, lacking):
+    flags = {flag.name for flag in get_command(commands).commands[command].params}
+    assert ReadOptions.model_fields.keys() - flags == lacking
