@@ -17,7 +17,14 @@ and value."""
 CELLS = 3  # a path's correlation falls to 1/e over this many cells
 _CORRELATION = np.append(np.exp(-np.arange(16 * CELLS) / CELLS), 0).astype(np.float32)
 _UNLINKED = len(_CORRELATION) - 1  # the gap from which there is no correlation
+_ORIGIN, _FARTHEST = 21_900 * 86_400.0, 2.0**31 - 1
 _ONE = np.float32(1)
+
+
+@inlined
+def _cell(time: Any, width: Any) -> Any:
+    """It fits 32 bits. On a grid of seconds that covers 1962 to 2097, and earlier or later times share the ends."""
+    return np.int64(min(max(np.floor((time - _ORIGIN) / width), -_FARTHEST), _FARTHEST))
 
 
 @inlined
@@ -31,13 +38,13 @@ def find_knots(order: Array, owners: Array, times: Array, width: float, n_owners
 
     `order` lists the ratings by owner, then time.
     """
-    knots, cells = np.zeros(len(times), np.uint32), np.zeros(len(order) + 1, np.int64)
+    knots, cells = np.zeros(len(times), np.uint32), np.zeros(len(order) + 1, np.int32)
     gaps, indptr = np.full(len(order) + 2, _UNLINKED, np.uint8), np.zeros(n_owners + 1, np.int64)
     count, owner = 0, -1
     for n in order:
         if np.isnan(times[n]):
             continue
-        cell = np.int64(np.floor(times[n] / width))
+        cell = _cell(times[n], width)
         if owners[n] != owner or cell != cells[count]:
             count += 1
             gaps[count] = min(cell - cells[count - 1], _UNLINKED) if owners[n] == owner else _UNLINKED
@@ -94,7 +101,7 @@ def smooth_paths(
     """Fit a path on each grid (a width and a variance) to what the wider ones left of `errors`, which are updated."""
     indptrs, used = np.empty((grids.shape[1], n_owners + 1), np.int64), 0
     room = grids.shape[1] * (len(order) + 1)
-    all_cells, values = np.empty(room, np.int64), np.zeros(room, np.float32)
+    all_cells, values = np.empty(room, np.int32), np.zeros(room, np.float32)
     trust, no_noise = np.empty(len(order), np.float32), np.zeros(len(order) + 1, np.float32)
     for grid in range(grids.shape[1] - 1, -1, -1):
         unfitted = 0.0
@@ -121,7 +128,7 @@ def drift_at(paths: Paths, owner: int, time: float) -> float:
         first, last = indptrs[grid, owner], indptrs[grid, owner + 1]
         if first == last:
             continue
-        cell, j, span = np.int64(np.floor(time / widths[grid])), first, last - first
+        cell, j, span = _cell(time, widths[grid]), first, last - first
         while span > 1:
             j += span // 2 if cells[j + span // 2] <= cell else 0
             span -= span // 2

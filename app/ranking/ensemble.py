@@ -1,5 +1,6 @@
 """The models that one run fitted, and the users whom they score."""
 
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -69,7 +70,8 @@ class Audience:
 
     def scorer(self, name: str) -> Scorer:
         if name not in self._scorers:
-            self._scorers[name] = self.ensemble.scorers[name].fold_in(self.data)
+            # With a copy, so that what the data caches on the way does not stay as long as the audience.
+            self._scorers[name] = self.ensemble.scorers[name].fold_in(copy(self.data))
         return self._scorers[name]
 
     @cached_property

@@ -29,6 +29,7 @@ _SOURCES = (
 )
 _WHOLE = True, False, False, True
 _USERS_AT_A_TIME = 1000
+_ONES = np.ones(50_000, np.float32)  # the weights of most histories, of which a worker caches thousands
 
 
 class Histories(NamedTuple):
@@ -119,4 +120,6 @@ def _collect(dialect: Dialect, users: Array, n_items: int, batches: Iterable[Seq
         for column, more in zip(columns, (items, values, weights, seconds), strict=True):
             column.resize(len(column) + len(more), refcheck=False)
             column[-len(more) :] = more[order]
+    if len(columns[2]) <= len(_ONES) and (columns[2] == 1).all():
+        columns[2] = _ONES[: len(columns[2])]
     return Interactions(offsets_of(counts), columns[0], columns[1], n_items, columns[2], columns[3])

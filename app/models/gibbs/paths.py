@@ -25,7 +25,7 @@ class SampledPaths:
     def __init__(self, ratings: Interactions, blocks: Sequence[slice], widths: Array) -> None:
         self.stretches: list[list[Stretch]] = [[] for _ in blocks]
         room, used = len(widths) * len(ratings), 0  # pages that are never written cost nothing
-        cells, totals = np.empty(room, np.int64), np.zeros(room, np.float32)
+        cells, totals = np.empty(room, np.int32), np.zeros(room, np.float32)
         indptrs = np.empty((len(widths), ratings.n_rows + 1), np.int64)
         timelines = [_timeline(ratings, rows) for rows in blocks] if len(widths) else []
         for width, indptr in zip(widths, indptrs, strict=True):

@@ -8,7 +8,7 @@ import { card, field, notice } from "./blocks.js";
 import { isOpen, progress } from "./jobs.js";
 
 const KINDS = ["ratings", "events", "items", "users"];
-const ORDERS = { "": "Work it out", dmy: "Day first", mdy: "Month first" };
+const ORDERS = { "": "Work it out", dmy: "Day first", mdy: "Month first", ymd: "Year first" };
 const MARKS = { "": "Work it out", point: "Point", comma: "Comma" };
 const UNITS = { "": "Work it out", epoch: "Seconds from 1970", days: "A spreadsheet’s days" };
 
