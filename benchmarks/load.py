@@ -59,10 +59,6 @@ def wrk(port: int, requests: list[bytes], connections: int = 16, once: bool = Fa
     return Load(**result)
 
 
-def median_of(measure: Callable[[], Load], runs: int = 3) -> Load:
-    return sorted(measure() for _ in range(runs))[runs // 2]
-
-
 @contextmanager
 def ceiling() -> Iterator[Callable[[], Load]]:
     """Measures an empty FastAPI route on the same server software."""

@@ -1,19 +1,29 @@
 """Requests to one API worker that serves MovieLens 1M's default models, beside an empty FastAPI route."""
 
 import random
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
+from statistics import median, median_low
+from typing import NamedTuple
+
+import psutil
 
 from benchmarks import datasets
-from benchmarks.load import Load, ceiling, median_of, pin, request, wrk
+from benchmarks.load import Load, ceiling, pin, request, wrk
 from benchmarks.report import Row
 from benchmarks.stores import Store, databases, own_megabytes
 from tests.support.server import Server, eventually
 
 AXIS = "share of an empty FastAPI route's request rate"
 
-_BATCH = 10_000
-_RETRAINING = ", during a retrain"
+_BATCH, _RUNS = 10_000, 5
+
+
+class Timing(NamedTuple):
+    load: Load
+    share: float  # of the empty route's rate
 
 
 def load_movielens(store: Store, data: Path) -> None:
@@ -64,27 +74,36 @@ def run(options, scratch: Path) -> Iterator[Row]:
             pin(server.process.pid)
             batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
             batch = wrk(server.port, batches, connections=1, seconds=2)
-            # A shared machine's speed drifts, so the empty route is timed again beside every row.
-            timed = [(name, load, empty()) for name, load in _loads(traffic, store, server)]
+            timings = dict(_timings(traffic, store, server, empty))
             memory = own_megabytes(server.process.pid)
-        references = sorted(reference for name, _, reference in timed if _RETRAINING not in name)
-        reference = references[len(references) // 2]
-        for name, load, _ in [("Empty FastAPI route", reference, None), *timed]:
-            yield _row(database, name, load, reference)
+        for name, timing in timings.items():
+            yield _row(database, name, timing)
         rate = f"{_BATCH * 1000 / batch.median:,.0f}"
         yield Row({"Database": database, "Pairs a second, 10,000 a request": rate, "Worker's own MB": f"{memory:.0f}"})
 
 
-def _loads(traffic: Traffic, store: Store, server: Server) -> Iterator[tuple[str, Load]]:
-    port, reads = server.port, traffic.reads()
+def _beside(empty: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
+    """A shared machine's speed drifts, so each run is compared with one of the empty route just after it."""
+    runs = [(load := measure(), load.rate / empty().rate) for _ in range(_RUNS)]
+    return Timing(median_low(load for load, _ in runs), median(share for _, share in runs))
+
+
+def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[], Load]) -> Iterator[tuple[str, Timing]]:
+    port, reads, idle = server.port, traffic.reads(), median_low(empty() for _ in range(_RUNS))
+    yield "Empty FastAPI route", Timing(idle, 1)
     for name, requests in reads.items():
-        yield name, median_of(lambda requests=requests: wrk(port, requests))
+        yield name, _beside(empty, partial(wrk, port, requests))
 
     with store.start("worker") as worker:
         job = server.call("POST", "/admin/retrain")["job_id"]
         eventually(lambda: server.call("GET", f"/admin/jobs/{job}")["progress"] > 0.1)
+
+        def empty_without_the_fit() -> Load:
+            with _paused(worker.pid):
+                return empty()
+
         for name in ("Predict", "Top-10"):
-            yield name + _RETRAINING, median_of(lambda name=name: wrk(port, reads[name]))
+            yield f"{name}, during a retrain", _beside(empty_without_the_fit, partial(wrk, port, reads[name]))
         assert server.call("GET", f"/admin/jobs/{job}")["status"] == "running"
         server.call("DELETE", f"/admin/jobs/{job}")
         worker.terminate()
@@ -93,17 +112,30 @@ def _loads(traffic: Traffic, store: Store, server: Server) -> Iterator[tuple[str
         server.call("POST", "/ratings", traffic.ratings())
         return wrk(port, reads["Top-10"], once=True)
 
-    yield "Top-10, first after a write", median_of(first_read_after_a_write)
-    yield "One rating, durable", median_of(lambda: wrk(port, [request("/ratings", each) for each in traffic.ratings()]))
+    def writes() -> list[bytes]:
+        return [request("/ratings", each) for each in traffic.ratings()]
 
     def in_turn() -> Load:
-        writes = [request("/ratings", each) for each in traffic.ratings()]
-        return wrk(port, [each for pair in zip(writes[16:], reads["Top-10"], strict=False) for each in pair])
+        return wrk(port, [each for pair in zip(writes()[16:], reads["Top-10"], strict=False) for each in pair])
 
-    yield "Ratings and top-10s in turn", median_of(in_turn)
+    yield "Top-10, first after a write", _beside(empty, first_read_after_a_write)
+    yield "One rating, durable", _beside(empty, lambda: wrk(port, writes()))
+    yield "Ratings and top-10s in turn", _beside(empty, in_turn)
 
 
-def _row(database: str, name: str, load: Load, reference: Load) -> Row:
-    share = load.rate / reference.rate
+@contextmanager
+def _paused(worker: int) -> Iterator[None]:
+    children = psutil.Process(worker).children()
+    for child in children:
+        child.suspend()
+    try:
+        yield
+    finally:
+        for child in children:
+            child.resume()
+
+
+def _row(database: str, name: str, timing: Timing) -> Row:
+    load, share = timing
     cells = {"Database": database, "Requests": name, "Per second": f"{load.rate:,.0f}", "Share": f"{share:.0%}"}
     return Row(cells | {"Median ms": f"{load.median:.1f}", "p99 ms": f"{load.p99:.1f}"}, f"{name} ({database})", share)

@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from app.data.arrays import Numbers, Stored
-from app.data.sparse import Sparse, offsets_of
+from app.data.sparse import Sparse, no_entries, offsets_of
 
 Description = Mapping[str, Any]  # attribute names to scalars, or to lists of them
 
@@ -49,7 +49,12 @@ class Features(Stored):
 
     def encode(self, n_rows: int, descriptions: Mapping[int, Description]) -> Self:
         """Other rows in this vocabulary."""
-        return type(self)(_encode(n_rows, descriptions, self._columns, self.bin_edges), self.names, self.bin_edges)
+        rows = (
+            _encode(n_rows, descriptions, self._columns, self.bin_edges)
+            if descriptions
+            else no_entries(n_rows, len(self.names))
+        )
+        return type(self)(rows, self.names, self.bin_edges)
 
     def only(self, row: int) -> Self:
         """That row alone, as row 0."""

@@ -1,7 +1,7 @@
 """Compressed sparse rows that, unlike SciPy's, keep stored zeros and cost nothing to construct."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -169,3 +169,9 @@ class Interactions(Sparse):
     def _taken(self, positions: Array | slice, indptr: Offsets, columns: Numbers, n_columns: int) -> Self:
         values, weights, times = self.values[positions], self.weights[positions], self.times[positions]
         return type(self)(indptr, columns, values, n_columns, weights, times)
+
+
+@lru_cache(100)
+def no_entries(n_rows: int, n_columns: int) -> Interactions:
+    """For a few rows. Most groups of users who are folded in lack events or attributes, and all can share this."""
+    return Interactions.from_pairs((n_rows, n_columns))

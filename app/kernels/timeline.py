@@ -18,46 +18,54 @@ def _mean_decay(decay: float, size: int) -> float:
     return 1.0 if size == 1 else (1 - decay ** float(size)) / ((1 - decay) * size)
 
 
+def time_order(indptr: Array, times: Array) -> Array:
+    """The positions that put each row in time order, undated entries first."""
+    return _by_row(indptr, np.fmax(times, -np.inf).argsort())  # one sort in NumPy beats one a row in a kernel
+
+
 @kernel
-def moments(indptr: Array, times: Array) -> tuple[Array, Array, Array, Array]:
-    """The positions that put each row in time order, undated entries first. Then, for each place in that order: the
-    first place of its moment, the moment's size, and whether it leads on to another.
-    """
-    order, firsts = np.empty(len(times), np.int64), np.empty(len(times), np.int64)
-    sizes, leads_on = np.empty(len(times), np.int32), np.empty(len(times), np.bool_)
+def _by_row(indptr: Array, positions: Array) -> Array:
+    """Group the positions by their rows, keeping their order within each."""
+    rows, order, ends = np.empty(len(positions), np.uint32), np.empty(len(positions), np.int64), indptr.copy()
+    for row in range(len(indptr) - 1):
+        for n in range(indptr[row], indptr[row + 1]):
+            rows[n] = row
+    for n in positions:
+        order[ends[rows[n]]] = n
+        ends[rows[n]] += 1
+    return order
+
+
+@kernel
+def moments(indptr: Array, times: Array, order: Array) -> tuple[Array, Array, Array]:
+    """For each place in the time order: its moment's first place and size, and whether that leads on to another."""
+    firsts, sizes = np.empty(len(times), np.int64), np.empty(len(times), np.int32)
+    leads_on = np.empty(len(times), np.bool_)
     for user in range(len(indptr) - 1):
-        start, count = indptr[user], indptr[user + 1] - indptr[user]
-        own = np.empty(count, np.float64)
-        for n in range(count):
-            own[n] = -np.inf if np.isnan(times[start + n]) else times[start + n]
-        ranked = np.argsort(own)
-        first = 0
-        while first < count:
-            when, end = own[ranked[first]], first + 1
-            while end < count and own[ranked[end]] == when:
+        first, stop = indptr[user], indptr[user + 1]
+        while first < stop:
+            when, end = times[order[first]], first + 1
+            while end < stop and (times[order[end]] == when or np.isnan(times[order[end]])):
                 end += 1
-            for n in range(start + first, start + end):
-                order[n], firsts[n], sizes[n] = start + ranked[n - start], start + first, end - first
-                leads_on[n] = end < count and when > -np.inf
+            for n in range(first, end):
+                firsts[n], sizes[n], leads_on[n] = first, end - first, end < stop and not np.isnan(when)
             first = end
-    return order, firsts, sizes, leads_on
+    return firsts, sizes, leads_on
 
 
 @kernel
-def recency(indptr: Array, times: Array, decays: Array, weights: Array) -> None:
+def recency(indptr: Array, times: Array, order: Array, decays: Array, weights: Array) -> None:
     """Set weights[k, n] to decays[k]^age, where age counts the user's entries after n. Faint ones are left alone."""
-    bounds = np.zeros(2, np.int64)
+    _, sizes, leads_on = moments(indptr, times, order)
     for user in range(len(indptr) - 1):
-        start, count = indptr[user], indptr[user + 1] - indptr[user]
-        bounds[1] = count
-        order, _, sizes, leads_on = moments(bounds, times[start : start + count])
+        start, stop = indptr[user], indptr[user + 1]
         for k in range(len(decays)):
-            end, reach = count, 1.0
-            while end > 0 and reach >= FAINT and (end == count or leads_on[end - 1]):
+            end, reach = stop, 1.0
+            while end > start and reach >= FAINT and (end == stop or leads_on[end - 1]):
                 size = sizes[end - 1]
                 mean = _mean_decay(decays[k], size)
                 for n in range(end - size, end):
-                    weights[k, start + order[n]] = reach * mean
+                    weights[k, order[n]] = reach * mean
                 end -= size
                 reach *= 1 - (1 - decays[k]) * mean * size  # ρ^size
 
@@ -75,7 +83,7 @@ def follower_rows(
     """For each item j from `start` to `stop`, add ρ^d to followers[j, i] for every i that comes d steps after it,
     and ρ^d times that entry's value to wanted[j, i].
 
-    `timeline` holds items, values and the last three arrays of `moments`, all in time order; an item below 0 is
+    `timeline` holds items, values and the arrays of `moments`, all in time order; an item below 0 is
     passed over. `places` lists where each item stands in it.
     """
     indptr, positions = places

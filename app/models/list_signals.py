@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Floats, Mask, Stored, Times
 from app.data.sparse import Interactions
 from app.kernels.list_blend import standardise, user_traits
-from app.kernels.timeline import recency
+from app.kernels.timeline import recency, time_order
 from app.models.ease import Interest
 from app.models.next_item import decay_of
 
@@ -53,7 +53,7 @@ class Signals(Stored):
     def profiles(self, feedback: Interactions) -> Floats:
         """One row for each of PROFILES and a column per entry. A user's part of a row has a length of about 1."""
         profiles = np.zeros((len(PROFILES), len(feedback)), np.float32)
-        recency(feedback.indptr, feedback.times, _DECAYS, profiles)
+        recency(feedback.indptr, feedback.times, time_order(feedback.indptr, feedback.times), _DECAYS, profiles)
         profiles[:3] /= _SIZES
         profiles[3] = profiles[1] * (1 - feedback.values)
         profiles[4] = self.interest.weights(feedback) / np.sqrt(feedback.row_counts).repeat(feedback.row_counts)

@@ -9,7 +9,7 @@ from app.data.arrays import Floats
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions, Sparse, offsets_of
 from app.kernels.item_regression import add_transpose
-from app.kernels.timeline import FAINT, follower_rows, moments, recency
+from app.kernels.timeline import FAINT, follower_rows, moments, recency, time_order
 from app.models.base import ModelConfig
 from app.models.context import FitContext
 from app.models.item_regression import FLOPS, Cost, Dropout, Head, HeadSize, Kept, Ridge, head_size, invert
@@ -28,7 +28,8 @@ class Recency(Profile):
 
     def weights(self, feedback: Interactions) -> Floats:
         weights = np.zeros((1, len(feedback)), np.float32)
-        recency(feedback.indptr, feedback.times, np.array([decay_of(self.memory)]), weights)
+        order = time_order(feedback.indptr, feedback.times)
+        recency(feedback.indptr, feedback.times, order, np.array([decay_of(self.memory)]), weights)
         return weights.ravel()
 
 
@@ -65,7 +66,8 @@ class NextItem(ModelConfig):
 
     def _normal_equations(self, feedback: Interactions, head: Head, context: FitContext) -> tuple[Floats, Floats]:
         """The lower triangle of G with its penalties, and C."""
-        order, firsts, sizes, leads_on = moments(feedback.indptr, feedback.times)
+        order = time_order(feedback.indptr, feedback.times)
+        firsts, sizes, leads_on = moments(feedback.indptr, feedback.times, order)
         items = head.places(feedback.columns[order])
         timeline = (items, np.maximum(feedback.values[order], np.float32(self.disliked)), firsts, sizes, leads_on)
         counts = feedback.column_counts[head.items]

@@ -10,6 +10,7 @@ from app.data.dataset import Dataset
 from app.kernels.drift import Paths, drifts_at, smooth_paths
 from app.kernels.factors import pair_scores
 from app.kernels.ordinal import DOUBT, NOISE, linearise, pair_ratings, row_noises, row_traits, user_ratings
+from app.kernels.timeline import time_order
 from app.models.base import Scorer
 from app.models.confidence import Confidence
 from app.models.factor_scorer import FactorScorer, FoldIn, UserPrior
@@ -61,7 +62,7 @@ class OrdinalFoldIn(FoldIn):
         typical = self._variances(np.float32(self.noise), items)
         precisions, errors = linearise(self.levels.cuts, levels, fitted, typical)
         weights = precisions * confidence
-        paths = smooth_paths(np.lexsort((times, users)), users, times, self.grids, weights, errors, data.n_users)
+        paths = smooth_paths(time_order(ratings.indptr, times), users, times, self.grids, weights, errors, data.n_users)
         noise, information = row_noises(ratings.indptr, weights, errors, typical, self.noise, USERS.evenness)
         weights *= typical / self._variances(noise.take(users), items)
         targets = weights * (errors + lasting - scorer.item_bias.take(items))

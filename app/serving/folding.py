@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.data.dataset import Dataset
-from app.data.sparse import Interactions
+from app.data.sparse import Interactions, no_entries
 from app.ranking.ensemble import Audience, Ensemble
 from app.ranking.lists import Subject
 
@@ -74,6 +74,8 @@ def _entries(matrix: Interactions, row: int) -> dict[int, Entry]:
 
 
 def _matrix(rows: Sequence[list[Entry]], n_items: int) -> Interactions:
+    if not any(rows):
+        return no_entries(len(rows), n_items)
     cells = np.fromiter(chain.from_iterable(chain.from_iterable(rows)), np.float64)
     items, values, weights = cells[::4].astype(np.int32), cells[1::4].astype(np.float32), cells[2::4].astype(np.float32)
     return Interactions(np.array([0, *accumulate(map(len, rows))]), items, values, n_items, weights, cells[3::4].copy())

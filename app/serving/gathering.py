@@ -1,4 +1,4 @@
-"""Work that requests ask for in the same turn of the event loop is done once for them all."""
+"""Work that requests ask for at about the same time is done once for them all."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
@@ -13,7 +13,7 @@ _MOST_TOGETHER = 32
 
 
 class Gathering(Generic[Question, Answer]):
-    """Nobody waits for company: a request that comes alone is answered alone, on the loop's next turn."""
+    """A group is answered once a turn of the loop has brought nobody new, so no one waits while the worker idles."""
 
     def __init__(self, answer: Callable[[Snapshot, list[Question]], Awaitable[Sequence[Answer]]]) -> None:
         self._answer = answer
@@ -33,6 +33,10 @@ class Gathering(Generic[Question, Answer]):
         return answered
 
     async def _serve(self, snapshot: Snapshot, group: list[tuple[Question, asyncio.Future[Answer]]]) -> None:
+        size = 0
+        while group is self._group and len(group) > size:
+            size = len(group)
+            await asyncio.sleep(0)
         if group is self._group:
             self._snapshot, self._group = None, []
         try:

@@ -15,7 +15,7 @@ from app.serving.recent import Held, Recent
 from app.snapshots.folder import Snapshot
 from app.store import interactions
 
-_CACHE_BYTES, _FEWEST_CACHE_BYTES = 58 << 20, 16 << 20  # a large catalogue takes the difference
+_CACHE_BYTES, _FEWEST_CACHE_BYTES = 56 << 20, 16 << 20  # a large catalogue takes the difference
 _BYTES_PER_ITEM = 60
 
 

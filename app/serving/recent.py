@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.ranking.ensemble import Audience
 from app.ranking.lists import Subject
 
-_BYTES_PER_AUDIENCE, _BYTES_PER_USER, _BYTES_PER_SEEN = 7500, 500, 32  # as measured with the default models
+_BYTES_PER_AUDIENCE, _BYTES_PER_USER, _BYTES_PER_SEEN = 6000, 500, 32  # as measured with the default models
 
 
 class Held(NamedTuple):

@@ -12,7 +12,7 @@ from sqlalchemy import or_, select
 from app.data.arrays import Array, Floats
 from app.data.dataset import Dataset, top_quarter
 from app.data.features import CATEGORIES, Description
-from app.data.sparse import Interactions, offsets_of, pair_order
+from app.data.sparse import Interactions, no_entries, offsets_of, pair_order
 from app.store import schema, state
 from app.store.dialect import Dialect
 from app.store.numbering import last_number
@@ -68,9 +68,9 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
 def histories(transaction: Read, numbers: list[int], n_items: int) -> Histories:
     """`numbers` are distinct and ascending. There are `n_items` columns, or more if the users' items need them."""
     rows, dialect = np.array(numbers), transaction.dialect
+    found = [transaction.sql(query, numbers).fetchall() for query in _queries(type(dialect), "WHERE user_number IN ?")]
     ratings, events = (
-        _collect(dialect, rows, n_items, [transaction.sql(query, numbers).fetchall()])
-        for query in _queries(type(dialect), "WHERE user_number IN ?")
+        _collect(dialect, rows, n_items, [each]) if each else no_entries(len(rows), n_items) for each in found
     )
     width = max(ratings.n_columns, events.n_columns)
     described = "SELECT number, CAST(attributes AS TEXT) FROM users WHERE number IN ? AND attributes IS NOT NULL"
@@ -109,7 +109,7 @@ def _collect(dialect: Dialect, users: Array, n_items: int, batches: Iterable[Seq
     """A row for each of the ascending `users`. Columns grow in place, so the peak is little more than the result."""
     counts = np.zeros(len(users), np.int64)
     columns: list[Array] = [np.empty(0, type_) for type_ in (np.int32, np.float32, np.float32, np.float64)]
-    for batch in filter(None, batches):
+    for batch in batches:
         numbers, sizes, *packs = zip(*batch, strict=True)
         rows = users.searchsorted(numbers)
         counts[rows] = sizes

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from app.data.arrays import Array, Floats
-from app.data.sparse import Interactions
+from app.data.sparse import Interactions, offsets_of
 from app.kernels.drift import Paths, find_knots
+from app.kernels.timeline import time_order
 
 
 class Stretch(NamedTuple):
@@ -48,4 +49,4 @@ def _timeline(ratings: Interactions, rows: slice) -> tuple[Array, Array, Array]:
     """Those rows' ratings: their order by row and then time, their rows counted from the first, and their times."""
     counts, times = ratings.row_counts[rows], ratings.times[ratings.indptr[rows.start] : ratings.indptr[rows.stop]]
     owners = np.arange(len(counts), dtype=np.int32).repeat(counts)
-    return np.lexsort((times, owners)), owners, times
+    return time_order(offsets_of(counts), times), owners, times
