@@ -50,7 +50,7 @@ class Subjects:
         trained = snapshot.ensemble.data
 
         def read() -> Audience:
-            histories = self._live.database.read(interactions.histories, numbers, trained.n_items)
+            histories = self._live.database.read_at_once(interactions.histories, numbers, trained.n_items)
             return audience_of(snapshot.ensemble, trained.with_users(*histories))
 
         with suppress(Unavailable):
@@ -64,7 +64,9 @@ class Subjects:
         changes, histories = directory.changed.take(numbers).tolist(), None
         with suppress(Unavailable):
             if self._mirror.reachable:
-                histories = await self._mirror.read(interactions.histories, numbers, ensemble.data.n_items)
+                histories = await self._mirror.read(
+                    interactions.histories, numbers, ensemble.data.n_items, at_once=True
+                )
         if histories is None:
             return [self._last_known(snapshot, number) for number in asked]
         subjects = dict(zip(numbers, folded(ensemble, ensemble.data.with_users(*histories)), strict=True))

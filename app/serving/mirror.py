@@ -39,11 +39,11 @@ class Mirror:
             self._glance.close()
             self._glance = None
 
-    async def read(self, query: Callable[..., Result], *args: object) -> Result:
-        """A read that is usually short."""
+    async def read(self, query: Callable[..., Result], *args: object, at_once: bool = False) -> Result:
+        """A read that is usually short. `at_once` says that it is a single statement."""
         if self._glance and (result := self._glance.read(query, *args)) is not None:
             return result
-        return await asyncio.to_thread(self.database.read, query, *args)
+        return await asyncio.to_thread(self.database.read_at_once if at_once else self.database.read, query, *args)
 
     async def sync(self) -> None:
         """Take in every write committed before this call, if the database answers."""

@@ -50,6 +50,13 @@ class Database:
         with self.reading() as transaction:
             return query(transaction, *args, **kwargs)
 
+    def read_at_once(self, query: Callable[..., Result], *args: object) -> Result:
+        """The same for a function of one statement, which needs no round trips to begin and end a transaction."""
+        with self._naming_outages():
+            connection, result = self._open(lambda opened: query(Read(opened, self.dialect), *args))
+            connection.close()
+            return result
+
     def write(
         self, change: Callable[Concatenate[Write, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
     ) -> Result:
@@ -78,8 +85,9 @@ class Database:
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self._begin(begin) as connection:
+        with self._naming_outages():
+            connection, _ = self._open(lambda opened: opened.connection.cursor().execute(begin))
+            with connection:
                 driver = connection.connection.driver_connection
                 assert driver is not None
                 try:
@@ -91,23 +99,27 @@ class Database:
                     except Exception:
                         connection.invalidate()
                     raise
+
+    @contextmanager
+    def _naming_outages(self) -> Iterator[None]:
+        try:
+            yield
         except self._outages as error:
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise Unavailable(f"the database is unavailable: {cause}") from error
 
-    def _begin(self, begin: str, retry: bool = True) -> Connection:
+    def _open(self, first: Callable[[Connection], Result], retry: bool = True) -> tuple[Connection, Result]:
+        """A connection, and the result of its first use, which must change nothing."""
         connection = self.dialect.engine.connect()
         try:
-            connection.connection.cursor().execute(begin)
+            return connection, first(connection)
         except BaseException as error:
             connection.invalidate()
             connection.close()
             if not (retry and isinstance(error, self._lost)):
                 raise
-            # A restarted server has closed every pooled connection, and nothing has been sent on this one yet.
-            self.dialect.engine.dispose()
-            return self._begin(begin, retry=False)
-        return connection
+            self.dialect.engine.dispose()  # a restarted server has closed every pooled connection
+            return self._open(first, retry=False)
 
     def close(self) -> None:
         self.dialect.close()

@@ -59,7 +59,7 @@ class Dialect(ABC):
     def packed(expression: str, whole: bool) -> str:
         """An aggregate that gives a group's numbers as one value, which is far quicker to fetch than a row for each.
 
-        None may be null. `whole` numbers are 64-bit integers, and any others floats.
+        Nulls are left out. `whole` numbers are 64-bit integers, and any others floats.
         """
 
     @staticmethod

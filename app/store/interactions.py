@@ -22,10 +22,11 @@ _UNDATED = -(2**53)
 _TIME = f"coalesce(timestamp, {_UNDATED})"
 _PAIRS_WITH_EVENTS = """(SELECT user_number, item_number, sum(weight) AS strength, max(timestamp) AS timestamp
 FROM events {} GROUP BY user_number, item_number) AS pairs"""
-# For ratings and then events: the rows, and each one's item, value, weight and time.
+# For ratings and then events: the rows, and each one's item, value, weight and time. Most have no weight, and so add
+# nothing to the pack of weights; the item of one that has is negated.
 _SOURCES = (
-    ("ratings {}", ("item_number", "rating", "coalesce(weight, 1)", _TIME)),
-    (_PAIRS_WITH_EVENTS, ("item_number", "strength", "1", _TIME)),
+    ("ratings {}", ("CASE WHEN weight IS NULL THEN item_number ELSE -item_number END", "rating", "weight", _TIME)),
+    (_PAIRS_WITH_EVENTS, ("item_number", "strength", "NULL", _TIME)),
 )
 _WHOLE = True, False, False, True
 _USERS_AT_A_TIME = 1000
@@ -44,7 +45,7 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
     shape = last_number(transaction, schema.users) + 1, last_number(transaction, schema.items) + 1
     ratings, events = (
         _collect(transaction.dialect, np.arange(shape[0]), shape[1], transaction.batches(query, _USERS_AT_A_TIME))
-        for query in _queries(type(transaction.dialect), "")
+        for query in (f"SELECT {each} ORDER BY user_number" for each in _selections(type(transaction.dialect), ""))
     )
     users, items = schema.users.c, schema.items.c
     described = select(items.number, items.categories, items.attributes).where(
@@ -66,16 +67,15 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
 
 
 def histories(transaction: Read, numbers: list[int], n_items: int) -> Histories:
-    """`numbers` are distinct and ascending. There are `n_items` columns, or more if the users' items need them."""
+    """In one statement. `numbers` are distinct and ascending; columns beyond `n_items` are added if needed."""
     rows, dialect = np.array(numbers), transaction.dialect
-    found = [transaction.sql(query, numbers).fetchall() for query in _queries(type(dialect), "WHERE user_number IN ?")]
+    found = sorted(transaction.sql(_histories_query(type(dialect)), numbers, numbers, numbers).fetchall())
+    packed = ([row[2:] for row in found if row[0] == kind] for kind in range(len(_SOURCES)))
     ratings, events = (
-        _collect(dialect, rows, n_items, [each]) if each else no_entries(len(rows), n_items) for each in found
+        _collect(dialect, rows, n_items, [each]) if each else no_entries(len(rows), n_items) for each in packed
     )
     width = max(ratings.n_columns, events.n_columns)
-    described = "SELECT number, CAST(attributes AS TEXT) FROM users WHERE number IN ? AND attributes IS NOT NULL"
-    held = transaction.sql(described, numbers).fetchall()
-    attributes = {bisect_left(numbers, number): orjson.loads(text) for number, text in held}
+    attributes = {bisect_left(numbers, number): orjson.loads(text) for _, text, number, *_ in found if text}
     return Histories(ratings.resized(width), events.resized(width), attributes)
 
 
@@ -95,14 +95,22 @@ def like_counts(transaction: Read, liked_from: float | None) -> Floats:
     return likes
 
 
-@cache
-def _queries(dialect: type[Dialect], condition: str) -> list[str]:
+def _selections(dialect: type[Dialect], condition: str) -> list[str]:
     """Each gives a row for each user: their number, how many entries they have, and those entries packed."""
     return [
-        f"SELECT user_number, count(*), {', '.join(map(dialect.packed, fields, _WHOLE))}"
-        f" FROM {rows.format(condition)} GROUP BY user_number ORDER BY user_number"
+        f"user_number, count(*), {', '.join(map(dialect.packed, fields, _WHOLE))}"
+        f" FROM {rows.format(condition)} GROUP BY user_number"
         for rows, fields in _SOURCES
     ]
+
+
+@cache
+def _histories_query(dialect: type[Dialect]) -> str:
+    """Rows begin with their kind (ratings, events or attributes), and then the attributes or an empty text."""
+    parts = [f"SELECT {kind}, '', {each}" for kind, each in enumerate(_selections(dialect, "WHERE user_number IN ?"))]
+    described = """SELECT 2, CAST(attributes AS TEXT), number, 0, NULL, NULL, NULL, NULL
+    FROM users WHERE number IN ? AND attributes IS NOT NULL"""
+    return " UNION ALL ".join([*parts, described])
 
 
 def _collect(dialect: Dialect, users: Array, n_items: int, batches: Iterable[Sequence[Any]]) -> Interactions:
@@ -113,7 +121,10 @@ def _collect(dialect: Dialect, users: Array, n_items: int, batches: Iterable[Seq
         numbers, sizes, *packs = zip(*batch, strict=True)
         rows = users.searchsorted(numbers)
         counts[rows] = sizes
-        items, values, weights, times = map(dialect.unpacked, packs, _WHOLE)
+        items, values, given, times = map(dialect.unpacked, packs, _WHOLE)
+        weights = np.ones(len(items), np.float32)
+        if len(given):
+            weights[items < 0], items = given, np.abs(items)
         n_items = max(n_items, int(items.max()) + 1)
         order = pair_order(rows.repeat(sizes), items)  # SQL promises no order within a group
         seconds = np.where(times == _UNDATED, np.nan, times / 1000)

@@ -50,7 +50,7 @@ class PostgreSQL(Dialect):
 
     @staticmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
-        return np.frombuffer(b"".join(packs), ">i8" if whole else ">f8")
+        return np.frombuffer(b"".join(filter(None, packs)), ">i8" if whole else ">f8")
 
     def scrub(self) -> None:
         """Dead rows and the log are the server's to recycle."""

@@ -99,7 +99,7 @@ class SQLite(Dialect):
 
     @staticmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
-        text = ",".join(packs)
+        text = ",".join(filter(None, packs))
         return np.fromstring(text, np.int64 if whole or "." not in text else np.float64, sep=",")
 
     def streaming_cursor(self, driver: Any) -> Any:

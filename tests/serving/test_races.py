@@ -55,12 +55,12 @@ def interrupt(service, monkeypatch, before=None, after=None):
     """Run those around the next read of a history."""
     read = service.live.mirror.read
 
-    async def interrupted(query, *args):
+    async def interrupted(query, *args, **options):
         if query is not interactions.histories:
-            return await read(query, *args)
+            return await read(query, *args, **options)
         monkeypatch.undo()
         before and await before()
-        found = await read(query, *args)
+        found = await read(query, *args, **options)
         after and await after()
         return found
 
