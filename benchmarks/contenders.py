@@ -135,7 +135,7 @@ def myfm(users, items, ratings, rank, sweeps):
 
 
 def rmse(score, train, test):
-    users, items, ratings = (column[:10_000] for column in test)  # some peers take minutes over more
+    users, items, ratings = test
     return float(np.sqrt(np.mean((np.clip(score(users, items), 1, 5) - ratings) ** 2)))
 
 
@@ -154,6 +154,7 @@ def main():
     measure = rmse
     if settings.pop("liked_only", False):
         train, test, measure = *([column[part[2] >= 4] for column in part] for part in (train, test)), ndcg
+    test = [column[: int(sys.argv[4])] for column in test]
     known = np.isin(test[0], train[0]) & np.isin(test[1], train[1])
     fit, times = globals()[library](*train, **settings), []
     while len(times) < 6 and sum(times[library == "nextpick" :]) < 4:

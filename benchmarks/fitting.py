@@ -14,7 +14,8 @@ from benchmarks.report import Row
 AXIS = "times as fast as the peer"
 
 _SPREAD = 1.117  # the standard deviation of MovieLens 1M's ratings
-_QUIET = {"verbose": False}
+_QUIET, _SEEDED = {"verbose": False}, {"random_state": 0}
+_SLOW_TO_TEST = "user_knn", "slope_one"  # Surprise would take minutes over all the held-out ratings
 _SCALED_EPOCHS = 2  # Surprise's SVD++ takes minutes, so unless asked to be thorough a tenth of it is timed
 
 
@@ -27,14 +28,14 @@ def _sgd(factors: int, rate: float, start: float) -> dict:
 # Our model and settings, then each peer and its settings.
 CONTESTS = [
     ("baseline", {}, [("surprise", {"model": "BaselineOnly", **_QUIET})]),
-    ("bias_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD"})]),
+    ("bias_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD", **_SEEDED})]),
     ("bias_svd", _sgd(100, 0.005, 0.01), [("cornac", {"k": 100, "max_iter": 20, "learning_rate": 0.005})]),
-    ("svdpp", _sgd(20, 0.007, 0.1), [("surprise", {"model": "SVDpp"})]),
-    ("funk_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD", "biased": False})]),
+    ("svdpp", _sgd(20, 0.007, 0.1), [("surprise", {"model": "SVDpp", **_SEEDED})]),
+    ("funk_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD", "biased": False, **_SEEDED})]),
     ("item_knn", {"top_k": 500, "neighbors": 20, "list_neighbors": 0}, [("lenskit", {"save_nbrs": 500})]),
     ("user_knn", {}, [("surprise", {"model": "KNNWithMeans", "sim_options": {"name": "pearson"}, **_QUIET})]),
     ("slope_one", {}, [("surprise", {"model": "SlopeOne"})]),
-    ("nmf", {"factors": 15, "epochs": 50}, [("surprise", {"model": "NMF"})]),
+    ("nmf", {"factors": 15, "epochs": 50}, [("surprise", {"model": "NMF", **_SEEDED})]),
     (
         "als",
         {"factors": 50, "epochs": 15},
@@ -50,8 +51,9 @@ CONTESTS = [
 ]
 
 
-def _fit(python: str, arrays: Path, library: str, settings: dict) -> dict:
-    command = [python, str(Path(__file__).with_name("contenders.py")), str(arrays), library, json.dumps(settings)]
+def _fit(python: str, arrays: Path, library: str, settings: dict, tested: int) -> dict:
+    script = Path(__file__).with_name("contenders.py")
+    command = [python, script, arrays, library, json.dumps(settings), str(tested)]
     done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(f"{library} failed:\n{done.stderr[-2000:]}")
@@ -66,16 +68,16 @@ def run(options, scratch: Path) -> Iterator[Row]:
     for model, settings, peers in CONTESTS:
         if not options.wants(model):
             continue
-        ours = _fit(sys.executable, arrays, "nextpick", {"model": model, **settings})
+        tested = 10_000 if model in _SLOW_TO_TEST else len(test)
+        ours = _fit(sys.executable, arrays, "nextpick", {"model": model, **settings}, tested)
         for library, peer_settings in (options.peers and peers) or [(None, {})]:
             cells = {"Model": f"`{model}`", **_cells(ours, ""), "Peer": library or "none"}
             if not library:
                 yield Row(cells | dict.fromkeys([*_cells(ours, "Its "), "Ratio"], ""))
                 continue
             scaled = peer_settings.get("model") == "SVDpp" and not options.thorough
-            peer = _fit(
-                options.peers, arrays, library, peer_settings | ({"n_epochs": _SCALED_EPOCHS} if scaled else {})
-            )
+            shortened = {"n_epochs": _SCALED_EPOCHS} if scaled else {}
+            peer = _fit(options.peers, arrays, library, peer_settings | shortened, tested)
             if scaled:
                 peer |= {"seconds": peer["seconds"] * settings["epochs"] / _SCALED_EPOCHS, "accuracy": None}
             ratio = peer["seconds"] / ours["seconds"]
