@@ -19,6 +19,11 @@ def kernel(function: Function) -> Function:
     return cast(Function, compile_(function))
 
 
+def exact_kernel(function: Function) -> Function:
+    """The same, with every operation rounded as it is written: a division is not turned into a product."""
+    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
 def inlined(function: Function) -> Function:
     """Compile a small function into the kernels that call it."""
     return cast(Function, numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function))

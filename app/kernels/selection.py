@@ -102,12 +102,3 @@ def strongest(values: Array, columns: Array, barred: Array, wanted: int, signed:
                 names[row, k], found[row, k] = columns[n], values[row, n]
                 bar = np.float32(abs(found[row, wanted - 1]))
     return names, found
-
-
-@kernel
-def round_off(values: Array, unit: float) -> Array:
-    """To the nearest 1 / unit, in double precision."""
-    found = np.empty(len(values))
-    for n in range(len(values)):
-        found[n] = np.rint(np.float64(values[n]) * unit) / unit
-    return found

@@ -72,23 +72,26 @@ def cosine_rows(
     indptr, columns, values = rows
     other_indptr, others, other_values = transposed
     size = len(inverse_norms)
-    sums = np.zeros(size, np.complex64)  # product and overlap side by side, so one addition serves both
+    # Each shared column adds a unit beyond any product's size, so one addition counts the overlap too.
+    sums, unit = np.zeros(size), 1.0
+    for inverse in inverse_norms:
+        unit = max(unit, 4 / inverse) if inverse > 0 else unit
     marks, met, places = np.zeros(size, np.int32), np.empty(size, np.int32), np.empty(256, np.int32)
     keys, spare, found = np.empty(size, np.int64), np.empty(size, np.int64), np.empty(len(limits), np.int64)
     filled = 0
     for i in range(len(limits)):
         listed = _meet(i, rows, transposed, marks, met)
         for n in range(indptr[i], indptr[i + 1]):
-            value = values[n]
+            value = np.float64(values[n]) * inverse_norms[first + i]
             for m in range(np.uint64(other_indptr[columns[n]]), np.uint64(other_indptr[columns[n] + 1])):
-                sums[np.uint32(others[m])] += complex(value * other_values[m], np.float32(1))
+                sums[np.uint32(others[m])] += value * other_values[m] + unit
         sums[first + i] = 0
-        count, scale = 0, inverse_norms[first + i]
+        count = 0
         for t in range(size if listed < 0 else listed):
             j = t if listed < 0 else np.int64(met[t])
-            product, overlap = sums[j].real, sums[j].imag
+            overlap = np.rint(sums[j] / unit)
+            similarity = (sums[j] - overlap * unit) * inverse_norms[j] * overlap / (overlap + shrinkage)
             sums[j] = 0
-            similarity = product * scale * inverse_norms[j] * overlap / (overlap + np.float32(shrinkage))
             keys[count] = pack(similarity, j)
             count += similarity > _WEAKEST
         found[i] = _best_in_order(keys, count, limits[i], 32, spare, places)

@@ -31,13 +31,18 @@ class ALS(ModelConfig):
         ridges = [self.regularization * np.maximum(each.targets.row_sums(each.weights), 1) for each in sides]
         precision = self.shrinkage * np.diag([1.0] * self.factors + [0.5])
         start = random_factors(data.ratings.column_counts, self.factors, 0.03, np.random.default_rng(self.seed))
-        rows = [padded(0, 0), with_column(start, self.factors, 0)]  # users, then items; the last column is the bias
+        rows = [
+            padded(data.n_users, self.factors + 1),
+            with_column(start, self.factors, 0),
+        ]  # users, then items; the last column is the bias
 
         for epoch in range(self.epochs):
             for own, side in enumerate(sides):
                 other = with_column(rows[1 - own], self.factors, 1)
                 remainder = side.less(rows[1 - own][:, bias].copy())
-                rows[own] = remainder.problem(pad(precision), ridges[own].astype(np.float32)).solve(other, context)
+                problem = remainder.problem(pad(precision), ridges[own].astype(np.float32))
+                last = epoch == self.epochs - 1
+                rows[own] = problem.solve(other, context) if last else problem.refine(other, context, rows[own])
             context.progress((epoch + 1) / self.epochs, data.spread * remainder.error(rows[1], other))
 
         users, items = rows

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.data.arrays import Floats, Numbers, Offsets
+from app.kernels.conjugate_gradients import refine_rows
 from app.kernels.least_squares import entry_shares, solve_rows
 from app.kernels.simd import padded
 from app.models.context import FitContext, Shard
@@ -31,15 +32,22 @@ class RowProblem:
 
     def solve(self, factors: Floats, context: FitContext = SERIAL, noise: Floats = _NO_NOISE) -> Floats:
         """Each row's solution or, given standard normal noise, a draw from its posterior."""
+        return self._run(True, factors, context, noise)
+
+    def refine(self, factors: Floats, context: FitContext, guesses: Floats) -> Floats:
+        """Rows that are closer to the solutions than the guesses, for a fraction of the cost."""
+        return self._run(False, factors, context, guesses)
+
+    def _run(self, exact: bool, factors: Floats, context: FitContext, given: Floats) -> Floats:
         rows = padded(len(self.ridge), factors.shape[1])
         if self.pull is not None:
             rows[:] = self.pull
         entries = self.columns, self.weights, self.targets
-        if context is SERIAL:  # fold-in, where every microsecond shows in a reply
-            solve_rows(0, len(rows), (self.indptr, *entries), factors, self.precision, self.ridge, noise, rows)
+        if context is SERIAL and exact:  # fold-in, where every microsecond shows in a reply
+            solve_rows(0, len(rows), (self.indptr, *entries), factors, self.precision, self.ridge, given, rows)
             return rows
-        shard = Shard(self.indptr, entries, (self.ridge, noise, rows))
-        solved = context.map_shards(_solve_shard, shard, _costs(shard, self.precision), factors, self.precision)
+        shard = Shard(self.indptr, entries, (self.ridge, given, rows))
+        solved = context.map_shards(_solve_shard, shard, _costs(shard, self.precision), factors, self.precision, exact)
         return np.concatenate(solved, out=rows) if context.cluster else rows
 
     def contributions(self, factors: Floats, row: int, towards: Numbers) -> tuple[Numbers, Floats]:
@@ -49,11 +57,12 @@ class RowProblem:
         return self.columns[self.indptr[row] : self.indptr[row + 1]], shares
 
 
-def _solve_shard(shard: Shard, context: FitContext, factors: Floats, precision: Floats) -> Floats:
+def _solve_shard(shard: Shard, context: FitContext, factors: Floats, precision: Floats, exact: bool) -> Floats:
     columns, weights, targets = shard.entries
-    observations, (ridge, noise, rows) = (shard.indptr, columns, weights, targets), shard.per_row
+    observations, (ridge, given, rows) = (shard.indptr, columns, weights, targets), shard.per_row
+    work = solve_rows if exact else refine_rows
     context.map_rows(
-        lambda start, stop: solve_rows(start, stop, observations, factors, precision, ridge, noise, rows),
+        lambda start, stop: work(start, stop, observations, factors, precision, ridge, given, rows),
         _costs(shard, precision),
     )
     return rows

@@ -6,7 +6,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
-from app.kernels.selection import round_off
+from app.kernels.rounding import round_off
 from app.kernels.terms import favour_popular
 from app.ranking.content import Content
 from app.ranking.ensemble import Audience, Ensemble

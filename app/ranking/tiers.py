@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
-from app.kernels.selection import best, round_off, strongest
+from app.kernels.rounding import round_off
+from app.kernels.selection import best, strongest
 from app.kernels.terms import favour_popular
 from app.ranking.content import Content
 from app.ranking.ensemble import POPULAR, Ensemble, Source

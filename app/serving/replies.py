@@ -7,7 +7,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.data.arrays import Floats
-from app.kernels.selection import round_off
+from app.kernels.rounding import round_off
 from app.ranking.ensemble import Source
 from app.ranking.tiers import Reasons
 from app.serving.catalogue import Catalogue

@@ -3,6 +3,7 @@ import json
 import logging
 
 import httpx
+from starlette.routing import Router
 
 from app.api.gateway import Gateway
 from app.api.guard import Guard
@@ -54,7 +55,8 @@ def test_all_requests_are_logged_when_asked(serve):
 
 def through_gateway(router, times):
     async def ask():
-        transport = httpx.ASGITransport(Gateway(router, Guard(None, ADMIN_KEY), Traffic(dict), log_all=False))
+        gateway = Gateway(Router(default=router), Guard(None, ADMIN_KEY), Traffic(dict), log_all=False)
+        transport = httpx.ASGITransport(gateway)
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return [await client.get("/predict") for _ in range(times)]
 

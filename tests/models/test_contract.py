@@ -150,9 +150,14 @@ def test_a_folded_in_user_is_served_much_like_a_trained_one(name):
 
 @every_model
 def test_folding_in_many_users_equals_folding_in_each(name):
-    data, scorer = two_camps(), fitted(name)
-    alone = answers(scorer.fold_in(data.only(7)), data.only(7))[:, 0]
-    np.testing.assert_allclose(answers(scorer.fold_in(data), data)[:, 7], alone, atol=2e-3)
+    """One of the many has rated since training, which must not move the others' present."""
+    trained, scorer = two_camps(), fitted(name)
+    times = trained.ratings.times + 200 * 86_400 * (trained.ratings.rows() == 3)
+    data = trained.for_users(replace(trained.ratings, times=times), trained.events, trained.user_features)
+    together = answers(scorer.fold_in(data), data)
+    for user in (3, 7):
+        alone = answers(scorer.fold_in(data.only(user)), data.only(user))[:, 0]
+        np.testing.assert_allclose(together[:, user], alone, atol=2e-3)
 
 
 @every_model

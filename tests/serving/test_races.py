@@ -10,12 +10,12 @@ from app.models.context import FitContext
 from app.models.item_knn import ItemKNN
 from app.models.popular import Popular
 from app.ranking.ensemble import Ensemble
-from app.serving import histories, numbering
+from app.serving import folding, histories, numbering
 from app.serving.eligibility import Filters
 from app.serving.recommender import Wish
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
-from app.store import changes, interactions, items, ratings, state, users
+from app.store import changes, events, interactions, items, ratings, state, users
 from tests.support.samples import checkerboard
 
 
@@ -145,5 +145,54 @@ def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, mon
         together = (await service.predictor.many(pairs, None))["predictions"][::150]
         alone = [await service.predictor.one(each["user_id"], "i1", None, None, False) for each in together]
         assert [each["rating"] for each in together] == pytest.approx([each["rating"] for each in alone], abs=1e-3)
+
+    asyncio.run(check())
+
+
+def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, settings, database, monkeypatch):
+    monkeypatch.setattr(folding, "LONG_HISTORY", 25)
+    changed = [f"u{n}" for n in range(40)]
+    for n, user in enumerate(changed):
+        rate(database, user, f"i{n % 20}")
+    database.write(events.add, [{"user_id": "u1", "item_id": "newer", "type": "view"}], 5000)
+    database.write(
+        ratings.upsert, RatingColumns.of([{"user_id": "u39", "item_id": f"x{n}", "rating": 1} for n in range(30)])
+    )
+    asked = [(user, []) for user in (*changed, "u0")] + [
+        (user, [("i3", 1), ("i4", None)]) for user in (None, "u1", "u2")
+    ]
+
+    async def check():
+        other = Service(settings, database)
+        alone = [await other.recommender.recommend(user, Wish(explain=True), more) for user, more in asked]
+        other.live.mirror.close()
+        await service.live.current()
+        together = (service.recommender.recommend(user, Wish(explain=True), more) for user, more in asked)
+        assert await asyncio.gather(*together) == alone
+        held = [service.recommender._subjects.at_hand(service.live.snapshot, number) for number in (5, 6, 40)]
+        assert held[0].audience is held[1].audience and held[2].audience.data.n_users == 1
+
+    asyncio.run(check())
+
+
+def test_erasing_a_user_drops_the_group_that_held_them_and_a_failed_read_reaches_everyone(
+    service, database, monkeypatch
+):
+    async def fail():
+        raise RuntimeError("no histories")
+
+    async def check():
+        for user in ("u0", "u1"):
+            rate(database, user, "i0")
+        await service.live.current()
+        interrupt(service, monkeypatch, before=fail)
+        failures = await asyncio.gather(listed(service, "u0"), listed(service, "u1"), return_exceptions=True)
+        assert list(map(str, failures)) == ["no histories"] * 2
+
+        _, before = await asyncio.gather(listed(service, "u0"), listed(service, "u1"))
+        database.write(users.erase, "u0")
+        assert await listed(service, "u0") == await listed(service, "stranger")
+        assert not len(service.recommender._subjects._recent)
+        assert await listed(service, "u1") == before
 
     asyncio.run(check())

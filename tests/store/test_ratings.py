@@ -79,3 +79,19 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
 
     some = database.read(interactions.histories, [2, 3], 1)
     assert (some.ratings.indptr.tolist(), some.events.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])
+
+
+def test_fractions_extremes_and_scattered_weights_come_back_whole(database):
+    """Rows are stored against the order of their items, which is how PostgreSQL may return them."""
+    given = [(0.1, 1e-6, 1), (3, None, None), (2.5, 1e6, 1_700_000_000_123), (1 / 3, None, 0), (4, 2, None)]
+    database.write(items.upsert, [{"item_id": f"i{n}"} for n in range(len(given))])
+    for n, (value, weight, timestamp) in reversed(list(enumerate(given))):
+        row = RatingColumns(["ann", "bob"], [f"i{n}"] * 2, [value] * 2, [timestamp] * 2, [weight, None])
+        database.write(ratings.upsert, row)
+    values, weights, times = np.array(given, float).T
+    whole, some = database.read(interactions.dataset), database.read_at_once(interactions.histories, [1, 2], 1)
+    for matrix in whole.ratings, some.ratings:
+        assert matrix.columns.tolist() == [1, 2, 3, 4, 5] * 2
+        np.testing.assert_array_equal(matrix.values, np.float32([*values, *values]))
+        np.testing.assert_array_equal(matrix.weights, np.float32([*np.nan_to_num(weights, nan=1), *[1] * 5]))
+        np.testing.assert_array_equal(matrix.times, np.tile(times / 1000, 2))
