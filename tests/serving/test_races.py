@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from app.data.fields import now
 from app.data.records import RatingColumns
 from app.models.baseline import Baseline
 from app.models.context import FitContext
@@ -152,8 +153,8 @@ def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, mon
 def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, settings, database, monkeypatch):
     monkeypatch.setattr(folding, "LONG_HISTORY", 25)
     changed = [f"u{n}" for n in range(40)]
-    for n, user in enumerate(changed):
-        rate(database, user, f"i{n % 20}")
+    latest = [{"user_id": user, "item_id": f"i{n % 20}", "rating": 3} for n, user in enumerate(changed)]
+    database.write(ratings.upsert, RatingColumns.of(latest, undated=now()))
     database.write(events.add, [{"user_id": "u1", "item_id": "newer", "type": "view"}], 5000)
     database.write(
         ratings.upsert, RatingColumns.of([{"user_id": "u39", "item_id": f"x{n}", "rating": 1} for n in range(30)])
