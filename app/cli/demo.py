@@ -1,6 +1,8 @@
 """The demo: synthetic data in a store of its own."""
 
+import multiprocessing
 import os
+import signal
 import socket
 import threading
 import time
@@ -45,11 +47,22 @@ def demo(
         print(f"Loaded {len(data.ratings):,} synthetic ratings of made-up films into {folder}.")
     if database.read(state.get).live_version is None:
         print("Training. The first run on a machine also compiles the kernels.", flush=True)
+        multiprocessing.get_context("spawn").Process(target=_compile_ahead, daemon=True).start()
         train_and_wait(settings, database, {})
     database.close()
 
     threading.Thread(target=_invite, args=(port, settings.admin_secret()), daemon=True).start()
     run_server(settings, _HOST, port)
+
+
+def _compile_ahead() -> None:
+    """On a spare core, fill numba's cache with the kernels that the retrain and the server come to last."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends with the demo
+    os.nice(19)
+    from app.ranking.rehearsal import rehearse_catalogue, rehearse_lists
+
+    rehearse_lists()
+    rehearse_catalogue()
 
 
 def _listening(port: int) -> bool:

@@ -64,8 +64,8 @@ class Sparse(Stored):
 
     def row_sums(self, values: Array) -> Array:
         """Add up one value per entry, row by row."""
-        if len(self.indptr) == 2:  # one user, being folded in while a request waits
-            return np.add.reduce(values, dtype=np.float64, keepdims=True)
+        if len(self.indptr) == 2 and len(values):  # one user, being folded in while a request waits
+            return np.add.reduceat(values, self.indptr[:1]).astype(np.float64)
         sums = np.zeros(self.n_rows)
         filled = self.row_counts > 0
         sums[filled] = np.add.reduceat(values, self.indptr[:-1][filled])

@@ -130,7 +130,7 @@ def blend_shares(
                 shares[k, n] += inputs[t, n] * cells[n, k]
     n = 0
     for m in range(len(liked)):
-        while own[n] != liked[m]:
+        while n < len(own) - 1 and own[n] != liked[m]:
             n += 1
         for k in range(len(wanted)):
             shares[k, n] += weight * through_tastes[k, m]

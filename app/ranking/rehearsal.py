@@ -8,8 +8,11 @@ from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
 from app.kernels.rounding import round_off
 from app.kernels.terms import favour_popular
+from app.models.context import FitContext
+from app.models.list_blend import ListRecipe
+from app.models.popular import Popular
 from app.ranking.content import Content
-from app.ranking.ensemble import Audience, Ensemble
+from app.ranking.ensemble import LIST_BLEND, POPULAR, Audience, Ensemble
 from app.ranking.lists import rank
 from app.ranking.placement import Placement
 from app.ranking.predictions import predict
@@ -28,6 +31,14 @@ def rehearse(ensemble: Ensemble) -> None:
         if scorer.predicts:
             predict(audience, name, first, first, np.full(1, np.nan))
             audience.scorer(name).explain_rating(audience.data, 0, first)
+
+
+def rehearse_lists() -> None:
+    """The same for fitting and serving the default list, on made-up likes."""
+    users, items = np.nonzero(np.tri(6, k=-1))
+    data = Dataset.of(Interactions.from_pairs((6, 6), users, items + 1, np.ones(len(users)), times=items))
+    scorers = {LIST_BLEND: ListRecipe().fit(data, FitContext()), POPULAR: Popular().fit(data, FitContext())}
+    rehearse(Ensemble(data, scorers, None, LIST_BLEND))
 
 
 def rehearse_catalogue() -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from copy import deepcopy
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from app.ranking.lists import Subject
 
 LONG_HISTORY = 5000
 """Entries. Past this, folding in and scoring take long enough to be worth a thread."""
+_LONG_GROUP = 15_000  # entries that may be folded in at once on the event loop
 
 Entry = tuple[int, float, float, float]  # an item's number, a value, a weight and epoch seconds
 
@@ -36,11 +38,17 @@ def audience_of(ensemble: Ensemble, histories: Dataset) -> Audience:
 
 def folded(ensemble: Ensemble, histories: Dataset) -> list[Subject]:
     """One for each row. They share an audience, since most of the cost of folding in is the same for one or many."""
-    rows = range(histories.n_users)
-    if len(rows) > 1 and (histories.ratings.row_counts + histories.events.row_counts).max() > LONG_HISTORY:
-        return [folded(ensemble, histories.only(row))[0] for row in rows]  # the others must not wait for that one
+    rows, lengths = range(histories.n_users), (histories.ratings.row_counts + histories.events.row_counts).tolist()
+    if len(rows) > 1 and (max(lengths) > LONG_HISTORY or sum(lengths) > _LONG_GROUP):
+        return [folded(ensemble, _alone(histories, row))[0] for row in rows]
     audience = audience_of(ensemble, histories)
     return [Subject.of(audience, row, histories) for row in rows]
+
+
+def _alone(histories: Dataset, row: int) -> Dataset:
+    """A copy, since slices would keep the whole group in memory for as long as this row is cached."""
+    ratings, events = deepcopy((histories.ratings.only(row), histories.events.only(row)))
+    return histories.for_users(ratings, events, histories.user_features.only(row))
 
 
 def extended(ensemble: Ensemble, visits: Sequence[Visit]) -> list[Subject]:

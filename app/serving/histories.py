@@ -25,7 +25,7 @@ class Subjects:
         self._recent = Recent()
         self._reading, self._visiting = Gathering(self._read), Gathering(_extended)
         live.on_swap.append(lambda: self._recent.trim(0))
-        live.mirror.on_erasure.append(self._recent.forget)
+        live.mirror.on_erasure.append(lambda _: self._recent.trim(0))  # any group may hold an earlier history
 
     def at_hand(self, snapshot: Snapshot, number: int) -> Subject | None:
         """The user, if the database need not be asked."""

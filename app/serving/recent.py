@@ -1,7 +1,6 @@
 """The users who were folded in lately, in bounded memory."""
 
 from collections import OrderedDict
-from collections.abc import Iterable
 from typing import NamedTuple
 
 from app.ranking.ensemble import Audience
@@ -47,12 +46,6 @@ class Recent:
     def trim(self, most_bytes: int) -> None:
         while self._bytes > most_bytes:
             self._drop(next(iter(self._members)))
-
-    def forget(self, numbers: Iterable[int]) -> None:
-        """Those users, and so all who were last folded in with them."""
-        for number in numbers:
-            if held := self._held.get(number):
-                self._drop(held.subject.audience)
 
     def _drop(self, audience: Audience) -> None:
         for number in self._members.pop(audience):

@@ -12,6 +12,7 @@ from pathlib import Path
 from app.models.registry import MODELS
 from app.snapshots.format import FORMAT
 from app.store.schema import REVISION
+from tests.support.histories import episodes
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.samples import START, checkerboard
 from tests.support.server import Server
@@ -21,17 +22,17 @@ SMALL = {"factors": 4, "epochs": 4}
 RECORDS = ("/users/u0/ratings", "/users/u1/events", "/users/u2", "/items?limit=100", "/admin/jobs")
 
 
-def record(name, database_url, models):
+def record(name, database_url, models, ratings, blends=()):
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch)
         server = Server(data, database_url=database_url, rating_scale="1..5", forked=True)
         server.timeout = None  # every kernel may have to be compiled
         try:
-            _fill(server)
+            _fill(server, ratings)
             job = server.retrain(models=models, force=True)
             server.call("POST", "/ratings", {"user_id": "u0", "item_id": "i0", "rating": 5, "weight": 2})
             served = [model for model, report in job["models"].items() if report["served"]]
-            assert set(models) <= set(served), job["left_out"]
+            assert {*models, *blends} <= set(served), job["left_out"]
             expected = {"records": {path: server.call("GET", path) for path in RECORDS}}
             expected |= {"version": job["model_version"], "scores": {model: scores(server, model) for model in served}}
         finally:
@@ -57,7 +58,7 @@ def scores(server, model):
     return found
 
 
-def _fill(server):
+def _fill(server, ratings):
     kinds = ("comedy about friends", "drama about war")
     items = [
         {"item_id": f"i{n}", "title": f"Café {n}", "text": kinds[n % 2], "categories": kinds[n % 2].split()[:1]}
@@ -65,8 +66,21 @@ def _fill(server):
     ]
     server.call("POST", "/items", [item | {"attributes": {"year": 1990 + n}} for n, item in enumerate(items)])
     server.call("POST", "/users", {"user_id": "u2", "attributes": {"age": 30, "member": True}})
-    server.call("POST", "/ratings", checkerboard(users=24, items=12))
+    server.call("POST", "/ratings", ratings)
     server.call("POST", "/events", {"user_id": "u1", "item_id": "i3", "type": "view", "event_id": "e1"})
+
+
+def _sittings():
+    """Enough for both blends to win: users watch episodes in order, and rate by the mood of the moment."""
+    return [
+        {
+            "user_id": f"u{user - 1}",
+            "item_id": f"i{item - 1}",
+            "rating": 5 - (user + time // 240) % 2 - item % 2,
+            "timestamp": time,
+        }
+        for user, item, _, time in (map(int, row) for row in episodes(users=300, items=30))
+    ]
 
 
 if __name__ == "__main__":
@@ -74,9 +88,9 @@ if __name__ == "__main__":
         name: {field: value for field, value in SMALL.items() if field in config.model_fields}
         for name, config in MODELS.items()
     }
-    record("sqlite", None, small)
+    record("sqlite", None, small, checkerboard(users=24, items=12))
     cluster = Cluster()
     try:
-        record("postgresql", cluster.new_database(), {"bias_svd": SMALL})
+        record("postgresql", cluster.new_database(), {"bias_svd": SMALL}, _sittings(), ("rating_blend", "list_blend"))
     finally:
         cluster.remove()

@@ -38,7 +38,7 @@ def test_one_retrain_is_queued_for_each_tick_however_many_schedulers_there_are(r
     before = runs()
     with repeating(lambda: server.call("POST", "/ratings", {**PAIR, "rating": 4}), pause=0.1):
         after = eventually(lambda: (count := runs()) >= before + 3 and count)
-    assert after - before <= len(ticks) - 1
+    assert after - before <= (max(ticks) - min(ticks)) / 1000
     assert replicas.sql("SELECT count(*) FROM jobs WHERE attempt > 1 OR status = 'failed'") == [(0,)]
 
 

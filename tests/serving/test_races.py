@@ -172,13 +172,12 @@ def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, sett
         assert await asyncio.gather(*together) == alone
         held = [service.recommender._subjects.at_hand(service.live.snapshot, number) for number in (5, 6, 40)]
         assert held[0].audience is held[1].audience and held[2].audience.data.n_users == 1
+        assert held[2].history.ratings.times.base is None  # or the cache would hold more than it counts
 
     asyncio.run(check())
 
 
-def test_erasing_a_user_drops_the_group_that_held_them_and_a_failed_read_reaches_everyone(
-    service, database, monkeypatch
-):
+def test_erasing_a_user_empties_the_cache_and_a_failed_read_reaches_everyone(service, database, monkeypatch):
     async def fail():
         raise RuntimeError("no histories")
 
