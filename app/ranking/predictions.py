@@ -7,6 +7,7 @@ import numpy as np
 from app.data.arrays import Array, Floats, Numbers, Times
 from app.data.dataset import UNKNOWN
 from app.kernels.intervals import bounds
+from app.kernels.rounding import round_off
 from app.ranking.ensemble import BASELINE, Audience, Source
 
 
@@ -60,3 +61,8 @@ def _on_scale(audience: Audience, model: str, ratings: Floats, users: Numbers, i
         return bounds(ratings, users, items, intervals.user_widths, intervals.item_widths, terms)
     low, high = audience.ensemble.data.scale
     return np.minimum(np.maximum(ratings, low), high)[None]
+
+
+def rounded(values: Floats) -> list[float]:
+    """Without the digits that float32 never had."""
+    return round_off(values, 1e4).tolist()  # type: ignore[no-any-return]

@@ -6,7 +6,6 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
 from app.kernels.diversity import spread_out
-from app.kernels.rounding import round_off
 from app.kernels.terms import favour_popular
 from app.models.context import FitContext
 from app.models.list_blend import ListRecipe
@@ -15,7 +14,7 @@ from app.ranking.content import Content
 from app.ranking.ensemble import LIST_BLEND, POPULAR, Audience, Ensemble
 from app.ranking.lists import rank
 from app.ranking.placement import Placement
-from app.ranking.predictions import predict
+from app.ranking.predictions import predict, rounded
 from app.ranking.tiers import leading
 
 
@@ -52,5 +51,5 @@ def rehearse_catalogue() -> None:
     Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
-    round_off(ones, 1.0)
+    rounded(ones)
     leading(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

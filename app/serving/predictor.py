@@ -14,12 +14,11 @@ from app.data.fields import Id, Moment
 from app.data.records import closed
 from app.errors import Unavailable
 from app.ranking.ensemble import Audience
-from app.ranking.predictions import predict, predict_one
+from app.ranking.predictions import predict, predict_one, rounded
 from app.ranking.tiers import leading
 from app.serving import replies
 from app.serving.histories import Subjects
 from app.serving.live import Live
-from app.serving.replies import rounded
 from app.snapshots.folder import Snapshot
 
 _FEW_USERS = 8  # changed users in a request are looked up one by one, through the cache, up to this many

@@ -14,6 +14,7 @@ from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
 from app.ranking.diversity import varied
 from app.ranking.lists import Subject, ratings_for, tiers_for
+from app.ranking.predictions import rounded
 from app.ranking.similar import likeness_models, tiers_like
 from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
@@ -22,7 +23,6 @@ from app.serving.eligibility import Filters, broken_rule, eligible_items
 from app.serving.folding import LONG_HISTORY, Visit
 from app.serving.histories import Subjects
 from app.serving.live import Live
-from app.serving.replies import rounded
 from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
 

@@ -6,8 +6,6 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.data.arrays import Floats
-from app.kernels.rounding import round_off
 from app.ranking.ensemble import Source
 from app.ranking.tiers import Reasons
 from app.serving.catalogue import Catalogue
@@ -91,11 +89,6 @@ class Standing(TypedDict):
     because: list[Reason]
     model: _Model
     model_version: _Version
-
-
-def rounded(values: Floats) -> list[float]:
-    """Without the digits that float32 never had."""
-    return round_off(values, 1e4).tolist()  # type: ignore[no-any-return]
 
 
 def worded(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
