@@ -3,6 +3,7 @@
 import sqlite3
 import statistics
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -17,7 +18,7 @@ from benchmarks.stores import Cost, Store, databases
 AXIS = "share of the bare driver's rows a second"
 
 _FIELDS = "user_id", "item_id", "rating", "timestamp"
-_BATCH = 10_000
+_BATCH, _ROUNDS = 10_000, 3
 _COLUMNS = "(user_id TEXT, item_id TEXT, rating REAL, timestamp BIGINT"
 _TABLE = f"CREATE TABLE bare {_COLUMNS}, PRIMARY KEY (user_id, item_id))"
 _UPSERT = "ON CONFLICT (user_id, item_id) DO UPDATE SET rating = excluded.rating, timestamp = excluded.timestamp"
@@ -51,9 +52,13 @@ def run(options, scratch: Path) -> Iterator[Row]:
     table, file = datasets.ratings(options.data).select(_FIELDS), scratch / "ratings.csv"
     table.write_csv(file)
     for database, new_store in databases(options, scratch):
-        reference = bare(new_store(), table.rows())
-        for name, cost in [("Bare driver", Cost(reference, 0)), *_ways_in(table, file, new_store)]:
-            share = reference / cost.seconds
+        rounds = defaultdict(list)
+        for _ in range(_ROUNDS):
+            reference = bare(new_store(), table.rows())
+            for name, cost in [("Bare driver", Cost(reference, 0)), *_ways_in(table, file, new_store)]:
+                rounds[name].append((reference / cost.seconds, cost))
+        for name, timed in rounds.items():
+            share, cost = (statistics.median_low(each) for each in zip(*timed, strict=True))
             cells = {"Database": database, "Way in": name, "Rows a second": f"{len(table) / cost.seconds:,.0f}"}
             cells |= {"Share": f"{share:.0%}", "Peak MB": f"{cost.megabytes:.0f}" if cost.megabytes else ""}
             yield Row(cells, f"{name} ({database})", share)

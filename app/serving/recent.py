@@ -7,6 +7,7 @@ from app.ranking.ensemble import Audience
 from app.ranking.lists import Subject
 
 _BYTES_PER_AUDIENCE, _BYTES_PER_USER, _BYTES_PER_SEEN = 6000, 500, 32  # as measured with the default models
+_BYTES_PER_COPIED = 20
 
 
 class Held(NamedTuple):
@@ -20,6 +21,7 @@ class Recent:
     def __init__(self) -> None:
         self._held: dict[int, Held] = {}
         self._members: OrderedDict[Audience, set[int]] = OrderedDict()  # the least lately used first
+        self._sizes: dict[Audience, int] = {}
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -38,8 +40,8 @@ class Recent:
             if not members:
                 self._drop(former.subject.audience)
         if audience not in self._members:
-            self._members[audience] = set()
-            self._bytes += _size(audience)
+            self._members[audience], self._sizes[audience] = set(), _size(held.subject)
+            self._bytes += self._sizes[audience]
         self._members[audience].add(number)
         self._held[number] = held
 
@@ -50,11 +52,11 @@ class Recent:
     def _drop(self, audience: Audience) -> None:
         for number in self._members.pop(audience):
             del self._held[number]
-        self._bytes -= _size(audience)
+        self._bytes -= self._sizes.pop(audience)
 
 
-def _size(audience: Audience) -> int:
-    data = audience.data
-    return (
-        _BYTES_PER_AUDIENCE + _BYTES_PER_USER * data.n_users + _BYTES_PER_SEEN * (len(data.ratings) + len(data.events))
-    )
+def _size(subject: Subject) -> int:
+    """Of its whole audience. Histories with items newer than the models are held a second time, without those."""
+    history = subject.history
+    each = _BYTES_PER_SEEN + (0 if history is subject.audience.data else _BYTES_PER_COPIED)
+    return _BYTES_PER_AUDIENCE + _BYTES_PER_USER * history.n_users + each * (len(history.ratings) + len(history.events))
