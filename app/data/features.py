@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
 
-from app.data.arrays import Numbers, Stored
+from app.data.arrays import Numbers, Offsets, Stored
 from app.data.sparse import Sparse, no_entries, offsets_of
 
 Description = Mapping[str, Any]  # attribute names to scalars, or to lists of them
@@ -66,8 +66,7 @@ class Features(Stored):
 
     def listing(self, rows: Sequence[Collection[int]]) -> Self:
         """Other rows, each given as its features in this vocabulary."""
-        indptr, columns = np.array([0, *accumulate(map(len, rows))]), np.fromiter(chain.from_iterable(rows), np.int32)
-        matrix = Sparse(indptr, columns, np.ones(len(columns), np.float32), len(self.names))
+        matrix = _indicators(np.array(list(map(len, rows))), list(chain.from_iterable(rows)), len(self.names))
         return type(self)(matrix, self.names, self.bin_edges)
 
     @cached_property
@@ -102,4 +101,8 @@ def _encode(
         held = sorted({known[token] for token in _tokens(descriptions[row], edges) if token in known})
         counts[row] = len(held)
         columns += held
-    return Sparse(offsets_of(counts), np.array(columns, np.int32), np.ones(len(columns), np.float32), len(known))
+    return _indicators(counts, columns, len(known))
+
+
+def _indicators(counts: Offsets, columns: list[int], n_columns: int) -> Sparse:
+    return Sparse(offsets_of(counts), np.array(columns, np.int32), np.ones(len(columns), np.float32), n_columns)

@@ -39,5 +39,5 @@ def is_ordered(data: Dataset) -> bool:
     starts = history.indptr[:-1][counts > 0]
     if not len(starts) or np.count_nonzero(np.isnan(history.times)) > len(history) / 2:
         return False
-    varied = np.fmax.reduceat(history.times, starts) > np.fmin.reduceat(history.times, starts)
+    varied = history.latest[counts > 0] > np.fmin.reduceat(history.times, starts)
     return bool(counts[counts > 0][varied].sum() > counts[counts > 1].sum() / 2)

@@ -31,10 +31,8 @@ class ALS(ModelConfig):
         ridges = [self.regularization * np.maximum(each.targets.row_sums(each.weights), 1) for each in sides]
         precision = self.shrinkage * np.diag([1.0] * self.factors + [0.5])
         start = random_factors(data.ratings.column_counts, self.factors, 0.03, np.random.default_rng(self.seed))
-        rows = [
-            padded(data.n_users, self.factors + 1),
-            with_column(start, self.factors, 0),
-        ]  # users, then items; the last column is the bias
+        # Users, then items; the last column is the bias.
+        rows = [padded(data.n_users, self.factors + 1), with_column(start, self.factors, 0)]
 
         for epoch in range(self.epochs):
             for own, side in enumerate(sides):
