@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from app.config import Scale, Settings
+from app.data.coded import Coded
 from app.data.records import FIRST_MARK, MARKS
 from app.errors import Conflict
 from app.files.ahead import one_ahead
@@ -88,13 +89,24 @@ def _submit(transaction: Write, request: dict[str, Any], scale: Scale | None, re
 
 def _interactions(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
     counted = None
-    for rows, goes_on in checked.interactions():
+    for rows, goes_on in one_ahead(checked.interactions()):
         if kind == "events":
             rows, counted = _with_stated(rows, counted, goes_on)
         for part in rows.iter_slices(PART_ROWS):
-            columns = part.select(pl.all().implode().name.map(lambda name: name if name == "stated" else f"{name}s"))
+            columns = {each.name if each.name == "stated" else f"{each.name}s": _column(each) for each in part}
             span = part.select(low=pl.min("rating"), high=pl.max("rating")).row(0) if kind == "ratings" else ()
-            yield Part(dump_json(part["user_id"].unique().to_list()), columns.write_ndjson(), *span), len(part)
+            yield Part(dump_json(Coded.of(columns["user_ids"]).values), staging.encode(columns), *span), len(part)
+
+
+def _column(cells: pl.Series) -> Any:
+    """Coded in whichever way suits the column: rows come grouped by user, and most have one weight."""
+    if cells.name in ("item_id", "rating", "type"):
+        values = cells.unique(maintain_order=True)
+        return Coded(values.to_list(), cells.replace_strict(values, pl.int_range(len(values), eager=True)).to_numpy())
+    lengths, values = cells.rle().struct.unnest()
+    if 2 * len(values) > len(cells):
+        return cells.to_list()
+    return Coded(values.to_list(), np.arange(len(values)).repeat(lengths.to_numpy()))
 
 
 def _with_stated(

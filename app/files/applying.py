@@ -21,6 +21,7 @@ def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progr
     known_items: dict[str, int] = {}
     while True:
         with database.writing() as transaction:
+            transaction.expect_bulk()
             transaction.known_items = known_items
             if not (taken := staging.take(transaction, job.request["batch"])):
                 jobs.finish(transaction, job, "succeeded", {"summary": summary})

@@ -34,7 +34,9 @@ class _Batch:
         self._faults = [self._frame.filter(pl.col(FAULT).is_not_null()).select("row", LINE, column=None, cause=FAULT)]
 
     def cells(self, name: str) -> pl.Series:
-        return self._frame.get_column(name, default=pl.Series(name, dtype=pl.String).extend_constant(None, len(self)))
+        if name in self._frame.columns:
+            return self._frame[name]
+        return pl.repeat(None, len(self), dtype=pl.String, eager=True).alias(name)
 
     def __len__(self) -> int:
         return len(self._frame)

@@ -1,5 +1,6 @@
 """Connections and transactions."""
 
+import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -35,6 +36,7 @@ _ENGINE_OPTIONS = {
 class Database:
     def __init__(self, settings: Settings) -> None:
         self.dialect = _dialect(settings)
+        weakref.finalize(self, self.dialect.engine.dispose)  # also at exit, when SQLite takes in its log
         try:
             self.bell = Bell(settings.folder() / "changes.bell")
         except OSError as error:

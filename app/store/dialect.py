@@ -37,6 +37,10 @@ class Dialect(ABC):
         """Insert rows given column by column, in order, and return how many were written. JSON comes as text."""
 
     @abstractmethod
+    def expect_bulk(self, driver: Any) -> None:
+        """Let the connection use more memory from now on, which only a passing process can afford."""
+
+    @abstractmethod
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """Make the table's next automatic number follow those that were inserted with their own."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
 from app.store import schema
 from app.store.dialect import Columns
-from app.store.numbering import find_user, item_numbers, touch_users, user_numbers
+from app.store.numbering import find_user, pair_numbers, touch_users
 from app.store.transaction import Read, Write
 
 
@@ -42,10 +42,10 @@ def add(transaction: Write, rows: Sequence[Event], undated: int | None = None) -
 def insert(transaction: Write, batch: EventColumns) -> None:
     if not batch.user_ids:
         return
-    users = user_numbers(transaction, batch.user_ids)
+    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
     columns: Columns = {
         "user_number": users,
-        "item_number": item_numbers(transaction, batch.item_ids),
+        "item_number": items,
         "type": batch.types,
         "timestamp": batch.timestamps,
         "stated": batch.stated,
@@ -53,9 +53,10 @@ def insert(transaction: Write, batch: EventColumns) -> None:
         "event_id": batch.event_ids,
         "received": [transaction.now] * len(users),
     }
-    if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
+    plain = {name: column[:] for name, column in columns.items()}
+    if written := transaction.insert(schema.events, plain, "ON CONFLICT DO NOTHING"):
         transaction.written += written
-        touch_users(transaction, users)
+        touch_users(transaction, users.values)
 
 
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredEvent]:

@@ -1,9 +1,11 @@
 """Ids to numbers. Numbers start at 1, have no gaps and are never reused, so they serve as matrix rows."""
 
 from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from sqlalchemy import Table
 
+from app.data.coded import Coded
 from app.store import schema
 from app.store.transaction import Read, Write
 
@@ -20,9 +22,21 @@ def item_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
         return _assign(transaction, schema.items, "item_id", ids)
     if len(known) > _MOST_KNOWN:
         known.clear()
-    if others := [id_ for id_ in dict.fromkeys(ids) if id_ not in known]:
-        known.update(zip(others, _assign(transaction, schema.items, "item_id", others), strict=True))
-    return list(map(known.__getitem__, ids))
+    numbers = list(map(known.get, ids, repeat(0)))
+    if not all(numbers):
+        rows = [row for row, number in enumerate(numbers) if not number]
+        found = _assign(transaction, schema.items, "item_id", [ids[row] for row in rows])
+        for row, number in zip(rows, found, strict=True):
+            numbers[row] = known[ids[row]] = number
+    return numbers
+
+
+def pair_numbers(transaction: Write, user_ids: Sequence[str], item_ids: Sequence[str]) -> tuple[Coded[int], Coded[int]]:
+    users, items = Coded.of(user_ids), Coded.of(item_ids)
+    return (
+        Coded(user_numbers(transaction, users.values), users.places),
+        Coded(item_numbers(transaction, items.values), items.places),
+    )
 
 
 def find_user(transaction: Read, user_id: str) -> int | None:

@@ -58,6 +58,9 @@ class PostgreSQL(Dialect):
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor("stream", binary=True)
 
+    def expect_bulk(self, driver: Any) -> None:
+        """The cache is the server's."""
+
     def resume_numbering(self, driver: Any, table: Table) -> None:
         sequence = f"pg_get_serial_sequence('{table.name}', 'number')"
         driver.execute(f"SELECT setval({sequence}, max(number)) FROM {table.name}")

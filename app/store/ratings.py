@@ -1,16 +1,16 @@
 """One rating per user and item."""
 
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.config import Scale
+from app.data.coded import Coded
 from app.data.records import RatingColumns
 from app.errors import InvalidInput
 from app.store import schema, state
-from app.store.numbering import find_user, item_numbers, touch_users, user_numbers
+from app.store.numbering import find_user, pair_numbers, touch_users
 from app.store.transaction import Read, Write
 
 # The newest timestamp wins, then the later arrival; undated is older than any date. A repeat writes nothing.
@@ -41,29 +41,27 @@ def off_scale(rating: float, scale: Scale) -> str:
 def upsert(transaction: Write, batch: RatingColumns) -> None:
     if not batch.ratings:
         return
-    _check_scale(batch.ratings, state.get(transaction).scale)
-    users, items = user_numbers(transaction, batch.user_ids), item_numbers(transaction, batch.item_ids)
-    columns: Sequence[Sequence[Any]] = users, items, batch.ratings, batch.timestamps, batch.weights
-    if len(users) > 1:
-        columns = _in_key_order(columns)
+    _check_scale(Coded.of(batch.ratings), state.get(transaction).scale)
+    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
+    columns = _in_key_order(users, items, *map(Coded.of, (batch.ratings, batch.timestamps, batch.weights)))
     names = "user_number", "item_number", "rating", "timestamp", "weight", "received"
     received = [transaction.now] * len(columns[0])
     if written := transaction.insert(schema.ratings, dict(zip(names, (*columns, received), strict=True)), NEWEST_WINS):
         transaction.written += written
-        touch_users(transaction, users)
+        touch_users(transaction, users.values)
 
 
-def _check_scale(ratings: Sequence[float], scale: Scale) -> None:
-    if min(ratings) < scale.low or max(ratings) > scale.high:
+def _check_scale(ratings: Coded[float], scale: Scale) -> None:
+    if min(ratings.values) < scale.low or max(ratings.values) > scale.high:
         row = next(row for row, rating in enumerate(ratings) if not scale.low <= rating <= scale.high)
         raise InvalidInput(f"row {row + 1}, rating: {off_scale(ratings[row], scale)}", "rating_off_scale")
 
 
-def _in_key_order(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
+def _in_key_order(users: Coded[int], items: Coded[int], *others: Coded[Any]) -> Sequence[Sequence[Any]]:
     """Sorted rows visit each page of the table once."""
-    keys = np.array(columns[0], np.int64) << 32 | np.array(columns[1], np.int64)
+    keys = users.integers() << 32 | items.integers()
     order = keys.argsort(kind="stable")
-    columns = list(map(itemgetter(*order.tolist()), columns))
+    columns = [column[order] for column in (users, items, *others)]
     return columns if np.diff(keys[order]).all() else _one_per_pair(columns)
 
 

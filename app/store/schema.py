@@ -115,7 +115,7 @@ staged = Table(
     Column("lowest", Double),  # of the part's ratings
     Column("highest", Double),
     Column("user_ids", Text, nullable=False),  # a JSON list, so that erasure need not search the content
-    Column("content", Text, nullable=False),  # a JSON object of columns
+    Column("content", Text, nullable=False),  # a JSON object of columns, as `staging.encode` writes it
 )
 
 versions = Table(

@@ -14,6 +14,7 @@ from app.data.arrays import Array
 from app.store.dialect import Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
+_BULK_CACHE_KIB = 65_536  # new ids land all over their index
 _SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 1  # every writer waits with it, so a long reader is not waited for
 
 
@@ -82,7 +83,11 @@ class SQLite(Dialect):
         values: list[Any] = [None] * sum(map(len, given.values()))
         for place, column in enumerate(given.values()):
             values[place :: len(given)] = column
-        head, marks = f"INSERT INTO {table.name} ({', '.join(given)}) VALUES", f"({', '.join('?' * len(given))})"
+        # Any failure undoes the whole transaction, so OR FAIL spares SQLite a journal for undoing each statement.
+        head, marks = (
+            f"INSERT OR FAIL INTO {table.name} ({', '.join(given)}) VALUES",
+            f"({', '.join('?' * len(given))})",
+        )
         start = written = 0
         for rows in _ROWS_PER_STATEMENT:
             step = rows * len(given)
@@ -104,6 +109,9 @@ class SQLite(Dialect):
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor()
+
+    def expect_bulk(self, driver: Any) -> None:
+        driver.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
 
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """SQLite always goes on from the highest number."""

@@ -4,25 +4,47 @@ They wait in the database, so that any replica can finish an import that another
 a job names it; until then it is a draft.
 """
 
+from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 import orjson
 from sqlalchemy import update
 
+from app.data.coded import Coded
 from app.store import jobs, schema
 from app.store.transaction import Read, Write, dump_json
 
 ABANDONED_AFTER_SECONDS = 600
 
-Content = dict[str, list[Any]]
+Content = dict[str, Sequence[Any]]
+
+_PLACE = "<u2"  # so a part may have 65,536 rows
 
 
 class Part(NamedTuple):
     user_ids: str  # a JSON list of those that the content names
-    content: str  # a JSON object of equally long columns
+    content: str  # a JSON object of equally long columns: each a list, or coded
     lowest: float | None = None  # of its ratings
     highest: float | None = None
+
+
+def encode(content: Content) -> str:
+    return orjson.dumps(content, default=_as_json).decode()
+
+
+def _as_json(column: Coded[Any]) -> dict[str, object]:
+    places = column.places.astype(_PLACE).tobytes() if len(column.values) > 1 else b""
+    return {"values": column.values, "rows": len(column), "places": b64encode(places).decode()}
+
+
+def _decode(text: str) -> Content:
+    return {name: each if type(each) is list else _from_json(**each) for name, each in orjson.loads(text).items()}
+
+
+def _from_json(values: list[Any], rows: int, places: str) -> Coded[Any]:
+    return Coded(values, np.frombuffer(b64decode(places), _PLACE) if places else np.zeros(rows, _PLACE))
 
 
 def put(transaction: Write, batch: str, first: int, parts: Sequence[Part]) -> None:
@@ -53,7 +75,7 @@ def take(transaction: Write, batch: str) -> tuple[int, Content] | None:
     query = "SELECT part, content FROM staged WHERE batch = ? ORDER BY part LIMIT 1"
     for part, content in transaction.sql(query, batch).fetchall():
         transaction.sql("DELETE FROM staged WHERE batch = ? AND part = ?", batch, part)
-        return part, orjson.loads(content)
+        return part, _decode(content)
     return None
 
 
@@ -74,9 +96,8 @@ def forget_user(transaction: Write, user_id: str, heir: str | None = None) -> No
     """Take the user's rows out of every import. After a merge, their ratings and events go to the `heir`."""
     query = "SELECT batch, part FROM staged WHERE length(replace(user_ids, ?, '')) < length(user_ids)"
     for key in transaction.sql(query, dump_json(user_id)).fetchall():
-        content: Content = orjson.loads(
-            transaction.scalar("SELECT content FROM staged WHERE batch = ? AND part = ?", *key)
-        )
+        held = _decode(transaction.scalar("SELECT content FROM staged WHERE batch = ? AND part = ?", *key))
+        content = {name: list(column) for name, column in held.items()}
         if heir and "item_ids" in content:
             content["user_ids"] = [heir if each == user_id else each for each in content["user_ids"]]
         kept = [row for row, each in enumerate(content["user_ids"]) if each != user_id]

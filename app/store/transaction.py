@@ -66,5 +66,8 @@ class Write(Read):
     def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
         return self.dialect.insert(self._driver, table, columns, on_conflict)
 
+    def expect_bulk(self) -> None:
+        self.dialect.expect_bulk(self._driver)
+
     def resume_numbering(self, table: Table) -> None:
         self.dialect.resume_numbering(self._driver, table)

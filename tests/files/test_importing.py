@@ -42,6 +42,19 @@ def test_importing_twice_changes_nothing(settings, database, load, small_parts):
     assert (database.read(state.get), before.scale) == (before, Scale(0, 10))
 
 
+@pytest.mark.parametrize("run", [1, 7, 40_000])
+def test_every_cell_of_a_large_file_is_stored_in_its_own_row(settings, database, load, run):
+    """Staged columns are coded by their values or their runs, or not at all."""
+    times, weights = ([None, 1_600_000_000_000, 1_700_000_000_000], [None, 2.5])
+    rows = [
+        (f"u{n // run}", f"i{n * 7 % 40_001}", n % 11 / 2, times[n // run % 3], weights[n // run % 2])
+        for n in range(34_000)
+    ]
+    lines = (",".join("" if cell is None else str(cell) for cell in row) for row in rows)
+    load(settings, database, "ratings", "\n".join(["user_id,item_id,rating,timestamp,weight", *lines]))
+    assert [row for batch in contents(database)["ratings"] for row in zip(*batch, strict=True)] == sorted(rows)
+
+
 def test_a_refused_file_stores_nothing(settings, database, load, small_parts):
     before = everything(database)
     with pytest.raises(InvalidInput, match="line 16"):
