@@ -9,21 +9,21 @@ from app.snapshots.folder import Snapshot
 Question = TypeVar("Question")
 Answer = TypeVar("Answer")
 
-_MOST_TOGETHER = 32
+_QUIET_TURNS = 2  # a request that has just arrived takes that many to ask
 
 
 class Gathering(Generic[Question, Answer]):
-    """A group is answered once a turn of the loop has brought nobody new, so no one waits while the worker idles."""
+    """A group is answered once the loop brings nobody new, so no one waits while the worker idles."""
 
-    def __init__(self, answer: Callable[[Snapshot, list[Question]], Awaitable[Sequence[Answer]]]) -> None:
-        self._answer = answer
+    def __init__(self, answer: Callable[[Snapshot, list[Question]], Awaitable[Sequence[Answer]]], most: int) -> None:
+        self._answer, self._most = answer, most
         self._snapshot: Snapshot | None = None  # of the group that can still be joined
         self._group: list[tuple[Question, asyncio.Future[Answer]]] = []
         self._tasks: set[asyncio.Task[None]] = set()
 
     def ask(self, snapshot: Snapshot, question: Question) -> asyncio.Future[Answer]:
         loop = asyncio.get_running_loop()
-        if snapshot is not self._snapshot or len(self._group) == _MOST_TOGETHER:
+        if snapshot is not self._snapshot or len(self._group) == self._most:
             self._snapshot, self._group = snapshot, []
             task = loop.create_task(self._serve(snapshot, self._group))
             self._tasks.add(task)
@@ -36,7 +36,8 @@ class Gathering(Generic[Question, Answer]):
         size = 0
         while group is self._group and len(group) > size:
             size = len(group)
-            await asyncio.sleep(0)
+            for _ in range(_QUIET_TURNS):
+                await asyncio.sleep(0)
         if group is self._group:
             self._snapshot, self._group = None, []
         try:

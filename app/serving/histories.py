@@ -17,13 +17,16 @@ from app.store import interactions
 
 _CACHE_BYTES, _FEWEST_CACHE_BYTES = 56 << 20, 16 << 20  # a large catalogue takes the difference
 _BYTES_PER_ITEM = 60
+_MOST_TOGETHER = 32
+_MOST_IN_TURN = 8  # where one group can be scored while the next is read
 
 
 class Subjects:
     def __init__(self, live: Live) -> None:
         self._live, self._mirror = live, live.mirror
         self._recent = Recent()
-        self._reading, self._visiting = Gathering(self._read), Gathering(_extended)
+        self._reading = Gathering(self._read, _MOST_IN_TURN if live.mirror.glance.overlaps else _MOST_TOGETHER)
+        self._visiting = Gathering(_extended, _MOST_TOGETHER)
         live.on_swap.append(lambda: self._recent.trim(0))
         live.mirror.on_erasure.append(lambda _: self._recent.trim(0))  # any group may hold an earlier history
 
@@ -47,10 +50,10 @@ class Subjects:
 
     async def many(self, snapshot: Snapshot, numbers: list[int]) -> Audience | None:
         """Those changed users, in ascending order, as one audience; None if the database is down."""
-        trained = snapshot.ensemble.data
+        trained, database = snapshot.ensemble.data, self._live.database
 
         def read() -> Audience:
-            histories = self._live.database.read_at_once(interactions.histories, numbers, trained.n_items)
+            histories = database.look_up(interactions.histories(database.dialect, numbers, trained.n_items))
             return audience_of(snapshot.ensemble, trained.with_users(*histories))
 
         with suppress(Unavailable):
@@ -64,9 +67,8 @@ class Subjects:
         changes, histories = directory.changed.take(numbers).tolist(), None
         with suppress(Unavailable):
             if self._mirror.reachable:
-                histories = await self._mirror.read(
-                    interactions.histories, numbers, ensemble.data.n_items, at_once=True
-                )
+                lookup = interactions.histories(self._live.database.dialect, numbers, ensemble.data.n_items)
+                histories = await self._mirror.read(lookup)
         if histories is None:
             return [self._last_known(snapshot, number) for number in asked]
         subjects = dict(zip(numbers, folded(ensemble, ensemble.data.with_users(*histories)), strict=True))

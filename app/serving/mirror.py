@@ -13,6 +13,7 @@ from app.serving.directory import Directory
 from app.store import changes, items
 from app.store.database import Database, Result
 from app.store.glance import Glance
+from app.store.transaction import Lookup
 
 log = logging.getLogger("nextpick.serving")
 
@@ -29,21 +30,19 @@ class Mirror:
         self.heard = b""
         """The bell's token when the latest sync began."""
         self.on_erasure: list[Callable[[list[int]], None]] = []
-        self._glance = Glance(database) if Glance.suits(database) else None
+        self.glance = Glance.at(database)
         self._cursor = changes.Cursor()
         self._synced_from = 0.0
         self._syncing = asyncio.Lock()
 
     def close(self) -> None:
-        if self._glance:
-            self._glance.close()
-            self._glance = None
+        self.glance.close()
 
-    async def read(self, query: Callable[..., Result], *args: object, at_once: bool = False) -> Result:
-        """A read that is usually short. `at_once` says that it is a single statement."""
-        if self._glance and (result := self._glance.read(query, *args)) is not None:
-            return result
-        return await asyncio.to_thread(self.database.read_at_once if at_once else self.database.read, query, *args)
+    async def read(self, lookup: Lookup[Result]) -> Result:
+        """A read that is usually short."""
+        if (rows := await self.glance.rows(lookup)) is not None:
+            return lookup.answer(rows)
+        return await asyncio.to_thread(self.database.look_up, lookup)
 
     async def sync(self) -> None:
         """Take in every write committed before this call, if the database answers."""
@@ -53,9 +52,9 @@ class Mirror:
                 return
             began, (token, _) = time.monotonic(), self.database.bell.listen()
             try:
-                page = await self.read(changes.since, self._cursor)
+                page = await self.read(changes.since(self._cursor))
                 while not self._apply(page):
-                    page = await asyncio.to_thread(self.database.read, changes.since, self._cursor)
+                    page = await asyncio.to_thread(self.database.look_up, changes.since(self._cursor))
             except Unavailable as error:
                 if self.reachable:
                     log.warning("%s; answering from memory", error)
@@ -74,11 +73,7 @@ class Mirror:
                 listener(erased)
         self._cursor = page.cursor
         if page.last:  # a version must not be loaded before all its users and items are here
-            self.sequence, self.scale, self.live_version = (
-                page.state.sequence,
-                page.state.scale,
-                page.state.live_version,
-            )
+            self.sequence, self.scale, self.live_version = page.sequence, page.scale, page.live_version
         return page.last
 
     async def load_columns(self, names: Collection[str]) -> None:

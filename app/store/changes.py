@@ -1,9 +1,10 @@
 """The change log, read a page at a time: a row's `changed` is the sequence of the last write to it."""
 
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-from app.store import state
-from app.store.transaction import Read
+from app.config import DEFAULT_SCALE, Scale
+from app.store.transaction import Lookup, Rows
 
 PAGE_ROWS = 5000
 READ_TEXT = 1000  # characters of an item's text that serving looks at
@@ -13,9 +14,12 @@ UserChange = tuple[int, int, str | None]  # its place, and its id: None once era
 ItemChange = tuple[int, int, str, bool, bool, str, str, str, str]
 """Its place, id, available, deleted; then categories and attributes as JSON, title and text, each empty if absent."""
 
-_USERS = "SELECT changed, number, user_id FROM users"
-_ITEMS = f"""SELECT changed, number, item_id, available, deleted, coalesce(CAST(categories AS TEXT), ''),
-coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''), coalesce(substr(text, 1, {READ_TEXT}), '')
+# One statement gives all three, so each row begins with its kind and is filled out to the same width.
+_NO_ITEM = "false, false, '', '', '', ''"
+_STATE = f"SELECT 0, sequence, 0, live_version, {_NO_ITEM}, scale_low, scale_high FROM state"
+_USERS = f"SELECT 1, changed, number, user_id, {_NO_ITEM}, 0, 0 FROM users"
+_ITEMS = f"""SELECT 2, changed, number, item_id, available, deleted, coalesce(CAST(categories AS TEXT), ''),
+coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''), coalesce(substr(text, 1, {READ_TEXT}), ''), 0, 0
 FROM items"""
 
 
@@ -25,31 +29,41 @@ class Cursor(NamedTuple):
     users: Place = (0, None)
     items: Place = (0, None)
 
+    @property
+    def amid_a_change(self) -> bool:
+        return self.users[1] is not None or self.items[1] is not None
+
 
 class Changes(NamedTuple):
-    state: state.State
+    sequence: int
+    scale: Scale
+    live_version: str | None
     users: list[UserChange]
     items: list[ItemChange]
     cursor: Cursor
-
-    @property
-    def last(self) -> bool:
-        """Whether this page brings its reader up to `state`."""
-        return len(self.users) < PAGE_ROWS and len(self.items) < PAGE_ROWS
+    last: bool  # this page brings its reader up to `sequence`
 
 
-def since(transaction: Read, cursor: Cursor) -> Changes:
-    users, after_users = _page(transaction, _USERS, cursor.users)
-    items, after_items = _page(transaction, _ITEMS, cursor.items)
-    return Changes(state.get(transaction), users, items, Cursor(after_users, after_items))
+def since(cursor: Cursor) -> Lookup[Changes]:
+    statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
+    return Lookup(statement, [part for place in cursor for part in place if part is not None], partial(_read, cursor))
 
 
-def _page(transaction: Read, select: str, place: Place) -> tuple[list[Any], Place]:
-    """Two statements, since SQLite would scan a whole change to compare (changed, number) as a pair."""
-    (changed, number), rows = place, []
-    if number is not None:
-        rest = f"{select} WHERE changed = ? AND number > ? ORDER BY number LIMIT ?"
-        rows = transaction.sql(rest, changed, number, PAGE_ROWS).fetchall()
-    later = f"{select} WHERE changed > ? ORDER BY changed, number LIMIT ?"
-    rows += transaction.sql(later, changed, PAGE_ROWS - len(rows)).fetchall()
-    return rows, rows[-1][:2] if len(rows) == PAGE_ROWS else (rows[-1][0] if rows else changed, None)
+def _page(select: str, place: Place) -> str:
+    """The rest of a change, or else later ones: SQLite would scan a whole change to compare the two as a pair."""
+    after = "changed > ?" if place[1] is None else "changed = ? AND number > ?"
+    return f"SELECT * FROM ({select} WHERE {after} ORDER BY changed, number LIMIT {PAGE_ROWS}) AS page"
+
+
+def _read(before: Cursor, rows: Rows) -> Changes:
+    (_, sequence, _, live_version, *_, low, high), *rows = sorted(rows)
+    users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:10] for row in rows if row[0] == 2]
+    after = Cursor(_after(before.users, users), _after(before.items, items))
+    scale = DEFAULT_SCALE if low is None else Scale(low, high)
+    return Changes(
+        sequence, scale, live_version, users, items, after, not (before.amid_a_change or after.amid_a_change)
+    )
+
+
+def _after(place: Place, rows: Rows) -> Place:
+    return (rows[-1] if rows else place)[0], rows[-1][1] if len(rows) == PAGE_ROWS else None

@@ -15,7 +15,7 @@ from app.store.bell import Bell
 from app.store.dialect import Dialect
 from app.store.postgresql import PostgreSQL
 from app.store.sqlite import SQLite
-from app.store.transaction import Read, Write, dump_json
+from app.store.transaction import Lookup, Read, Write, dump_json
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -52,12 +52,13 @@ class Database:
         with self.reading() as transaction:
             return query(transaction, *args, **kwargs)
 
-    def read_at_once(self, query: Callable[..., Result], *args: object) -> Result:
-        """The same for a function of one statement, which needs no round trips to begin and end a transaction."""
+    def look_up(self, lookup: Lookup[Result]) -> Result:
         with self._naming_outages():
-            connection, result = self._open(lambda opened: query(Read(opened, self.dialect), *args))
+            connection, rows = self._open(
+                lambda opened: Read(opened, self.dialect).sql(lookup.statement, *lookup.parameters).fetchall()
+            )
             connection.close()
-            return result
+        return lookup.answer(rows)
 
     def write(
         self, change: Callable[Concatenate[Write, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs

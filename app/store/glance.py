@@ -1,45 +1,92 @@
-"""Short reads of SQLite on the caller's own thread, where they cost less than the hop to another."""
+"""Short reads on the event loop itself, where they cost less than the hop to a thread."""
 
 import math
 import sqlite3
 import time
-from collections.abc import Callable
-from typing import cast
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, cast
 
-from app.store.database import Database, Result
-from app.store.transaction import Read
+from app.store.database import Database
+from app.store.transaction import Lookup, Rows
 
 _MOST_SECONDS = 0.005
 _STEPS_BETWEEN_CHECKS = 1000
+_CONNECTIONS = 4
 
 
-class Glance:
-    """Belongs to one thread. In WAL mode a reader waits for no writer, and a read that runs long is given up."""
+class Glance(ABC):
+    """Belongs to one thread. It only saves time: whatever goes wrong is left for the usual way to meet and name."""
+
+    overlaps: ClassVar[bool]
+    """Whether the loop goes on with other work while the database reads."""
+
+    @staticmethod
+    def at(database: Database) -> "Glance":
+        return (_AtSQLite if database.dialect.engine.name == "sqlite" else _AtPostgreSQL)(database)
+
+    @abstractmethod
+    async def rows(self, lookup: Lookup[Any]) -> Rows | None:
+        """None if it could not be done at once."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+class _AtSQLite(Glance):
+    """In WAL mode a reader waits for no writer, and a read that runs long is given up."""
+
+    overlaps = False
 
     def __init__(self, database: Database) -> None:
-        self._connection = database.dialect.engine.connect()
+        self._dialect, self._connection = database.dialect, database.dialect.engine.connect()
         self._driver = cast(sqlite3.Connection, self._connection.connection.driver_connection)
-        self._transaction = Read(self._connection, database.dialect)
         self._deadline = math.inf
         self._driver.execute("PRAGMA busy_timeout = 0")
         self._driver.set_progress_handler(lambda: time.monotonic() > self._deadline, _STEPS_BETWEEN_CHECKS)
 
-    @staticmethod
-    def suits(database: Database) -> bool:
-        return database.dialect.engine.name == "sqlite"
-
-    def read(self, query: Callable[..., Result], *args: object) -> Result | None:
-        """None if it could not be done at once. The query may use only `Read.sql` and `Read.scalar`."""
+    async def rows(self, lookup: Lookup[Any]) -> Rows | None:
+        self._deadline = time.monotonic() + _MOST_SECONDS
         try:
-            self._driver.execute("BEGIN")
-            self._deadline = time.monotonic() + _MOST_SECONDS
-            return query(self._transaction, *args)
+            return cast(Rows, self._dialect.execute(self._driver, lookup.statement, lookup.parameters).fetchall())
         except sqlite3.Error:
             return None
-        finally:
-            self._deadline = math.inf
-            self._driver.rollback()
 
     def close(self) -> None:
-        self._connection.invalidate()  # its settings must not return to the pool
-        self._connection.close()
+        if not self._connection.closed:
+            self._connection.invalidate()  # its settings must not return to the pool
+            self._connection.close()
+
+
+class _AtPostgreSQL(Glance):
+    """A few asynchronous connections, each opened when all before it are busy."""
+
+    overlaps = True
+
+    def __init__(self, database: Database) -> None:
+        self._dialect, engine = database.dialect, database.dialect.engine
+        self._psycopg, (_, self._options) = engine.dialect.loaded_dbapi, engine.dialect.create_connect_args(engine.url)
+        self._idle: list[Any] = []
+        self._room = _CONNECTIONS  # for further reads at once
+
+    async def rows(self, lookup: Lookup[Any]) -> Rows | None:
+        if self._room < 1:
+            return None
+        self._room -= 1
+        connection = self._idle.pop() if self._idle else None
+        try:
+            connection = connection or await self._psycopg.AsyncConnection.connect(**self._options, autocommit=True)
+            cursor = await self._dialect.execute(connection, lookup.statement, lookup.parameters)
+            rows: Rows = await cursor.fetchall()
+            self._idle.append(connection)
+            connection = None
+            return rows
+        except self._psycopg.Error:
+            return None
+        finally:
+            self._room += 1
+            if connection:
+                await connection.close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().pgconn.finish()

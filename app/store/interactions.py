@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from app.data.sparse import Interactions, no_entries, offsets_of, pair_order
 from app.store import schema, state
 from app.store.dialect import Dialect
 from app.store.numbering import last_number
-from app.store.transaction import Read
+from app.store.transaction import Lookup, Read, Rows
 
 _UNDATED = -(2**53)
 _TIME = f"coalesce(timestamp, {_UNDATED})"
@@ -66,10 +66,13 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
     )
 
 
-def histories(transaction: Read, numbers: list[int], n_items: int) -> Histories:
-    """In one statement. `numbers` are distinct and ascending; columns beyond `n_items` are added if needed."""
-    rows, dialect = np.array(numbers), transaction.dialect
-    found = sorted(transaction.sql(_histories_query(type(dialect)), numbers, numbers, numbers).fetchall())
+def histories(dialect: Dialect, numbers: list[int], n_items: int) -> Lookup[Histories]:
+    """`numbers` are distinct and ascending; columns beyond `n_items` are added if needed."""
+    return Lookup(_histories_query(type(dialect)), [numbers] * 3, partial(_histories, dialect, numbers, n_items))
+
+
+def _histories(dialect: Dialect, numbers: list[int], n_items: int, found: Rows) -> Histories:
+    rows, found = np.array(numbers), sorted(found)
     packed = ([row[2:] for row in found if row[0] == kind] for kind in range(len(_SOURCES)))
     ratings, events = (
         _collect(dialect, rows, n_items, [each]) if each else no_entries(len(rows), n_items) for each in packed

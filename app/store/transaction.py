@@ -1,8 +1,8 @@
 """What the store's functions are handed: a transaction that reads, or one that may write."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import orjson
 from sqlalchemy import Connection, Executable, Result, Table
@@ -10,9 +10,20 @@ from sqlalchemy import Connection, Executable, Result, Table
 from app.data.fields import now
 from app.store.dialect import Columns, Dialect
 
+Answer = TypeVar("Answer")
+Rows = list[tuple[Any, ...]]
+
 
 def dump_json(value: object) -> str:
     return orjson.dumps(value).decode()
+
+
+class Lookup(NamedTuple, Generic[Answer]):
+    """A read of one statement, which needs no round trips to begin and end a transaction."""
+
+    statement: str
+    parameters: Sequence[object]
+    answer: Callable[[Rows], Answer]
 
 
 class Read:

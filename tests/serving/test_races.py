@@ -56,12 +56,12 @@ def interrupt(service, monkeypatch, before=None, after=None):
     """Run those around the next read of a history."""
     read = service.live.mirror.read
 
-    async def interrupted(query, *args, **options):
-        if query is not interactions.histories:
-            return await read(query, *args, **options)
+    async def interrupted(lookup):
+        if "FROM ratings" not in lookup.statement:
+            return await read(lookup)
         monkeypatch.undo()
         before and await before()
-        found = await read(query, *args, **options)
+        found = await read(lookup)
         after and await after()
         return found
 

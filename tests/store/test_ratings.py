@@ -58,9 +58,9 @@ def test_the_scale_may_change_while_the_ratings_fit(database):
 
 def test_the_change_log_names_only_what_changed(database):
     put(database, ("ann", "a", 4.0, 1, None), ("bob", "a", 4.0, 1, None))
-    mark = database.read(changes.since, changes.Cursor()).cursor
+    mark = database.look_up(changes.since(changes.Cursor())).cursor
     put(database, ("bob", "a", 2.0, 2, None), ("bob", "b", 2.0, 2, None))
-    found = database.read(changes.since, mark)
+    found = database.look_up(changes.since(mark))
     assert ([user[2] for user in found.users], [item[2] for item in found.items]) == (["bob"], ["b"])
 
 
@@ -77,7 +77,7 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
     assert data.item_features.rows.row_counts.tolist() == [0, 1, 1, 1]
     assert (data.texts, data.liked_from, data.feedback.values.tolist()) == (("", "a", "b", "c"), 3, [0, 0, 1, 1])
 
-    some = database.read(interactions.histories, [2, 3], 1)
+    some = database.look_up(interactions.histories(database.dialect, [2, 3], 1))
     assert (some.ratings.indptr.tolist(), some.events.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])
 
 
@@ -89,7 +89,8 @@ def test_fractions_extremes_and_scattered_weights_come_back_whole(database):
         row = RatingColumns(["ann", "bob"], [f"i{n}"] * 2, [value] * 2, [timestamp] * 2, [weight, None])
         database.write(ratings.upsert, row)
     values, weights, times = np.array(given, float).T
-    whole, some = database.read(interactions.dataset), database.read_at_once(interactions.histories, [1, 2], 1)
+    whole = database.read(interactions.dataset)
+    some = database.look_up(interactions.histories(database.dialect, [1, 2], 1))
     for matrix in whole.ratings, some.ratings:
         assert matrix.columns.tolist() == [1, 2, 3, 4, 5] * 2
         np.testing.assert_array_equal(matrix.values, np.float32([*values, *values]))
