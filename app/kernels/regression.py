@@ -18,17 +18,25 @@ def redraw_coefficients(
     indptr, rows = holders
     for feature in range(len(coefficients)):
         first, last = np.uint64(indptr[feature]), np.uint64(indptr[feature + 1])
-        for c in range(0, errors.shape[1], LANES):
-            height, pull = np.float32(shrinkage), splat(0)
+        for c in range(0, errors.shape[1], 2 * LANES):
+            beside = min(c + LANES, errors.shape[1] - LANES)  # two vectors in one pass; an odd last one is done twice
+            height, left, right = np.float32(shrinkage), splat(0), splat(0)
             for n in range(first, last):
                 x = strengths[np.uint32(rows[n])]
                 height += x * x
-                pull += splat(x) * load(errors, rows[n], c)
-            old = load(coefficients, feature, c)
-            step = (pull - splat(shrinkage) * old) * splat(1 / height) + load(noise, feature, c) * splat(height**-0.5)
-            store(coefficients, feature, c, old + step)
+                left += splat(x) * load(errors, rows[n], c)
+                right += splat(x) * load(errors, rows[n], beside)
+            near, far = load(coefficients, feature, c), load(coefficients, feature, beside)
+            share, spread = splat(1 / height), splat(height**-0.5)
+            left = (left - splat(shrinkage) * near) * share + load(noise, feature, c) * spread
+            right = (right - splat(shrinkage) * far) * share + load(noise, feature, beside) * spread
+            store(coefficients, feature, c, near + left)
+            store(coefficients, feature, beside, far + right)
             for n in range(first, last):
-                store(errors, rows[n], c, load(errors, rows[n], c) - splat(strengths[np.uint32(rows[n])]) * step)
+                strength = splat(strengths[np.uint32(rows[n])])
+                near, far = load(errors, rows[n], c), load(errors, rows[n], beside)
+                store(errors, rows[n], c, near - strength * left)
+                store(errors, rows[n], beside, far - strength * right)
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
-from app.kernels.simd import LANES, load, mix, splat, store, total
+from app.kernels.simd import LANES, load, mix, prefetch, splat, store, total
 
 
 @kernel
@@ -65,6 +65,17 @@ def _share_out(features: tuple[Array, Array, Array, Array], u: int, z: Array, no
             store(y, row, c, splat(decay) * load(y, row, c) + splat(values[f]) * moved)
 
 
+@inlined
+def _prefetch_user(u: int, offsets: Array, ratings: tuple[Array, Array, Array], p: Array) -> None:
+    """Users come in random order, so the processor cannot foresee where the next one's data lies."""
+    for c in range(0, p.shape[1], LANES):
+        prefetch(p, u * p.shape[1] + c)
+    for n in range(offsets[u], min(offsets[u + 1], offsets[u] + 4 * LANES), LANES):
+        prefetch(ratings[0], n)
+        prefetch(ratings[1], n)
+        prefetch(ratings[2], n)
+
+
 @kernel
 def sgd_pass(
     users: Array,
@@ -95,7 +106,8 @@ def sgd_pass(
     width, one = p.shape[1], np.uint64(1)
     z = np.zeros((2, width), np.float32)  # the running sum, and the sum before this user's ratings
     norm, loss = np.float32(0), 0.0
-    for u in users:
+    for turn, u in enumerate(users):
+        _prefetch_user(users[min(turn + 1, len(users) - 1)], offsets, ratings, p)
         start, stop = np.uint64(offsets[u]), np.uint64(offsets[u + 1])
         if start == stop:
             continue

@@ -1,7 +1,9 @@
 """What a fit may use besides its data: threads, other machines, and somewhere to report progress."""
 
-from collections.abc import Callable, Iterable
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
@@ -18,6 +20,12 @@ Result = TypeVar("Result")
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, thread_name_prefix="fit")
+
+
+def _drawn_from(shared: deque[Task]) -> Iterator[Task]:
+    with suppress(IndexError):
+        while True:
+            yield shared.popleft()
 
 
 class Shard(NamedTuple):
@@ -52,7 +60,23 @@ class FitContext:
 
     def map(self, work: Callable[[Task], Result], tasks: Iterable[Task]) -> list[Result]:
         """Run the tasks on the threads, and return their results in order."""
-        return list((map if self.threads == 1 else _pool(self.threads).map)(work, tasks))
+        waiting, results = deque(enumerate(tasks)), {}
+
+        def take_tasks() -> None:
+            try:
+                for place, task in _drawn_from(waiting):
+                    results[place] = work(task)
+            finally:
+                waiting.clear()  # after a failure, the others stop too
+
+        # The caller works as well, since waking a thread takes about as long as a small task.
+        helpers = [_pool(self.threads - 1).submit(take_tasks) for _ in range(min(self.threads, len(waiting)) - 1)]
+        try:
+            take_tasks()
+        finally:
+            for helper in helpers:
+                helper.result()
+        return [results[place] for place in range(len(results))]
 
     def map_rows(self, work: Callable[[int, int], Result], costs: Array, parts: int = 0) -> list[Result]:
         """Call work(start, stop) on row ranges of about equal cost, which together cover every row."""
