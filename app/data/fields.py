@@ -26,6 +26,9 @@ def now() -> int:
     return time.time_ns() // 1_000_000
 
 
+_STARTED = now()
+
+
 def latest() -> int:
     """The latest time that anything can be said to have happened, allowing for clocks and zones."""
     return now() + DAY
@@ -77,7 +80,7 @@ def parse_moment(value: object) -> int:
 
 def parse_time(value: object) -> int:
     moment = parse_moment(value)
-    if moment > latest():
+    if moment > _STARTED and moment > latest():  # the first test spares most rows a look at the clock
         raise ValueError(TOO_LATE)
     return moment
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -11,19 +12,21 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Full fastmath would assume that NaN and infinity never occur, and both carry meaning here.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz"}
+# No kernel is passed to another as a value, which is all that the C wrapper is for.
+_KERNEL: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """Compile a serial loop that releases the GIL; callers spread row ranges over Python threads."""
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+    compile_ = numba.njit(fastmath=_FAST_MATH, **_KERNEL)
     return cast(Function, compile_(function))
 
 
 def exact_kernel(function: Function) -> Function:
     """The same, with every operation rounded as it is written: a division is not turned into a product."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return cast(Function, numba.njit(**_KERNEL)(function))
 
 
 def inlined(function: Function) -> Function:
-    """Compile a small function into the kernels that call it."""
-    return cast(Function, numba.njit(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+    """Compile a small function into the kernels that call it. `njit` would compile it anew for each constant passed."""
+    return cast(Function, register_jitable(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function))
