@@ -1,9 +1,12 @@
 """How every kernel is compiled, and the array types that kernels take."""
 
+import threading
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
@@ -30,3 +33,24 @@ def exact_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Compile a small function into the kernels that call it. `njit` would compile it anew for each constant passed."""
     return cast(Function, register_jitable(forceinline=True, fastmath=_FAST_MATH, error_model="numpy")(function))
+
+
+class Uncached(Exception):
+    """A kernel would have had to be compiled."""
+
+
+class _Refusal(event.Listener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def on_start(self, _: object) -> None:
+        if threading.get_ident() == self._thread:
+            raise Uncached
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def only_cached_kernels() -> AbstractContextManager[object]:
+    """Within this, a kernel that this thread cannot load from numba's cache raises `Uncached`."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Refusal()))

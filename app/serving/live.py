@@ -16,8 +16,8 @@ from app.data.sparse import Interactions
 from app.errors import SnapshotError, Unavailable
 from app.models.popular import PriorScorer
 from app.ranking.ensemble import POPULAR, Ensemble
-from app.ranking.rehearsal import rehearse
 from app.serving.mirror import Mirror
+from app.serving.warming import warm_version
 from app.snapshots.folder import Snapshot, Snapshots
 from app.store import interactions, versions
 from app.store.database import Database
@@ -109,7 +109,7 @@ class Live:
 
     async def _load(self, wanted: str) -> None:
         try:
-            self._adopt(await asyncio.to_thread(self._rehearsed, wanted))
+            self._adopt(await asyncio.to_thread(warm_version, self._snapshots, wanted))
             self.fault = None
             log.info("serving model version %s", wanted)
         except SnapshotError as error:
@@ -121,16 +121,11 @@ class Live:
                     if earlier := await asyncio.to_thread(self._last_good, wanted):
                         self._adopt(earlier)
 
-    def _rehearsed(self, version: str) -> Snapshot:
-        snapshot = self._snapshots.load(version)
-        rehearse(snapshot.ensemble)
-        return snapshot
-
     def _last_good(self, broken: str) -> Snapshot | None:
         names = [each.version for each in self.database.read(versions.history)]
         for name in names[names.index(broken) + 1 :] if broken in names else ():
             with suppress(SnapshotError):
-                return self._rehearsed(name)
+                return warm_version(self._snapshots, name)
         return None
 
     async def _recount(self) -> None:

@@ -8,11 +8,11 @@ from typing import Concatenate
 
 from app.config import Settings
 from app.data.records import Event, Rating, RatingColumns
-from app.ranking.rehearsal import rehearse_catalogue
 from app.serving.histories import Subjects
 from app.serving.live import Live
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
+from app.serving.warming import warm_catalogue
 from app.serving.writer import GroupWriter
 from app.store import events, jobs, ratings
 from app.store.database import Arguments, Database, Result
@@ -35,14 +35,13 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
+        await asyncio.to_thread(warm_catalogue)
         await self.live.current()
         following = asyncio.create_task(self.live.follow())
-        rehearsing = asyncio.create_task(asyncio.to_thread(rehearse_catalogue))
         try:
             yield
         finally:
             following.cancel()
-            rehearsing.cancel()
             self.live.mirror.close()
 
     async def read(
