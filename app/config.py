@@ -33,6 +33,15 @@ class Scale(NamedTuple):
 DEFAULT_SCALE = Scale(0, 5)
 
 
+def usable_cores() -> int:
+    """Those that this process may use, a container's quota included."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    with suppress(OSError, ValueError):
+        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
+        cores = min(cores, math.ceil(int(quota) / int(period)))
+    return cores
+
+
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
@@ -78,12 +87,7 @@ class Settings(BaseSettings):
         return key
 
     def training_threads(self) -> int:
-        """The setting, or else the cores that this process may use, a container's quota included."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-        with suppress(OSError, ValueError):
-            quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-            cores = min(cores, math.ceil(int(quota) / int(period)))
-        return self.threads or cores
+        return self.threads or usable_cores()
 
     def folder(self) -> Path:
         """The data folder, made private to this account if it is new."""

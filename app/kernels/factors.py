@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.kernels.compiler import Array, kernel
-from app.kernels.simd import LANES, dot, load, splat, store
+from app.kernels.simd import LANES, dot, load, splat, store, total
 
 
 @kernel
@@ -36,3 +36,21 @@ def sparse_product(sparse: tuple[Array, Array, Array], factors: Array) -> Array:
                 summed += splat(values[n]) * load(factors, columns[n], c)
             store(product, row, c, summed)
     return product
+
+
+@kernel
+def row_cosines(factors: Array, size: int, row: int, others: Array) -> Array:
+    """Between that row and each of the others, over the first `size` columns; −∞ where either is zero."""
+    own = np.zeros((2, factors.shape[1]), np.float32)  # the row, and which columns count
+    for c in range(size):
+        own[0, c], own[1, c] = factors[row, c], 1
+    cosines, length = np.empty(len(others), np.float32), np.sqrt(dot(own, 0, own, 0))
+    for n in range(len(others)):
+        products = squares = splat(0)
+        for c in range(0, factors.shape[1], LANES):
+            other = load(factors, others[n], c) * load(own, 1, c)
+            products += other * load(own, 0, c)
+            squares += other * other
+        lengths = length * np.sqrt(total(squares))
+        cosines[n] = total(products) / lengths if lengths > 0 else np.float32(-np.inf)
+    return cosines

@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from app.data.arrays import Floats, Numbers, Stored, Times
 from app.data.dataset import Dataset
-from app.kernels.factors import pair_scores, user_scores
+from app.kernels.factors import pair_scores, row_cosines, user_scores
 from app.kernels.simd import pad
 from app.models.base import Scorer
 from app.models.confidence import Confidence
@@ -87,20 +86,14 @@ class FactorScorer(Scorer):
         return user_scores(self.user_factors, self.item_factors, self.item_bias, user)
 
     def similar(self, item: int) -> Floats:
-        """The cosine between taste vectors."""
-        direction = np.zeros((1, self.item_factors.shape[1]), np.float32)
-        direction[0, : self.tastes] = self.item_factors[item, : self.tastes] * self._inverse_norms[item]
-        products = user_scores(direction, self.item_factors, np.zeros_like(self.item_bias), 0)
-        return np.fmax(products * self._inverse_norms, np.float32(-np.inf))
+        return self.cosines(item, np.arange(len(self.item_factors), dtype=np.int32))
+
+    def cosines(self, item: int, others: Numbers) -> Floats:
+        """Between taste vectors."""
+        return row_cosines(self.item_factors, self.tastes, item, others)
 
     def taste_vectors(self, items: Numbers) -> Floats:
         return self.item_factors[items, : self.tastes]
-
-    @cached_property
-    def _inverse_norms(self) -> Floats:
-        tastes = self.item_factors[:, : self.tastes]
-        norms = np.sqrt(np.einsum("ik,ik->i", tastes, tastes))
-        return (1 / np.where(norms > 0, norms, np.nan)).astype(np.float32)
 
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
         return self.solver.problem(data.only(user), self).contributions(self.item_factors, 0, items)

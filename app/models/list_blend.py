@@ -110,7 +110,7 @@ class ListBlend(Scorer):
         span = self.neighbors.span(item)
         others, cosines = self.neighbors.columns[span], self.neighbors.values[span]
         if self.ials:
-            cosines = np.sqrt(cosines * np.maximum(self.ials.similar(item)[others], _UNLIKE))
+            cosines = np.sqrt(cosines * np.maximum(self.ials.cosines(item, others), _UNLIKE))
         likeness = np.full(self.neighbors.n_columns, -np.inf, np.float32)
         likeness[others] = cosines
         return likeness

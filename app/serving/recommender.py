@@ -3,12 +3,14 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import repeat
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from app.config import usable_cores
 from app.data.arrays import Mask, Numbers
 from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
@@ -58,6 +60,8 @@ class Recommender:
         self._live, self._subjects, self._cold = live, subjects, ColdStarts(live)
         self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
         self._likeness: tuple[str | None, list[str]] = "", []
+        # No more than can work at once, since each keeps the memory of several rows of scores.
+        self._threads = ThreadPoolExecutor(max(usable_cores(), 2), "lists")
 
     async def recommend(
         self, user_id: str | None, wish: Wish, history: Sequence[tuple[str, float | None]] = ()
@@ -73,7 +77,8 @@ class Recommender:
             await self._live.mirror.load_columns(wish.filters.where)
         eligible = eligible_items(self._catalogue, wish.filters, subject)
         entries = await self._run(partial(self._list, subject, model, wish, eligible, cold), wish, subject)
-        self.sources.update([entry["source"] for entry in entries])
+        for entry in entries:
+            self.sources[entry["source"]] += 1
         return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
 
     async def similar(self, item_id: str, wish: Wish) -> replies.SimilarItems:
@@ -133,7 +138,7 @@ class Recommender:
     async def _run(self, work: Callable[[], Result], wish: Wish, subject: Subject | None = None) -> Result:
         seen = len(subject.seen) if subject else 0
         if self._catalogue.size > _MOST_ITEMS or wish.page.stop > _MOST_LISTED or seen > LONG_HISTORY:
-            return await asyncio.to_thread(work)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         return work()
 
     def _list(self, subject: Subject, model: str, wish: Wish, eligible: Mask, cold: ColdStart) -> list[replies.Entry]:
