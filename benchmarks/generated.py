@@ -9,6 +9,14 @@ _TASTES, _GROUPS = 8, 50
 _ROWS_AT_A_TIME = 2_000_000
 
 
+def write_items(path: Path, items: int, seed: int = 0) -> None:
+    """Each has one of 40 categories, and a title of four words out of 30,000, some far more common than others."""
+    random, words = np.random.default_rng(seed), pl.Series([f"w{7919 * word:x}" for word in range(30_000)])
+    title = pl.concat_str([pl.lit(words[random.zipf(1.2, items) % len(words)]) for _ in range(4)], separator=" ")
+    category = pl.format("c{}", pl.lit(random.integers(40, size=items)))
+    pl.select(item_id=pl.int_range(items), title=title, categories=category).write_csv(path)
+
+
 def write_ratings(path: Path, ratings: int, users: int, items: int, seed: int = 0) -> int:
     """Write about that many ratings as CSV, and return how many. Every item is rated at least once.
 

@@ -1,10 +1,13 @@
 """How time and memory grow, on generated data in SQLite."""
 
 import random
+import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median_low
 
-from benchmarks.generated import write_ratings
+from benchmarks.generated import write_items, write_ratings
 from benchmarks.load import pin, request, wrk
 from benchmarks.report import Row
 from benchmarks.stores import Cost, Store, own_megabytes
@@ -28,20 +31,40 @@ def run(options, scratch: Path) -> Iterator[Row]:
             continue
         store, file = Store(scratch / shape), scratch / f"{shape}.csv"
         count = write_ratings(file, ratings, users, items)
-        yield _row(shape, count, "Import", store.run("import", "ratings", file))
+        yield _row(shape, count, "Import", _import(store, file, rounds=1 if shape == "100M" else 3))
         file.unlink()
         if shape != "million-items":
             yield _row(shape, count, "Retrain bias_svd and svdpp", store.run(*_TWO_MODELS))
         if shape != "100M":
             yield _row(shape, count, "Default retrain", store.run("train", "--force"))
-        with store.serving("--no-worker") as server:
-            pin(server.process.pid)
-            lists = [request(f"/users/{random.Random(n).randrange(users)}/recommendations") for n in range(5000)]
-            load, memory = wrk(server.port, lists, connections=1, seconds=5), own_megabytes(server.process.pid)
-            model = server.call("GET", "/users/0/recommendations")["model"]
-        cells = {"Data": shape, "List model": f"`{model}`", "Top-10 median ms": f"{load.median:.2f}"}
-        served.append(Row(cells | {"p99 ms": f"{load.p99:.2f}", "Worker's own MB": f"{memory:.0f}"}))
+        served.append(_lists(shape, store, users))
+        if shape == "million-items":
+            write_items(file, items)
+            store.run("import", "items", file)
+            served.append(_lists(f"{shape}, with titles", store, users))
     yield from served
+
+
+def _import(store: Store, file: Path, rounds: int) -> Cost:
+    costs = []
+    for _ in range(rounds):
+        shutil.rmtree(store.folder, ignore_errors=True)
+        costs.append(store.run("import", "ratings", file))
+    return median_low(costs)
+
+
+def _lists(name: str, store: Store, users: int) -> Row:
+    started = time.perf_counter()
+    with store.serving("--no-worker") as server:
+        ready = time.perf_counter() - started
+        pin(server.process.pid)
+        lists = [request(f"/users/{random.Random(n).randrange(users)}/recommendations") for n in range(5000)]
+        load = wrk(server.port, lists, connections=1, seconds=5)
+        wrk(server.port, lists, seconds=3)
+        memory, model = own_megabytes(server.process.pid), server.call("GET", "/users/0/recommendations")["model"]
+    cells = {"Data": name, "List model": f"`{model}`", "Ready, seconds": f"{ready:.1f}"}
+    cells |= {"Top-10 median ms": f"{load.median:.2f}", "p99 ms": f"{load.p99:.2f}"}
+    return Row(cells | {"Worker's own MB": f"{memory:.0f}"})
 
 
 def _row(shape: str, count: int, work: str, cost: Cost) -> Row:

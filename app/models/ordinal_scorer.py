@@ -39,15 +39,18 @@ class OrdinalFoldIn(FoldIn):
     item_paths: Paths
 
     def problem(self, data: Dataset, scorer: FactorScorer) -> RowProblem:
-        """The first step, which takes each rating for the mean opinion of its level."""
-        ratings, levels = data.ratings, self.levels
-        certainty = self.confidence.of(data) / self._variances(np.float32(self.noise), ratings.columns)
-        own = levels.of(ratings.values)
-        weights = certainty * levels.curvatures.take(own)
-        targets = weights * (levels.opinions.take(own) - scorer.item_bias.take(ratings.columns))
+        return self._first_step(data, scorer)[0]
+
+    def _first_step(self, data: Dataset, scorer: FactorScorer) -> tuple[RowProblem, Array, Floats, Floats]:
+        """It takes each rating for the mean opinion of its level. Also returns levels, confidences and variances."""
+        ratings, items, confidence = data.ratings, data.ratings.columns, self.confidence.of(data)
+        levels, typical = self.levels.of(ratings.values), self._variances(np.float32(self.noise), items)
+        weights = confidence / typical * self.levels.curvatures.take(levels)
+        targets = weights * (self.levels.opinions.take(levels) - scorer.item_bias.take(items))
         pull = self.prior.means(data)[:, : len(self.precision)] @ self.precision
         ridge = np.zeros(data.n_users, np.float32)
-        return RowProblem(ratings.indptr, ratings.columns, weights, targets, self.precision, ridge, pull)
+        problem = RowProblem(ratings.indptr, items, weights, targets, self.precision, ridge, pull)
+        return problem, levels, confidence, typical
 
     def _variances(self, noise: Floats | np.float32, items: Numbers) -> Floats:
         variances: Floats = noise * self.item_traits[NOISE].take(items) + self.item_traits[DOUBT].take(items)
@@ -55,11 +58,10 @@ class OrdinalFoldIn(FoldIn):
 
     def place(self, data: Dataset, scorer: FactorScorer) -> tuple[Floats, Floats, Paths]:
         """The users' factors, traits and paths."""
-        ratings, first = data.ratings, self.problem(data, scorer)
-        users, items, times, confidence = ratings.rows(), ratings.columns, ratings.times, self.confidence.of(data)
+        ratings, (first, levels, confidence, typical) = data.ratings, self._first_step(data, scorer)
+        users, items, times = ratings.rows(), ratings.columns, ratings.times
         lasting = pair_scores(first.solve(scorer.item_factors), scorer.item_factors, scorer.item_bias, users, items)
-        fitted, levels = lasting + drifts_at(self.item_paths, items, times), self.levels.of(ratings.values)
-        typical = self._variances(np.float32(self.noise), items)
+        fitted = lasting + drifts_at(self.item_paths, items, times)
         precisions, errors = linearise(self.levels.cuts, levels, fitted, typical)
         weights = precisions * confidence
         paths = smooth_paths(time_order(ratings.indptr, times), users, times, self.grids, weights, errors, data.n_users)
