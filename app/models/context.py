@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -74,8 +74,9 @@ class FitContext:
         try:
             take_tasks()
         finally:
-            for helper in helpers:
-                helper.result()
+            working = wait([helper for helper in helpers if not helper.cancel()]).done
+        for helper in working:
+            helper.result()
         return [results[place] for place in range(len(results))]
 
     def map_rows(self, work: Callable[[int, int], Result], costs: Array, parts: int = 0) -> list[Result]:

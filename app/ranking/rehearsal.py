@@ -1,14 +1,12 @@
 """Running every model once, so that no request waits for a kernel to compile or load."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 import numpy as np
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.cold_start import add_likes
-from app.kernels.compiler import Uncached, only_cached_kernels
+from app.kernels.compiler import Uncached as Uncached
+from app.kernels.compiler import only_cached_kernels as only_cached_kernels
 from app.kernels.diversity import spread_out
 from app.kernels.terms import favour_popular
 from app.models.context import FitContext
@@ -20,13 +18,6 @@ from app.ranking.lists import rank
 from app.ranking.placement import Placement
 from app.ranking.predictions import predict, rounded
 from app.ranking.tiers import leading
-
-
-@contextmanager
-def if_cached() -> Iterator[None]:
-    """The block is left at the first kernel that would have to be compiled."""
-    with suppress(Uncached), only_cached_kernels():
-        yield
 
 
 def rehearse(ensemble: Ensemble) -> None:

@@ -109,7 +109,7 @@ class Live:
 
     async def _load(self, wanted: str) -> None:
         try:
-            self._adopt(await asyncio.to_thread(warm_version, self._snapshots, wanted))
+            self._adopt(await warm_version(self._snapshots, wanted))
             self.fault = None
             log.info("serving model version %s", wanted)
         except SnapshotError as error:
@@ -118,14 +118,14 @@ class Live:
             self.fault, self._refused = str(error), (wanted, time.monotonic() + _RETRY_SECONDS)
             if self.snapshot.version is None:
                 with suppress(Unavailable):
-                    if earlier := await asyncio.to_thread(self._last_good, wanted):
+                    if earlier := await self._last_good(wanted):
                         self._adopt(earlier)
 
-    def _last_good(self, broken: str) -> Snapshot | None:
-        names = [each.version for each in self.database.read(versions.history)]
+    async def _last_good(self, broken: str) -> Snapshot | None:
+        names = [each.version for each in await asyncio.to_thread(self.database.read, versions.history)]
         for name in names[names.index(broken) + 1 :] if broken in names else ():
             with suppress(SnapshotError):
-                return warm_version(self._snapshots, name)
+                return await warm_version(self._snapshots, name)
         return None
 
     async def _recount(self) -> None:

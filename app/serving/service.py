@@ -35,7 +35,7 @@ class Service:
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        await asyncio.to_thread(warm_catalogue)
+        await warm_catalogue()
         await self.live.current()
         following = asyncio.create_task(self.live.follow())
         try:

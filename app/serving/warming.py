@@ -4,24 +4,25 @@ Compiling would stall requests, and leave up to 190 MB that the process never gi
 numba's cache is compiled by a child, and the worker only loads it.
 """
 
-import multiprocessing
-import signal
+import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from app.ranking.rehearsal import if_cached, rehearse, rehearse_catalogue
+from app.errors import NextpickError
+from app.processes import apart
+from app.ranking.rehearsal import Uncached, only_cached_kernels, rehearse, rehearse_catalogue
 from app.snapshots.folder import Snapshot, Snapshots
 
 Result = TypeVar("Result")
 
 
-def warm_catalogue() -> None:
-    _warmed(rehearse_catalogue)
+async def warm_catalogue() -> None:
+    await _warmed(rehearse_catalogue)
 
 
-def warm_version(snapshots: Snapshots, version: str) -> Snapshot:
-    return _warmed(_rehearsed, snapshots, version)
+async def warm_version(snapshots: Snapshots, version: str) -> Snapshot:
+    return await _warmed(_rehearsed, snapshots, version)
 
 
 def _rehearsed(snapshots: Snapshots, version: str) -> Snapshot:
@@ -30,16 +31,19 @@ def _rehearsed(snapshots: Snapshots, version: str) -> Snapshot:
     return snapshot
 
 
-def _warmed(work: Callable[..., Result], *arguments: object) -> Result:
-    with if_cached():
+async def _warmed(work: Callable[..., Result], *arguments: object) -> Result:
+    with suppress(Uncached):
+        return await asyncio.to_thread(_from_cache, work, *arguments)
+    with suppress(NextpickError, RuntimeError):  # whatever the child left undone is done here
+        await apart(_compile, work, *arguments)
+    return await asyncio.to_thread(work, *arguments)
+
+
+def _from_cache(work: Callable[..., Result], *arguments: object) -> Result:
+    with only_cached_kernels():
         return work(*arguments)
-    child = multiprocessing.get_context("spawn").Process(target=_compile, args=(work, *arguments), daemon=True)
-    child.start()
-    child.join()
-    return work(*arguments)
 
 
 def _compile(work: Callable[..., object], *arguments: object) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and is for the worker to act on
-    with suppress(Exception):  # the worker meets the same fault, and reports it
-        work(*arguments)
+    """The result is not worth sending back."""
+    work(*arguments)

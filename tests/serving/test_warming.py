@@ -9,13 +9,14 @@ from app.config import Settings
 from app.snapshots.folder import Snapshots
 
 CHECK = """
+import asyncio
 from numba.core import event
 from app.kernels.terms import split_terms
 from app.serving.warming import warm_catalogue
 
-warm_catalogue()
+asyncio.run(warm_catalogue())
 with event.install_recorder("numba:compile") as compiled:
-    warm_catalogue()
+    asyncio.run(warm_catalogue())
 print(split_terms.stats.cache_hits.total(), len(compiled.buffer))
 """
 

@@ -15,6 +15,7 @@ from app.errors import NotFound, Unavailable
 from app.files import isolation
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
 from app.files.scratch import scratch_folder
+from app.processes import apart
 
 router = new_router("administration")
 
@@ -49,7 +50,7 @@ async def import_file(
         await _receive(request, scratch / "upload", service.settings.max_import_bytes)
         async with _turns:
             arguments = service.settings, kind, scratch / "upload", options, query.dry_run
-            job = await isolation.apart(isolation.accept_upload, *arguments)
+            job = await apart(isolation.accept_upload, *arguments)
     return await job_reply(service, job, query.wait or query.dry_run)
 
 
@@ -61,7 +62,7 @@ async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQu
     # Written whole first, so that a failure is an error and not a short file, and a slow client holds no transaction.
     with scratch_folder(service.settings) as scratch:
         async with _turns:
-            await isolation.apart(isolation.export_to, service.settings, kind, query.format, scratch / name)
+            await apart(isolation.export_to, service.settings, kind, query.format, scratch / name)
         size, file = (scratch / name).stat().st_size, (scratch / name).open("rb")  # open, it outlasts its folder
 
     async def blocks() -> AsyncIterator[bytes]:
