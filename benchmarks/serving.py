@@ -4,8 +4,9 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
-from statistics import median, median_low
+from statistics import mean, median, median_low
 from typing import NamedTuple
 
 import psutil
@@ -18,7 +19,7 @@ from tests.support.server import Server, eventually
 
 AXIS = "share of an empty FastAPI route's request rate"
 
-_BATCH, _RUNS = 10_000, 5
+_BATCH, _RUNS = 10_000, 7
 
 
 class Timing(NamedTuple):
@@ -83,9 +84,13 @@ def run(options, scratch: Path) -> Iterator[Row]:
 
 
 def _beside(empty: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
-    """A shared machine's speed drifts, so each run is compared with one of the empty route just after it."""
-    runs = [(load := measure(), load.rate / empty().rate) for _ in range(_RUNS)]
-    return Timing(median_low(load for load, _ in runs), median(share for _, share in runs))
+    """A shared machine's speed drifts, so each run is compared with the empty route's just before and just after it."""
+    ceilings, loads = [empty().rate], []
+    for _ in range(_RUNS):
+        loads.append(measure())
+        ceilings.append(empty().rate)
+    shares = (load.rate / mean(around) for load, around in zip(loads, pairwise(ceilings), strict=True))
+    return Timing(median_low(loads), median(shares))
 
 
 def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[], Load]) -> Iterator[tuple[str, Timing]]:

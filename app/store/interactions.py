@@ -100,11 +100,12 @@ def like_counts(transaction: Read, liked_from: float | None) -> Floats:
 
 def _selections(dialect: type[Dialect], condition: str) -> list[str]:
     """Each gives a row for each user: their number, how many entries they have, and those entries packed."""
-    return [
-        f"user_number, count(*), {', '.join(map(dialect.packed, fields, _WHOLE))}"
-        f" FROM {rows.format(condition)} GROUP BY user_number"
-        for rows, fields in _SOURCES
-    ]
+    selections = []
+    for rows, fields in _SOURCES:
+        items, values, weights, times = map(dialect.packed, fields, _WHOLE)
+        packs = f"{items}, {values}, {weights} FILTER (WHERE {fields[2]} IS NOT NULL), {times}"  # spares a tenth
+        selections.append(f"user_number, count(*), {packs} FROM {rows.format(condition)} GROUP BY user_number")
+    return selections
 
 
 @cache
