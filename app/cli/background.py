@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 
 from app.config import Settings
 from app.errors import ConfigurationError, InvalidInput
+from app.files.scratch import upload_under_way
 from app.store import jobs
 from app.store.database import Database
 from app.training.worker import Worker
@@ -22,12 +24,16 @@ def check_models(settings: Settings) -> None:
             raise ConfigurationError(f"NEXTPICK_MODELS: {error}") from None
 
 
+def _expects(settings: Settings, kind: str) -> bool:
+    return kind == jobs.IMPORT and upload_under_way(settings)
+
+
 @contextmanager
 def working(settings: Settings, database: Database, *kinds: str) -> Iterator[None]:
     check_models(settings)
     with ExitStack() as stack:
         for kind in kinds:
-            worker = Worker(settings, database, kind, TASKS[kind])
+            worker = Worker(settings, database, kind, TASKS[kind], partial(_expects, settings, kind))
             worker.start()
             stack.callback(worker.stop)
         yield

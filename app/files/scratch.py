@@ -11,6 +11,8 @@ from pathlib import Path
 
 from app.config import Settings
 
+UPLOAD = "upload"
+
 _SETTLING_SECONDS = 5  # between a folder's making and its locking
 
 
@@ -21,6 +23,19 @@ def scratch_folder(settings: Settings) -> Iterator[Path]:
     root.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
         yield Path(folder)
+
+
+def upload_under_way(settings: Settings) -> bool:
+    """Whether a server on this data folder is receiving or checking a file."""
+    for upload in (settings.folder() / "scratch").glob(f"*/{UPLOAD}"):
+        try:
+            with _locked(upload.parent):
+                continue
+        except BlockingIOError:
+            return True
+        except OSError:  # it has just been removed
+            continue
+    return False
 
 
 def sweep_scratch(settings: Settings) -> None:

@@ -7,7 +7,9 @@ import pkgutil
 import signal
 import threading
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from app.store import jobs
 from app.store.database import Database
 from app.training.presence import Presence
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS, _EAGER_POLL_SECONDS = 0.2, 0.04
 _PAUSE_SECONDS = 1
 _NICENESS = 10  # any lower a priority, and a fit hardly advances on a busy machine
 
@@ -26,10 +28,17 @@ log = logging.getLogger("nextpick.worker")
 
 
 class Worker:
-    """`task` names a function (settings, database, job), as `module:name`, that ends the job itself."""
+    """`task` names a function (settings, database, job), as `module:name`, that ends the job itself.
 
-    def __init__(self, settings: Settings, database: Database, kind: str, task: str) -> None:
+    While `expects` says that a job is on its way, a child stands ready for it, with its libraries loaded.
+    """
+
+    def __init__(
+        self, settings: Settings, database: Database, kind: str, task: str, expects: Callable[[], bool] = lambda: False
+    ) -> None:
         self._settings, self._database, self._kind, self._task = settings, database, kind, task
+        self._expects = expects
+        self._ready: tuple[BaseProcess, Connection] | None = None
         self._presence = Presence(settings.folder() / "running" / kind)
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._work, name=f"{kind}-worker", daemon=True)
@@ -45,15 +54,38 @@ class Worker:
     def _work(self) -> None:
         while not self._stopping.is_set():
             try:
+                expected = self._expects()  # first, since it ends only once the job is queued
                 if self._database.read(jobs.claimable, self._kind, self._presence.orphaned):
                     self._take_job()
+                elif expected:
+                    self._ready_child()
+                    self._stopping.wait(_EAGER_POLL_SECONDS)
                 else:
+                    self._end_child()
                     self._stopping.wait(_POLL_SECONDS)
             except Unavailable:
                 self._stopping.wait(_PAUSE_SECONDS)
             except Exception:
                 log.exception("the worker met an error, and goes on")
                 self._stopping.wait(_PAUSE_SECONDS)
+        self._end_child()
+
+    def _ready_child(self) -> tuple[BaseProcess, Connection]:
+        if not self._ready:
+            context = multiprocessing.get_context("spawn")
+            theirs, ours = context.Pipe(duplex=False)
+            child = context.Process(target=_child, args=(self._settings, self._kind, self._task, theirs))
+            with theirs:
+                child.start()
+            self._ready = child, ours
+        return self._ready
+
+    def _end_child(self) -> None:
+        if self._ready:
+            (child, pipe), self._ready = self._ready, None
+            child.kill()
+            child.join()
+            pipe.close()
 
     def _take_job(self) -> None:
         with ExitStack() as stack:
@@ -65,14 +97,14 @@ class Worker:
 
     def _run(self, job: jobs.Job) -> None:
         log.info("%s job %s started", job.kind, job.job_id)
-        child = multiprocessing.get_context("spawn").Process(target=_child, args=(self._settings, self._task, job))
-        child.start()
+        child, pipe = self._ready_child()
         try:
+            with suppress(BrokenPipeError):  # its death is dealt with like any other
+                pipe.send(job)
             with suppress(jobs.LeaseLost):
                 self._watch(child, job)
         finally:
-            child.kill()
-            child.join()
+            self._end_child()
         ended = self._database.read(jobs.get, job.job_id)
         log.info("%s job %s %s%s", job.kind, job.job_id, ended.status, f": {ended.error}" if ended.error else "")
 
@@ -104,16 +136,22 @@ def _cause_of_death(exit_code: int) -> str:
     return f"its process was killed by {signal.Signals(-exit_code).name}{hint}"
 
 
-def _child(settings: Settings, task: str, job: jobs.Job) -> None:
+def _child(settings: Settings, kind: str, task: str, pipe: Connection) -> None:
     # A terminal or an init system signals the whole group, and it is for the worker to hand the job back.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if job.kind != jobs.IMPORT:  # an import holds the write lock, so starving it would stall every writer
+    if kind != jobs.IMPORT:  # an import holds the write lock, so starving it would stall every writer
         os.nice(_NICENESS)
     with suppress(OSError):  # when Linux runs out of memory, it is to end this process and not one that serves
         Path("/proc/self/oom_score_adj").write_text("1000")
     threading.Thread(target=_die_with_parent, daemon=True).start()
     configure_logging()
+    with suppress(Exception):  # the attempt meets the same fault, and can put it in the job
+        pkgutil.resolve_name(task)
+    try:
+        job: jobs.Job = pipe.recv()
+    except EOFError:  # the worker has died
+        return
     try:
         with suppress(jobs.LeaseLost):
             _attempt(settings, task, job)

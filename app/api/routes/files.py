@@ -14,7 +14,7 @@ from app.api.routing import Closed, TheService, new_router
 from app.errors import NotFound, Unavailable
 from app.files import isolation
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
-from app.files.scratch import scratch_folder
+from app.files.scratch import UPLOAD, scratch_folder
 from app.processes import apart
 
 router = new_router("administration")
@@ -47,9 +47,9 @@ async def import_file(
         raise Malformed("send the file itself as the body, and not as a form: curl --data-binary @FILE")
     options = ReadOptions.model_construct(**query.model_dump(exclude={"dry_run", "wait"}))
     with scratch_folder(service.settings) as scratch:
-        await _receive(request, scratch / "upload", service.settings.max_import_bytes)
+        await _receive(request, scratch / UPLOAD, service.settings.max_import_bytes)
         async with _turns:
-            arguments = service.settings, kind, scratch / "upload", options, query.dry_run
+            arguments = service.settings, kind, scratch / UPLOAD, options, query.dry_run
             job = await apart(isolation.accept_upload, *arguments)
     return await job_reply(service, job, query.wait or query.dry_run)
 
