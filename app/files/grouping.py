@@ -12,7 +12,7 @@ from typing import IO
 
 import polars as pl
 
-HELD_ROWS = 400_000
+HELD_ROWS, _HELD_BYTES = 400_000, 16 << 20  # long ids reach the second first
 
 _BUCKETS = 256
 _ORDERS = pl.col("user_id"), pl.col("user_id").str.pad_start(20)  # as text, and as numbers
@@ -27,6 +27,7 @@ class ByUser:
     def __init__(self, spill: IO[bytes]) -> None:
         self._spill = spill
         self._held: list[pl.DataFrame] = []
+        self._bytes = 0.0  # of those
         self._spilt: dict[int, list[tuple[int, int]]] = defaultdict(list)  # where each bucket's pieces lie
         self._orders = list(_ORDERS)  # those that the file has kept so far
         self._last = pl.Series("user_id", dtype=pl.String)
@@ -35,10 +36,10 @@ class ByUser:
     def add(self, rows: pl.DataFrame) -> None:
         if self._orders and not self._stays_sorted(rows):
             earlier, held = [place for places in self._spilt.values() for place in places], self._held
-            self._spilt, self._held = defaultdict(list), []
+            self._spilt, self._held, self._bytes = defaultdict(list), [], 0
             for frame in chain(map(self._read, earlier), held):
                 self.add(frame)
-        self._held.append(rows)
+        self._hold(rows)
         if self._is_full():
             self._write_out()
 
@@ -48,7 +49,7 @@ class ByUser:
             self._write_out(last=True)
         for _, places in sorted(self._spilt.items()):
             for number, place in enumerate(places, 1):
-                self._held.append(self._read(place))
+                self._hold(self._read(place))
                 if self._is_full() or (self._orders and number == len(places)):
                     yield self._grouped(), number < len(places)
         if self._held:
@@ -60,11 +61,15 @@ class ByUser:
         self._last = ids["user_id"].tail(1)
         return bool(self._orders)
 
+    def _hold(self, rows: pl.DataFrame) -> None:
+        self._held.append(rows)
+        self._bytes += rows.estimated_size()
+
     def _is_full(self) -> bool:
-        return sum(map(len, self._held)) >= HELD_ROWS
+        return self._bytes >= _HELD_BYTES or sum(map(len, self._held)) >= HELD_ROWS
 
     def _take(self) -> pl.DataFrame:
-        rows, self._held = pl.concat(self._held, rechunk=not self._orders), []
+        rows, self._held, self._bytes = pl.concat(self._held, rechunk=not self._orders), [], 0
         return rows
 
     def _grouped(self) -> pl.DataFrame:
@@ -82,7 +87,8 @@ class ByUser:
                 self._write(bucket, piece)
         elif not last and (end := (rows["user_id"] == self._last).arg_max()):
             self._write(self._stretch, rows[:end])
-            self._held, self._stretch = [rows[end:]], self._stretch + 1  # the last user may have more
+            self._hold(rows[end:])  # the last user may have more
+            self._stretch += 1
         else:
             self._write(self._stretch, rows)
 

@@ -9,7 +9,7 @@ from app.data.coded import Coded
 from app.store import schema
 from app.store.transaction import Read, Write
 
-_MOST_KNOWN = 500_000
+_KNOWN_BYTES, _BYTES_PER_KNOWN = 60 << 20, 120  # the latter besides its id
 
 
 def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
@@ -20,7 +20,7 @@ def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
 def item_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
     if (known := transaction.known_items) is None:
         return _assign(transaction, schema.items, "item_id", ids)
-    if len(known) > _MOST_KNOWN:
+    if ids and len(known) * (_BYTES_PER_KNOWN + len(ids[0])) > _KNOWN_BYTES:
         known.clear()
     numbers = list(map(known.get, ids, repeat(0)))
     if not all(numbers):

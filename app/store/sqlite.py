@@ -14,7 +14,7 @@ from app.data.arrays import Array
 from app.store.dialect import Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
-_BULK_CACHE_KIB = 65_536  # new ids land all over their index
+_BULK_CACHE_KIB = 32_768  # new ids land all over their index
 _SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 1  # every writer waits with it, so a long reader is not waited for
 
 

@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import settings as trials
@@ -53,6 +54,21 @@ def test_every_cell_of_a_large_file_is_stored_in_its_own_row(settings, database,
     lines = (",".join("" if cell is None else str(cell) for cell in row) for row in rows)
     load(settings, database, "ratings", "\n".join(["user_id,item_id,rating,timestamp,weight", *lines]))
     assert [row for batch in contents(database)["ratings"] for row in zip(*batch, strict=True)] == sorted(rows)
+
+
+@pytest.mark.parametrize("in_order", [True, False])
+def test_long_ids_are_held_fewer_at_a_time(tmp_path, monkeypatch, in_order):
+    monkeypatch.setattr(grouping, "_HELD_BYTES", 20_000)
+    rows = pl.DataFrame(
+        {"user_id": [f"{n // 3 if in_order else n % 701:0200}" for n in range(3000)], "row": range(3000)}
+    )
+    with (tmp_path / "spill").open("w+b") as spill:
+        by_user = grouping.ByUser(spill)
+        for frame in rows.iter_slices(20):
+            by_user.add(frame)
+        frames = [frame for frame, _ in by_user.groups()]
+    assert max(map(len, frames)) < 250
+    assert pl.concat(frames).sort("user_id", maintain_order=True).equals(rows.sort("user_id", maintain_order=True))
 
 
 def test_a_refused_file_stores_nothing(settings, database, load, small_parts):
