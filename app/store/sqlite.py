@@ -84,10 +84,8 @@ class SQLite(Dialect):
         for place, column in enumerate(given.values()):
             values[place :: len(given)] = column
         # Any failure undoes the whole transaction, so OR FAIL spares SQLite a journal for undoing each statement.
-        head, marks = (
-            f"INSERT OR FAIL INTO {table.name} ({', '.join(given)}) VALUES",
-            f"({', '.join('?' * len(given))})",
-        )
+        head = f"INSERT OR FAIL INTO {table.name} ({', '.join(given)}) VALUES"
+        marks = f"({', '.join('?' * len(given))})"
         start = written = 0
         for rows in _ROWS_PER_STATEMENT:
             step = rows * len(given)

@@ -34,7 +34,7 @@ class Worker:
     """
 
     def __init__(
-        self, settings: Settings, database: Database, kind: str, task: str, expects: Callable[[], bool] = lambda: False
+        self, settings: Settings, database: Database, kind: str, task: str, expects: Callable[[], bool]
     ) -> None:
         self._settings, self._database, self._kind, self._task = settings, database, kind, task
         self._expects = expects
