@@ -2,7 +2,7 @@
 
 import math
 import mmap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +92,18 @@ class Ragged:
         self.filled += int(np.count_nonzero(lengths)) - sum(map(bool, former))
         return Turnover(removed, added)
 
+    def move(self, rows: int, home: Callable[[str, mmap.mmap], mmap.mmap]) -> None:
+        """Pack the rows, so that equal ones give equal bytes, and keep each array in the pages that `home` gives."""
+        if not self.filled:
+            return
+        held, cells = self.arrays
+        index, memory = _pages(_with_spare(rows) * 8), _pages(_with_spare(self._end - self._wasted) * cells.itemsize)
+        spans = _spans(index)
+        spans[:rows] = held[:rows]
+        end = _compact(spans, cells, np.frombuffer(memory, self._type))
+        self._adopt(_spans(home("spans", index)), home("cells", memory))
+        self._end, self._wasted = end, 0
+
     def _make_room(self, needed: int) -> None:
         spans, cells = self.arrays
         if self._end + needed <= len(cells):
@@ -109,6 +121,14 @@ class Ragged:
         self._adopt(spans, memory)
 
 
+def _with_spare(count: int) -> int:
+    return min(count + count // 8 + 8, _MOST_CELLS)
+
+
+def _spans(pages: mmap.mmap) -> Array:
+    return np.frombuffer(pages, np.uint32).reshape(-1, 2)
+
+
 def _compact(spans: Array, cells: Array, room: Array) -> int:
     """Copy the rows into `room` with no gaps, point the spans at them, and return where they end."""
     end = 0
@@ -122,4 +142,5 @@ def _compact(spans: Array, cells: Array, room: Array) -> int:
         places = np.arange(end, end := int(stops[-1]))
         room[places] = cells[places + (starts - stops + lengths).repeat(lengths)]
         part[:, 0], part[:, 1] = stops - lengths, stops
+        part[lengths == 0] = 0
     return end

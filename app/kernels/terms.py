@@ -142,10 +142,14 @@ def favour_popular(likeness: Array, likes: Array, tie_break: float) -> None:
 
 @kernel
 def holding(rows: tuple[Array, Array], wanted: Array, size: int) -> Array:
-    """Which of the first `size` rows have a cell c with wanted[c]."""
+    """Which of the first `size` rows have a cell that is among the ascending `wanted`."""
     spans, cells = rows
     found = np.zeros(size, np.bool_)
-    for row in range(size):
+    for row in range(size if len(wanted) else 0):
         for n in range(spans[row, 0], spans[row, 1]):
-            found[row] |= wanted[cells[n]]
+            place, left = 0, len(wanted)
+            while left > 1:
+                place += left // 2 if wanted[place + left // 2] <= cells[n] else 0
+                left -= left // 2
+            found[row] |= wanted[place] == cells[n]
     return found

@@ -1,5 +1,6 @@
 """What the catalogue says about each item, in a form that ranks: its categories, and its terms weighted by rarity."""
 
+import zlib
 from array import array
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -20,10 +21,11 @@ class Content:
     """Changed on one thread; others may read it meanwhile."""
 
     def __init__(self) -> None:
-        self.categories, self.terms = Ragged(np.int32), Ragged(np.uint16)
+        self.categories, self.terms = Ragged(np.uint32), Ragged(np.uint16)
         self.revision = 0
         """Grows when an item's terms change."""
         self._codes: dict[str, int] = {}
+        self._taken: set[int] = set()
         self._packed = lru_cache(_KEPT_COMBINATIONS)(self._pack)
         self._masks: dict[frozenset[str], Mask] = {}
         self._holders = np.zeros(TERMS, np.int32)
@@ -58,14 +60,23 @@ class Content:
 
     def _pack(self, categories: str) -> bytes:
         names = dict.fromkeys(orjson.loads(categories or "[]"))
-        return array("i", [self._codes.setdefault(name, len(self._codes)) for name in names]).tobytes()
+        return array("I", map(self._code, names)).tobytes()
+
+    def _code(self, name: str) -> int:
+        """A hash, so that workers which met the categories in different orders still hold the same bytes."""
+        if name not in self._codes:
+            code = zlib.crc32(name.encode())
+            while code in self._taken:
+                code = (code + 1) % 2**32
+            self._codes[name] = code
+            self._taken.add(code)
+        return self._codes[name]
 
     def in_categories(self, names: Collection[str], size: int) -> Mask:
         """The items in any of those categories. The caller must not change the array."""
         key = frozenset(names)
         if (mask := self._masks.pop(key, None)) is None:
-            wanted = np.zeros(len(self._codes), bool)
-            wanted[[self._codes[name] for name in key if name in self._codes]] = True
+            wanted = np.array(sorted(self._codes[name] for name in key if name in self._codes), np.uint32)
             mask = holding(self.categories.arrays, wanted, size)
             if len(self._masks) == _KEPT_MASKS:
                 del self._masks[next(iter(self._masks))]

@@ -18,7 +18,7 @@ class Catalogue:
     """The masks may be longer than `size`."""
 
     def __init__(self) -> None:
-        self.size = 1
+        self.size, self.changes = 1, 0
         self.numbering = Numbering()
         self.ids, self.titles = Ragged(np.uint8), Ragged(np.uint8)
         self.listed: Mask = np.zeros(1, bool)  # available and not deleted
@@ -27,8 +27,15 @@ class Catalogue:
         self.columns: dict[str, Column] = {}
         """The attributes that filters have lately asked about."""
 
+    @property
+    def parts(self) -> dict[str, Ragged]:
+        """What takes most of its memory."""
+        content = self.content
+        return {"ids": self.ids, "titles": self.titles, "categories": content.categories, "terms": content.terms}
+
     def apply(self, changes: Sequence[ItemChange]) -> None:
         _, numbers, ids, available, deleted, categories, attributes, titles, texts = zip(*changes, strict=True)
+        self.changes += len(changes)
         if (size := max(numbers) + 1) > self.size:
             self._reserve(size)
         rows, encoded = np.array(numbers), list(map(str.encode, ids))

@@ -31,9 +31,10 @@ class Mirror:
         """The bell's token when the latest sync began."""
         self.on_erasure: list[Callable[[list[int]], None]] = []
         self.glance = Glance.at(database)
+        self.changing = asyncio.Lock()
+        """Whoever holds this is alone in changing the mirror."""
         self._cursor = changes.Cursor()
         self._synced_from = 0.0
-        self._syncing = asyncio.Lock()
 
     def close(self) -> None:
         self.glance.close()
@@ -47,7 +48,7 @@ class Mirror:
     async def sync(self) -> None:
         """Take in every write committed before this call, if the database answers."""
         called = time.monotonic()
-        async with self._syncing:
+        async with self.changing:
             if self._synced_from > called:
                 return
             began, (token, _) = time.monotonic(), self.database.bell.listen()
@@ -93,7 +94,7 @@ class Mirror:
 
     async def _load_page(self, name: str, column: Column) -> None:
         # Under the lock, a page is at least as new as the catalogue, and each later change follows it in order.
-        async with self._syncing:
+        async with self.changing:
             if column.loaded_to is None:
                 return
             if not self.reachable:

@@ -21,7 +21,7 @@ from app.ranking.similar import likeness_models, tiers_like
 from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
 from app.serving.cold import ColdStarts
-from app.serving.eligibility import Filters, broken_rule, eligible_items
+from app.serving.eligibility import Filters, Rule, broken_rule, eligible_items
 from app.serving.folding import LONG_HISTORY, Visit
 from app.serving.histories import Subjects
 from app.serving.live import Live
@@ -29,6 +29,7 @@ from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
 
 Result = TypeVar("Result")
+Sieved = TypeVar("Sieved")
 
 # Past either of these, the work takes long enough to be worth a thread, so that other requests need not wait.
 _MOST_ITEMS, _MOST_LISTED = 50_000, 200
@@ -61,7 +62,8 @@ class Recommender:
         self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
         self._likeness: tuple[str | None, list[str]] = "", []
         # No more than can work at once, since each keeps the memory of several rows of scores.
-        self._threads = ThreadPoolExecutor(max(usable_cores(), 2), "lists")
+        threads = max(usable_cores(), 2)
+        self._threads, self._turns = ThreadPoolExecutor(threads, "lists"), asyncio.Semaphore(2 * threads)
 
     async def recommend(
         self, user_id: str | None, wish: Wish, history: Sequence[tuple[str, float | None]] = ()
@@ -73,10 +75,8 @@ class Recommender:
         if history:
             subject = await self._subjects.after(snapshot, Visit(subject, self._numbered(history)))
         cold = await self._cold.current(snapshot)
-        if wish.filters.where:
-            await self._live.mirror.load_columns(wish.filters.where)
-        eligible = eligible_items(self._catalogue, wish.filters, subject)
-        entries = await self._run(partial(self._list, subject, model, wish, eligible, cold), wish, subject)
+        sieve = partial(eligible_items, self._catalogue, wish.filters, subject)
+        entries = await self._run(sieve, partial(self._list, subject, model, wish, cold), wish, subject)
         for entry in entries:
             self.sources[entry["source"]] += 1
         return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
@@ -88,14 +88,13 @@ class Recommender:
         ensemble, able = snapshot.ensemble, self._likeness_models(snapshot)
         model = ensemble.choose(wish.model or able[0], able, "find similar items")
         cold = await self._cold.current(snapshot)
-        eligible = eligible_items(self._catalogue, wish.filters)
-        eligible[item] = False
 
-        def work() -> list[replies.Entry]:
+        def work(eligible: Mask) -> list[replies.Entry]:
+            eligible[item] = False
             picks = fill(tiers_like(ensemble, model, item, eligible, cold), eligible, wish.page.stop)
             return self._entries(picks.after(wish.page.start), None)
 
-        entries = await self._run(work, wish)
+        entries = await self._run(partial(eligible_items, self._catalogue, wish.filters), work, wish)
         return {"item_id": item_id, "items": entries, "model": model, "model_version": snapshot.version}
 
     async def standing(self, user_id: str, item_id: str, wish: Wish) -> replies.Standing:
@@ -105,10 +104,12 @@ class Recommender:
         subject = await self._subjects.one(snapshot, self._directory.find(user_id))
         cold = await self._cold.current(snapshot)
         item = catalogue.numbering.find(item_id)
-        rule = broken_rule(catalogue, wish.filters, subject, item)
-        eligible = eligible_items(catalogue, wish.filters, subject)
 
-        def work() -> replies.Standing:
+        def sieve() -> tuple[Rule | None, Mask]:
+            return broken_rule(catalogue, wish.filters, subject, item), eligible_items(catalogue, wish.filters, subject)
+
+        def work(sieved: tuple[Rule | None, Mask]) -> replies.Standing:
+            rule, eligible = sieved
             ratings = _predicted(subject, wish.model, np.array([item], np.int32))
             answer: replies.Standing = {
                 "user_id": user_id,
@@ -133,15 +134,23 @@ class Recommender:
                 answer["because"] = replies.worded(catalogue, picks.reasons(catalogue.deleted))[0]
             return answer
 
-        return await self._run(work, wish, subject)
+        return await self._run(sieve, work, wish, subject)
 
-    async def _run(self, work: Callable[[], Result], wish: Wish, subject: Subject | None = None) -> Result:
-        seen = len(subject.seen) if subject else 0
-        if self._catalogue.size > _MOST_ITEMS or wish.page.stop > _MOST_LISTED or seen > LONG_HISTORY:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
-        return work()
+    async def _run(
+        self, sieve: Callable[[], Sieved], work: Callable[[Sieved], Result], wish: Wish, subject: Subject | None = None
+    ) -> Result:
+        """`sieve` runs on the event loop, and only once the work is about to: its mask is as long as the catalogue."""
+        mirror, where, seen = self._live.mirror, wish.filters.where, len(subject.seen) if subject else 0
+        if where:
+            await mirror.load_columns(where)
+        if self._catalogue.size <= _MOST_ITEMS and wish.page.stop <= _MOST_LISTED and seen <= LONG_HISTORY:
+            return work(sieve())
+        async with self._turns:
+            if where:  # others may have dropped a column while this request waited
+                await mirror.load_columns(where)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work, sieve())
 
-    def _list(self, subject: Subject, model: str, wish: Wish, eligible: Mask, cold: ColdStart) -> list[replies.Entry]:
+    def _list(self, subject: Subject, model: str, wish: Wish, cold: ColdStart, eligible: Mask) -> list[replies.Entry]:
         tiers = tiers_for(subject, model, eligible, cold)
         if wish.diversity:
             picks = varied(subject.audience.ensemble, cold.content, tiers, eligible, wish.page, wish.diversity)

@@ -12,6 +12,7 @@ from app.serving.histories import Subjects
 from app.serving.live import Live
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
+from app.serving.sharing import Sharing
 from app.serving.warming import warm_catalogue
 from app.serving.writer import GroupWriter
 from app.store import events, jobs, ratings
@@ -37,7 +38,9 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await warm_catalogue()
         await self.live.current()
-        following = asyncio.create_task(self.live.follow())
+        sharing = Sharing(self.live.mirror, self.settings.folder() / "catalogue")
+        await sharing.start()
+        following = asyncio.gather(self.live.follow(), sharing.follow())
         try:
             yield
         finally:

@@ -58,3 +58,12 @@ def test_nearest_rows_agree_with_a_full_scan():
     for probe in range(10):
         every = likeness(content, 90 + probe, 90)
         assert np.allclose(found[probe], np.sort(every)[:-6:-1]) and np.allclose(every[places[probe]], found[probe])
+
+
+categories = st.lists(st.sampled_from(["plumless", "buckeroo", *"abcdefg"]))  # the first two have one CRC-32
+
+
+@given(st.lists(categories, min_size=1), categories)
+def test_a_category_filter_finds_the_items_that_are_in_any(held, wanted):
+    content = content_of(*({"c": each} for each in held))
+    assert content.in_categories(wanted, len(held)).tolist() == [bool(set(each) & set(wanted)) for each in held]

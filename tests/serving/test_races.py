@@ -1,9 +1,11 @@
 """Writes and new versions that land at the worst moment of a request."""
 
 import asyncio
+import weakref
 
 import pytest
 
+from app.config import usable_cores
 from app.data.fields import now
 from app.data.records import RatingColumns
 from app.models.baseline import Baseline
@@ -11,7 +13,7 @@ from app.models.context import FitContext
 from app.models.item_knn import ItemKNN
 from app.models.popular import Popular
 from app.ranking.ensemble import Ensemble
-from app.serving import folding, histories, numbering
+from app.serving import folding, histories, numbering, recommender
 from app.serving.eligibility import Filters
 from app.serving.recommender import Wish
 from app.serving.service import Service
@@ -196,3 +198,21 @@ def test_erasing_a_user_empties_the_cache_and_a_failed_read_reaches_everyone(ser
         assert await listed(service, "u1") == before
 
     asyncio.run(check())
+
+
+def test_requests_that_wait_for_a_thread_hold_no_mask(service, monkeypatch):
+    alive, most, sieve = weakref.WeakValueDictionary(), [], recommender.eligible_items
+
+    def counted(*arguments):
+        alive[len(most)] = mask = sieve(*arguments)
+        most.append(len(alive))
+        return mask
+
+    monkeypatch.setattr(recommender, "eligible_items", counted)
+    monkeypatch.setattr(recommender, "_MOST_ITEMS", 0)
+
+    async def scenario():
+        return await asyncio.gather(*(listed(service, None) for _ in range(50 * usable_cores())))
+
+    first, *others = asyncio.run(scenario())
+    assert first and all(each == first for each in others) and max(most) <= 8 * usable_cores()
