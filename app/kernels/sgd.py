@@ -7,6 +7,9 @@ import numpy as np
 from app.kernels.compiler import Array, inlined, kernel
 from app.kernels.simd import LANES, load, mix, prefetch, splat, store, total
 
+_ITEMS_AHEAD = 8  # a large catalogue's rows are not in the core's own cache, and take that many ratings to arrive
+_CELLS_AHEAD = 12 * LANES  # of a user's run in an array; the processor foresees the rest
+
 
 @kernel
 def stratify(indptr: Array, items: Array, block_of: Array, blocks: int, seed: int) -> tuple[Array, Array]:
@@ -38,15 +41,21 @@ def _sum_features(features: tuple[Array, Array, Array, Array], u: int, z: Array)
     """Set both rows of z to Σ v_f y_f, and return Σ v_f²."""
     indptr, columns, values, y = features
     first, last = np.uint64(indptr[u]), np.uint64(indptr[u + 1])
-    for c in range(0, y.shape[1], 2 * LANES):
-        beside = min(c + LANES, y.shape[1] - LANES)  # two sums at a time, so that neither waits for itself
-        left = right = splat(0)
+    end = y.shape[1] - LANES
+    for c in range(0, y.shape[1], 4 * LANES):  # four sums at a time, so that a row is fetched once and none waits
+        places = c, min(c + LANES, end), min(c + 2 * LANES, end), min(c + 3 * LANES, end)
+        sums = splat(0), splat(0), splat(0), splat(0)
         for f in range(first, last):
-            left += splat(values[f]) * load(y, np.uint32(columns[f]), c)
-            right += splat(values[f]) * load(y, np.uint32(columns[f]), beside)
-        for row in range(2):
-            store(z, row, c, left)
-            store(z, row, beside, right)
+            value, row = splat(values[f]), np.uint32(columns[f])
+            sums = (
+                sums[0] + value * load(y, row, places[0]),
+                sums[1] + value * load(y, row, places[1]),
+                sums[2] + value * load(y, row, places[2]),
+                sums[3] + value * load(y, row, places[3]),
+            )
+        for k in range(4):
+            store(z, 0, places[k], sums[k])
+            store(z, 1, places[k], sums[k])
     norm = np.float32(0)
     for f in range(first, last):
         norm += values[f] * values[f]
@@ -58,22 +67,18 @@ def _share_out(features: tuple[Array, Array, Array, Array], u: int, z: Array, no
     """Move each y_f by its share of the way that their sum went, from z[1] to z[0]."""
     indptr, columns, values, y = features
     mix(z, 0, np.float32(1) / norm, z, 1, -decay / norm)
-    for c in range(0, y.shape[1], LANES):
-        moved = load(z, 0, c)
-        for f in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
-            row = np.uint32(columns[f])
-            store(y, row, c, splat(decay) * load(y, row, c) + splat(values[f]) * moved)
+    for f in range(np.uint64(indptr[u]), np.uint64(indptr[u + 1])):
+        mix(y, np.uint32(columns[f]), decay, z, 0, values[f])
 
 
 @inlined
-def _prefetch_user(u: int, offsets: Array, ratings: tuple[Array, Array, Array], p: Array) -> None:
-    """Users come in random order, so the processor cannot foresee where the next one's data lies."""
-    for c in range(0, p.shape[1], LANES):
-        prefetch(p, u * p.shape[1] + c)
-    for n in range(offsets[u], min(offsets[u + 1], offsets[u] + 4 * LANES), LANES):
-        prefetch(ratings[0], n)
-        prefetch(ratings[1], n)
-        prefetch(ratings[2], n)
+def _prefetch_runs(offsets: Array, second: int, third: int, arrays: tuple[Array, ...]) -> None:
+    """The start of the second user's run in each of two or three arrays, and the offset of the third's."""
+    prefetch(offsets, third)
+    for n in range(offsets[second], min(offsets[second + 1], offsets[second] + _CELLS_AHEAD), LANES):
+        prefetch(arrays[0], n)
+        prefetch(arrays[1], n)
+        prefetch(arrays[-1], n)
 
 
 @kernel
@@ -107,7 +112,15 @@ def sgd_pass(
     z = np.zeros((2, width), np.float32)  # the running sum, and the sum before this user's ratings
     norm, loss = np.float32(0), 0.0
     for turn, u in enumerate(users):
-        _prefetch_user(users[min(turn + 1, len(users) - 1)], offsets, ratings, p)
+        # Users come in random order, so the processor cannot foresee where the next ones' data lies.
+        second, third = users[min(turn + 1, len(users) - 1)], users[min(turn + 2, len(users) - 1)]
+        _prefetch_runs(offsets, second, third, ratings)
+        if features is not None:
+            _prefetch_runs(features[0], second, third, features[1:3])
+        prefetch(user_bias, second)
+        for c in range(0, width, LANES):
+            prefetch(p, second * width + c)
+
         start, stop = np.uint64(offsets[u]), np.uint64(offsets[u + 1])
         if start == stop:
             continue
@@ -123,7 +136,7 @@ def sgd_pass(
 
         for n in range(start, stop):
             coming = min(n + one, stop - one)
-            i, j = items[n], items[coming]
+            i, j, later = items[n], items[coming], np.int64(items[min(n + np.uint64(_ITEMS_AHEAD), stop - one)])
             error = targets[n] - bias - item_bias[i] - product
             if times is not None and days[n] >= 0:
                 error -= dev[n] * alpha[u] + period_bias[days[n]] + period_bias[bins[n]]
@@ -144,6 +157,7 @@ def sgd_pass(
             step, carried, overlap = splat(rate * pull), splat(0), splat(0)
             for c in range(0, width, LANES):
                 taste, item, next_item = load(p, u, c), load(q, i, c), load(q, j, c)
+                prefetch(q, later * width + c)
                 kept = splat(keep) * taste
                 store(p, u, c, kept + step * item)
                 if features is not None:
