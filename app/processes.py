@@ -1,4 +1,4 @@
-"""Work that an API worker hands to a process of its own, which ends when the worker stops waiting or dies."""
+"""Child processes, which end when their parent dies."""
 
 import asyncio
 import multiprocessing
@@ -6,18 +6,19 @@ import os
 import signal
 import threading
 from collections.abc import Callable
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
 from app.errors import InvalidInput, NextpickError
 
 Result = TypeVar("Result")
 
-_NICENESS = 10
+_NICENESS = 10  # any lower a priority, and a fit hardly advances on a busy machine
 _POLL_SECONDS = 0.02
 
 
 async def apart(work: Callable[..., Result], *arguments: object) -> Result:
+    """Hand work to a process of its own, which also ends if the caller stops waiting."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     child = context.Process(target=_child, args=(theirs, work, arguments), daemon=True)
@@ -38,17 +39,24 @@ async def apart(work: Callable[..., Result], *arguments: object) -> Result:
     return outcome
 
 
-def _child(pipe: Connection, work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
-    for stop in (signal.SIGINT, signal.SIGTERM):  # sent to the whole group; the server finishes its requests first
+def become_child(lifeline: Connection | int, gentle: bool = True) -> None:
+    """End this process once `lifeline`, a pipe or a sentinel, is ready. A `gentle` one gives way to all others."""
+    # A terminal or an init system signals the whole group, and it is for the parent to wind the work up.
+    for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
-    os.nice(_NICENESS)
-    threading.Thread(target=_end_when_unwanted, args=(pipe,), daemon=True).start()
+    if gentle:
+        os.nice(_NICENESS)
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
+
+
+def _end_with(lifeline: Connection | int) -> None:
+    wait([lifeline])
+    os._exit(0)
+
+
+def _child(pipe: Connection, work: Callable[..., Any], arguments: tuple[Any, ...]) -> None:
+    become_child(pipe)
     try:
         pipe.send(work(*arguments))
     except NextpickError as error:
         pipe.send(error)
-
-
-def _end_when_unwanted(pipe: Connection) -> None:
-    pipe.poll(None)
-    os._exit(0)

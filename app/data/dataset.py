@@ -1,5 +1,6 @@
 """Everything that a model may learn from."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +15,8 @@ from app.data.sparse import Interactions
 
 UNKNOWN = 0
 """Users and items are numbered from 1. Row and column 0 stay empty, and stand for any that a model never saw."""
+
+_AT_A_TIME = 50_000  # ratings; an API worker has no room for a copy of them all
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +86,9 @@ class Dataset(Stored):
     @cached_property
     def spread(self) -> float:
         """The ratings' standard deviation, or 1 if they do not vary: the unit in which models train."""
-        deviation = float(self.ratings.values.std()) if len(self.ratings) else 0.0
+        values, firsts = self.ratings.values, range(0, len(self.ratings), _AT_A_TIME)
+        squares = (np.square(values[first : first + _AT_A_TIME] - np.float64(self.mean)).sum() for first in firsts)
+        deviation = math.sqrt(sum(squares) / max(len(values), 1))
         return deviation if deviation > 1e-6 * max(abs(self.mean), 1e-6) else 1.0
 
     @cached_property

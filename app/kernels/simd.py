@@ -149,7 +149,7 @@ def dot(left: Array, i: int, right: Array, j: int) -> Any:
 
 
 @inlined
-def mix(target: Array, i: int, keep: Any, source: Array, j: int, add: Any) -> None:
+def mix(target: Array, i: Any, keep: Any, source: Array, j: int, add: Any) -> None:
     """target[i] = keep · target[i] + add · source[j]"""
     for c in range(0, target.shape[1], LANES):
         store(target, i, c, splat(keep) * load(target, i, c) + splat(add) * load(source, j, c))

@@ -1,6 +1,7 @@
 """The change log, read a page at a time: a row's `changed` is the sequence of the last write to it."""
 
 from functools import partial
+from operator import itemgetter
 from typing import NamedTuple
 
 from app.config import DEFAULT_SCALE, Scale
@@ -9,7 +10,8 @@ from app.store.transaction import Lookup, Rows
 PAGE_ROWS = 5000
 READ_TEXT = 1000  # characters of an item's text that serving looks at
 
-Place = tuple[int, int | None]  # `changed`, then `number`: None stands after every row of that change
+Place = tuple[int | None, int | None]
+"""`changed`, or None while a table is read by number; then `number`, or None after every row of that change."""
 UserChange = tuple[int, int, str | None]  # its place, and its id: None once erased
 ItemChange = tuple[int, int, str, bool, bool, str, str, str, str]
 """Its place, id, available, deleted; then categories and attributes as JSON, title and text, each empty if absent."""
@@ -24,14 +26,18 @@ FROM items"""
 
 
 class Cursor(NamedTuple):
-    """The last rows read. A row that changes again moves to the end of the log, so paging misses nothing."""
+    """The last rows read. A row that changes again moves to the end of the log, so paging misses nothing.
 
-    users: Place = (0, None)
-    items: Place = (0, None)
+    A new reader first goes through each table by number, as it lies on disk. The log then takes over from `start`.
+    """
+
+    users: Place = (None, 0)
+    items: Place = (None, 0)
+    start: int | None = None  # the sequence at the first page
 
     @property
     def amid_a_change(self) -> bool:
-        return self.users[1] is not None or self.items[1] is not None
+        return self.start is not None and (self.users[1] is not None or self.items[1] is not None)
 
 
 class Changes(NamedTuple):
@@ -46,24 +52,34 @@ class Changes(NamedTuple):
 
 def since(cursor: Cursor) -> Lookup[Changes]:
     statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
-    return Lookup(statement, [part for place in cursor for part in place if part is not None], partial(_read, cursor))
+    parameters = [part for part in (*cursor.users, *cursor.items) if part is not None]
+    return Lookup(statement, parameters, partial(_read, cursor))
 
 
 def _page(select: str, place: Place) -> str:
     """The rest of a change, or else later ones: SQLite would scan a whole change to compare the two as a pair."""
-    after = "changed > ?" if place[1] is None else "changed = ? AND number > ?"
-    return f"SELECT * FROM ({select} WHERE {after} ORDER BY changed, number LIMIT {PAGE_ROWS}) AS page"
+    if place[0] is None:
+        after = "number > ? ORDER BY number"
+    else:
+        after = f"changed {'> ?' if place[1] is None else '= ? AND number > ?'} ORDER BY changed, number"
+    return f"SELECT * FROM ({select} WHERE {after} LIMIT {PAGE_ROWS}) AS page"
 
 
 def _read(before: Cursor, rows: Rows) -> Changes:
-    (_, sequence, _, live_version, *_, low, high), *rows = sorted(rows)
+    [(_, sequence, _, live_version, *_, low, high)] = (row for row in rows if not row[0])
     users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:10] for row in rows if row[0] == 2]
-    after = Cursor(_after(before.users, users), _after(before.items, items))
-    scale = DEFAULT_SCALE if low is None else Scale(low, high)
+    start = sequence if before.start is None else before.start
+    after = Cursor(_after(before.users, users, start), _after(before.items, items, start), start)
+    last = not (before.amid_a_change or after.amid_a_change)
     return Changes(
-        sequence, scale, live_version, users, items, after, not (before.amid_a_change or after.amid_a_change)
+        sequence, DEFAULT_SCALE if low is None else Scale(low, high), live_version, users, items, after, last
     )
 
 
-def _after(place: Place, rows: Rows) -> Place:
-    return (rows[-1] if rows else place)[0], rows[-1][1] if len(rows) == PAGE_ROWS else None
+def _after(place: Place, rows: Rows, start: int) -> Place:
+    """A union promises no order, so the last row is searched for."""
+    full = len(rows) == PAGE_ROWS
+    if place[0] is None:
+        return (None, max(map(itemgetter(1), rows))) if full else (start, None)
+    changed, number, *_ = max(rows, default=place)
+    return changed, number if full else None

@@ -35,6 +35,7 @@ def encode(content: Content) -> str:
 
 
 def _as_json(column: Coded[Any]) -> dict[str, object]:
+    assert len(column.values) <= np.iinfo(_PLACE).max + 1
     places = column.places.astype(_PLACE).tobytes() if len(column.values) > 1 else b""
     return {"values": column.values, "rows": len(column), "places": b64encode(places).decode()}
 

@@ -16,13 +16,13 @@ from pathlib import Path
 from app.config import Settings
 from app.errors import NextpickError, Unavailable
 from app.logs import configure_logging
+from app.processes import become_child
 from app.store import jobs
 from app.store.database import Database
 from app.training.presence import Presence
 
 _POLL_SECONDS, _EAGER_POLL_SECONDS = 0.2, 0.04
 _PAUSE_SECONDS = 1
-_NICENESS = 10  # any lower a priority, and a fit hardly advances on a busy machine
 
 log = logging.getLogger("nextpick.worker")
 
@@ -137,14 +137,12 @@ def _cause_of_death(exit_code: int) -> str:
 
 
 def _child(settings: Settings, kind: str, task: str, pipe: Connection) -> None:
-    # A terminal or an init system signals the whole group, and it is for the worker to hand the job back.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if kind != jobs.IMPORT:  # an import holds the write lock, so starving it would stall every writer
-        os.nice(_NICENESS)
+    parent = multiprocessing.parent_process()
+    assert parent
+    # An import holds the write lock, so starving it would stall every writer.
+    become_child(parent.sentinel, gentle=kind != jobs.IMPORT)
     with suppress(OSError):  # when Linux runs out of memory, it is to end this process and not one that serves
         Path("/proc/self/oom_score_adj").write_text("1000")
-    threading.Thread(target=_die_with_parent, daemon=True).start()
     configure_logging()
     with suppress(Exception):  # the attempt meets the same fault, and can put it in the job
         pkgutil.resolve_name(task)
@@ -180,10 +178,3 @@ def _explained(error: Exception) -> str:
         return f"it ran out of memory: {str(error) or 'an allocation failed'}"
     log.exception("the job failed")
     return f"{type(error).__name__}: {error}"
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)

@@ -1,3 +1,6 @@
+import itertools
+import random
+
 import numpy as np
 import pytest
 
@@ -62,6 +65,23 @@ def test_the_change_log_names_only_what_changed(database):
     put(database, ("bob", "a", 2.0, 2, None), ("bob", "b", 2.0, 2, None))
     found = database.look_up(changes.since(mark))
     assert ([user[2] for user in found.users], [item[2] for item in found.items]) == (["bob"], ["b"])
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_new_reader_misses_no_write_that_lands_between_its_pages(database, monkeypatch, seed):
+    monkeypatch.setattr(changes, "PAGE_ROWS", 3)
+    chance, held, cursor = random.Random(seed), {}, changes.Cursor()
+    put(database, *((f"u{n}", f"i{n}", 3.0, 0, None) for n in range(9 + seed)))
+    for turn in itertools.count(1):
+        page = database.look_up(changes.since(cursor))
+        held |= {number: changed for changed, number, _ in page.users}
+        if page.last:
+            break
+        cursor = page.cursor
+        if turn < 8:
+            put(database, *((f"u{n}", "i0", 4.0, turn, None) for n in chance.sample(range(15), 4)))
+    assert turn > 3
+    assert held == dict(database.read(lambda read: read.sql("SELECT number, changed FROM users").fetchall()))
 
 
 def test_the_dataset_holds_zeros_times_events_and_features(database):
