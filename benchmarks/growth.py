@@ -12,7 +12,7 @@ from benchmarks.load import pin, request, wrk
 from benchmarks.report import Row
 from benchmarks.stores import Cost, Store, own_megabytes
 
-AXIS = "seconds for each million ratings"
+AXIS = "seconds for each million rows"
 
 # Ratings, users, items.
 SHAPES = {
@@ -31,26 +31,24 @@ def run(options, scratch: Path) -> Iterator[Row]:
             continue
         store, file = Store(scratch / shape), scratch / f"{shape}.csv"
         count = write_ratings(file, ratings, users, items)
-        yield _row(shape, count, "Import", _import(store, file, rounds=1 if shape == "100M" else 3))
+        rounds = range(1 if shape == "100M" else 3)
+        yield _row(shape, count, "Import", median_low(_import(store, file) for _ in rounds))
         file.unlink()
         if shape != "million-items":
-            yield _row(shape, count, "Retrain bias_svd and svdpp", store.run(*_TWO_MODELS))
+            yield _row(shape, count, "Retrain bias_svd and svdpp", median_low(store.run(*_TWO_MODELS) for _ in rounds))
         if shape != "100M":
             yield _row(shape, count, "Default retrain", store.run("train", "--force"))
         served.append(_lists(shape, store, users))
         if shape == "million-items":
             write_items(file, items)
-            store.run("import", "items", file)
+            yield _row(shape, items, "Import of the items", store.run("import", "items", file))
             served.append(_lists(f"{shape}, with titles", store, users))
     yield from served
 
 
-def _import(store: Store, file: Path, rounds: int) -> Cost:
-    costs = []
-    for _ in range(rounds):
-        shutil.rmtree(store.folder, ignore_errors=True)
-        costs.append(store.run("import", "ratings", file))
-    return median_low(costs)
+def _import(store: Store, file: Path) -> Cost:
+    shutil.rmtree(store.folder, ignore_errors=True)
+    return store.run("import", "ratings", file)
 
 
 def _lists(name: str, store: Store, users: int) -> Row:
@@ -68,5 +66,5 @@ def _lists(name: str, store: Store, users: int) -> Row:
 
 
 def _row(shape: str, count: int, work: str, cost: Cost) -> Row:
-    cells = {"Data": shape, "Ratings": f"{count:,}", "Work": work, "Seconds": f"{cost.seconds:.1f}"}
+    cells = {"Data": shape, "Rows": f"{count:,}", "Work": work, "Seconds": f"{cost.seconds:.1f}"}
     return Row(cells | {"Peak MB": f"{cost.megabytes:,.0f}"}, f"{work}, {shape}", cost.seconds / count * 1e6)

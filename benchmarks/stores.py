@@ -60,7 +60,7 @@ def _peak(pid: int) -> int:
 
 
 def own_megabytes(pid: int) -> float:
-    """Memory that no other process could share: mapped files, the models among them, are left out."""
+    """Memory that no other process could share: mapped files, the models and a large catalogue, are left out."""
     return int(re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())[1]) * 1024 / 1e6
 
 
