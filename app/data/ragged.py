@@ -92,7 +92,7 @@ class Ragged:
         self.filled += int(np.count_nonzero(lengths)) - sum(map(bool, former))
         return Turnover(removed, added)
 
-    def move(self, rows: int, home: Callable[[str, mmap.mmap], mmap.mmap]) -> None:
+    def move(self, rows: int, home: Callable[[mmap.mmap], mmap.mmap]) -> None:
         """Pack the rows, so that equal ones give equal bytes, and keep each array in the pages that `home` gives."""
         if not self.filled:
             return
@@ -101,7 +101,7 @@ class Ragged:
         spans = _spans(index)
         spans[:rows] = held[:rows]
         end = _compact(spans, cells, np.frombuffer(memory, self._type))
-        self._adopt(_spans(home("spans", index)), home("cells", memory))
+        self._adopt(_spans(home(index)), home(memory))
         self._end, self._wasted = end, 0
 
     def _make_room(self, needed: int) -> None:

@@ -28,10 +28,9 @@ class Catalogue:
         """The attributes that filters have lately asked about."""
 
     @property
-    def parts(self) -> dict[str, Ragged]:
+    def parts(self) -> list[Ragged]:
         """What takes most of its memory."""
-        content = self.content
-        return {"ids": self.ids, "titles": self.titles, "categories": content.categories, "terms": content.terms}
+        return [self.ids, self.titles, self.content.categories, self.content.terms]
 
     def apply(self, changes: Sequence[ItemChange]) -> None:
         _, numbers, ids, available, deleted, categories, attributes, titles, texts = zip(*changes, strict=True)

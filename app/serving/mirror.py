@@ -19,7 +19,7 @@ log = logging.getLogger("nextpick.serving")
 
 
 class Mirror:
-    """Changed only on the event loop, so a request sees one consistent state between two awaits."""
+    """What it says changes only on the event loop, so a request sees one consistent state between two awaits."""
 
     def __init__(self, database: Database) -> None:
         self.database = database

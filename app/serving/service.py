@@ -39,12 +39,13 @@ class Service:
         await warm_catalogue()
         await self.live.current()
         sharing = Sharing(self.live.mirror, self.settings.folder() / "catalogue")
-        await sharing.start()
-        following = asyncio.gather(self.live.follow(), sharing.follow())
+        await sharing.look()
+        following = [asyncio.create_task(each.follow()) for each in (self.live, sharing)]
         try:
             yield
         finally:
-            following.cancel()
+            for task in following:
+                task.cancel()
             self.live.mirror.close()
 
     async def read(

@@ -37,7 +37,7 @@ def test_equal_rows_move_as_equal_bytes_whatever_their_past(batches):
     expected = seasoned.texts(range(6))
     fresh.put(np.arange(6), [text.encode() for text in expected])
     for ragged in (seasoned, fresh):
-        ragged.move(6, lambda _, pages: given_home.append(bytes(pages)) or pages)
+        ragged.move(6, lambda pages: given_home.append(bytes(pages)) or pages)
     assert len(given_home) == 4 and given_home[:2] == given_home[2:]
 
     seasoned.reserve(100)

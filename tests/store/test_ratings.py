@@ -70,18 +70,19 @@ def test_the_change_log_names_only_what_changed(database):
 @pytest.mark.parametrize("seed", range(4))
 def test_a_new_reader_misses_no_write_that_lands_between_its_pages(database, monkeypatch, seed):
     monkeypatch.setattr(changes, "PAGE_ROWS", 3)
-    chance, held, cursor = random.Random(seed), {}, changes.Cursor()
+    chance, held, cursor = random.Random(seed), set(), changes.Cursor()
     put(database, *((f"u{n}", f"i{n}", 3.0, 0, None) for n in range(9 + seed)))
     for turn in itertools.count(1):
         page = database.look_up(changes.since(cursor))
-        held |= {number: changed for changed, number, _ in page.users}
+        held |= {(id_, changed) for changed, _, id_, *_ in (*page.users, *page.items)}
         if page.last:
             break
         cursor = page.cursor
         if turn < 8:
             put(database, *((f"u{n}", "i0", 4.0, turn, None) for n in chance.sample(range(15), 4)))
-    assert turn > 3
-    assert held == dict(database.read(lambda read: read.sql("SELECT number, changed FROM users").fetchall()))
+            database.write(items.upsert, [{"item_id": f"i{chance.randrange(15)}", "title": str(turn)}])
+    stored = "SELECT user_id, changed FROM users UNION ALL SELECT item_id, changed FROM items"
+    assert turn > 3 and held.issuperset(database.read(lambda read: read.sql(stored).fetchall()))
 
 
 def test_the_dataset_holds_zeros_times_events_and_features(database):
