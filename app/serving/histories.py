@@ -18,14 +18,13 @@ from app.store import interactions
 _CACHE_BYTES, _FEWEST_CACHE_BYTES = 56 << 20, 16 << 20  # a large catalogue takes the difference
 _BYTES_PER_ITEM = 60
 _MOST_TOGETHER = 32
-_MOST_IN_TURN = 8  # where one group can be scored while the next is read
 
 
 class Subjects:
     def __init__(self, live: Live) -> None:
         self._live, self._mirror = live, live.mirror
         self._recent = Recent()
-        self._reading = Gathering(self._read, _MOST_IN_TURN if live.mirror.glance.overlaps else _MOST_TOGETHER)
+        self._reading = Gathering(self._read, _MOST_TOGETHER)
         self._visiting = Gathering(_extended, _MOST_TOGETHER)
         live.on_swap.append(lambda: self._recent.trim(0))
         live.mirror.on_erasure.append(lambda _: self._recent.trim(0))  # any group may hold an earlier history

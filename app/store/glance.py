@@ -4,21 +4,18 @@ import math
 import sqlite3
 import time
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, cast
+from typing import Any, cast
 
 from app.store.database import Database
 from app.store.transaction import Lookup, Rows
 
 _MOST_SECONDS = 0.005
-_STEPS_BETWEEN_CHECKS = 1000
+_STEPS_BETWEEN_CHECKS = 20_000  # about a thousand ratings
 _CONNECTIONS = 4
 
 
 class Glance(ABC):
     """Belongs to one thread. It only saves time: whatever goes wrong is left for the usual way to meet and name."""
-
-    overlaps: ClassVar[bool]
-    """Whether the loop goes on with other work while the database reads."""
 
     @staticmethod
     def at(database: Database) -> "Glance":
@@ -34,8 +31,6 @@ class Glance(ABC):
 
 class _AtSQLite(Glance):
     """In WAL mode a reader waits for no writer, and a read that runs long is given up."""
-
-    overlaps = False
 
     def __init__(self, database: Database) -> None:
         self._dialect, self._connection = database.dialect, database.dialect.engine.connect()
@@ -59,8 +54,6 @@ class _AtSQLite(Glance):
 
 class _AtPostgreSQL(Glance):
     """A few asynchronous connections, each opened when all before it are busy."""
-
-    overlaps = True
 
     def __init__(self, database: Database) -> None:
         self._dialect, engine = database.dialect, database.dialect.engine

@@ -50,7 +50,8 @@ class PostgreSQL(Dialect):
 
     @staticmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
-        return np.frombuffer(b"".join(filter(None, packs)), ">i8" if whole else ">f8")
+        kind = "i8" if whole else "f8"  # swapped once, or else each operation on them would do it again
+        return np.frombuffer(b"".join(filter(None, packs)), f">{kind}").astype(kind)
 
     def scrub(self) -> None:
         """Dead rows and the log are the server's to recycle."""
