@@ -5,25 +5,13 @@ from typing import Any
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
+from app.kernels.selection import find
 from app.kernels.simd import LANES, prefetch
 
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
 
 _SIEVE = 8192  # slots, by an item number's low bits: they rule out or find most neighbours without a search
-
-
-@inlined
-def _find(columns: Array, start: int, stop: int, wanted: int) -> int:
-    """The position of `wanted` in sorted columns[start:stop], or −1."""
-    length = stop - start
-    if length == 0:
-        return -1
-    while length > 1:
-        half = length // 2
-        start += half * (columns[np.uint64(start + half)] <= wanted)
-        length -= half
-    return start if columns[start] == wanted else -1
 
 
 @inlined
@@ -49,7 +37,7 @@ def _rated_neighbors(table: Sparse, ratings: Sparse, sieve: Array, item: Any, us
         if place:
             at = rating_indptr[user] + int(place) - 1
             if columns[np.uint64(at)] != neighbors[n]:
-                at = _find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
+                at = find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
             found[count, 0], found[count, 1] = n, at
             count += at >= 0
             if count == len(found):
@@ -111,7 +99,7 @@ def peer_offsets(
     for pair in range(len(users)):
         count, summed, weight = 0, 0.0, damping
         for n in range(indptr[users[pair]], indptr[users[pair] + 1]):
-            at = _find(columns, peer_indptr[neighbors[n]], peer_indptr[neighbors[n] + 1], items[pair])
+            at = find(columns, peer_indptr[neighbors[n]], peer_indptr[neighbors[n] + 1], items[pair])
             if at >= 0 and not erased[neighbors[n]]:
                 summed += similarities[n] * (values[at] - (centres[n] if len(centres) else 0))
                 weight += abs(similarities[n])
@@ -152,7 +140,7 @@ def slope_pairs(table: Sparse, gaps: Array, ratings: Sparse, users: Array, items
     sums = np.zeros((3, len(users)))
     for pair in range(len(users)):
         for n in range(rating_indptr[users[pair]], rating_indptr[users[pair] + 1]):
-            at = _find(columns, indptr[rated[n]], indptr[rated[n] + 1], items[pair])
+            at = find(columns, indptr[rated[n]], indptr[rated[n] + 1], items[pair])
             if at >= 0:
                 sums[0, pair] += counts[at] * (values[n] + gaps[at])
                 sums[1, pair] += counts[at]

@@ -1,4 +1,4 @@
-"""Choosing the best few. A score and its index pack into one int64, which sorts by score, then lower index."""
+"""Searching, and choosing the best few. A score and its index pack into one int64: by score, then lower index."""
 
 from typing import Any
 
@@ -22,6 +22,19 @@ def indices(keys: Array) -> Array:
 def scores(keys: Array) -> Array:
     bits = (keys >> 32).astype(np.int32)
     return np.asarray(bits ^ ((bits >> 31) & _LOW)).view(np.float32)
+
+
+@inlined
+def find(columns: Array, start: int, stop: int, wanted: int) -> int:
+    """The position of `wanted` in sorted columns[start:stop], or −1."""
+    length = stop - start
+    if length == 0:
+        return -1
+    while length > 1:
+        half = length // 2
+        start += half * (columns[np.uint64(start + half)] <= wanted)
+        length -= half
+    return start if columns[start] == wanted else -1
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.kernels.compiler import Array, inlined, kernel
-from app.kernels.selection import keep_largest
+from app.kernels.selection import find, keep_largest
 
 TERMS = 1 << 16
 LABELS = 1 << 14  # terms below this are labels, so that a label never collides with a word
@@ -145,11 +145,7 @@ def holding(rows: tuple[Array, Array], wanted: Array, size: int) -> Array:
     """Which of the first `size` rows have a cell that is among the ascending `wanted`."""
     spans, cells = rows
     found = np.zeros(size, np.bool_)
-    for row in range(size if len(wanted) else 0):
+    for row in range(size):
         for n in range(spans[row, 0], spans[row, 1]):
-            place, left = 0, len(wanted)
-            while left > 1:
-                place += left // 2 if wanted[place + left // 2] <= cells[n] else 0
-                left -= left // 2
-            found[row] |= wanted[place] == cells[n]
+            found[row] |= find(wanted, 0, len(wanted), cells[n]) >= 0
     return found

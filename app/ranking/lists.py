@@ -38,7 +38,7 @@ class Subject(NamedTuple):
         if len(history.events):
             seen = np.concatenate([seen, history.events.columns[history.events.span(row)]])
         known = seen if history.n_items == trained.n_items else seen[seen < trained.n_items]
-        modelled = len(seen) > 0 if history is trained else any(map(trained.active_items.data.__getitem__, known.data))
+        modelled = len(seen) > 0 if history is trained else bool(trained.active_items.take(known).any())
         return cls(audience, row, history, seen, modelled)
 
 

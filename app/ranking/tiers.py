@@ -1,7 +1,7 @@
 """A list is filled from tiers of scores, best source first, and every tier is held to the same eligible items."""
 
 from collections.abc import Iterable, Iterator
-from operator import attrgetter, itemgetter
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +18,7 @@ from app.ranking.placement import Explain, Placement
 REASONS = 3
 _EXPLAINED_AT_ONCE = 100  # each takes a row as long as the user's history
 _TIE_BREAK = 1e-3
-_CONTRIBUTES, _SOURCE, _PLACEMENT = itemgetter(1), attrgetter("source"), attrgetter("placement")
+_CONTRIBUTES = itemgetter(1)
 
 Reasons = list[list[tuple[int, float]]]
 """For each listed item, some of the user's own with their contributions, largest first."""
@@ -52,8 +52,8 @@ class Picks(NamedTuple):
         return Picks(self.items[offset:], self.scores[offset:], self.tiers[offset:]) if offset else self
 
     def sources(self) -> list[Source]:
-        sources = list(map(_SOURCE, self.tiers))
-        if placement := next(filter(None, map(_PLACEMENT, self.tiers)), None):
+        sources = [tier.source for tier in self.tiers]
+        if placement := next((tier.placement for tier in self.tiers if tier.placement), None):
             for place in placement.unlearnt(self.items.tolist()):
                 if self.tiers[place].placement:
                     sources[place] = "content"
