@@ -1,9 +1,10 @@
 """Writes show on the next request of any worker, and an erased history is gone from all of them."""
 
 import sqlite3
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import httpx
+import psutil
 
 from tests.support.samples import checkerboard
 from tests.support.server import eventually
@@ -23,8 +24,9 @@ def one_client_for_each_worker(server, stack):
         )
         port = client.get("/health/ready").extensions["network_stream"].get_extra_info("client_addr")[1]
         for process in server.children():
-            if any(each.raddr and each.raddr.port == port for each in process.net_connections()):
-                clients[process.pid] = client
+            with suppress(psutil.NoSuchProcess):  # a retrain's child ends just after its job
+                if any(each.raddr and each.raddr.port == port for each in process.net_connections()):
+                    clients[process.pid] = client
         return len(clients) == 2 and all(each.get("/health/ready").is_success for each in clients.values())
 
     eventually(both_reached)
