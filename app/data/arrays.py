@@ -16,10 +16,17 @@ Mask = NDArray[np.bool_]
 class Stored:
     """A frozen dataclass of arrays, JSON values, tuples, dicts and other `Stored` objects.
 
-    Snapshots record it by class and field names, so those names are part of the snapshot format.
+    A snapshot records it under its `tag`, and each field under the field's name or else its entry in `stored_as`.
+    Those strings are the snapshot format, so classes and fields can be renamed while the strings stay.
     """
 
-    kinds: ClassVar[dict[str, type["Stored"]]] = {}
+    by_tag: ClassVar[dict[str, type["Stored"]]] = {}
+    tag: ClassVar[str]
+    stored_as: ClassVar[dict[str, str]] = {}
 
-    def __init_subclass__(cls) -> None:
-        Stored.kinds[cls.__name__] = cls
+    def __init_subclass__(cls, tag: str | None = None) -> None:
+        """Only an abstract class has no tag."""
+        if tag:
+            if Stored.by_tag.setdefault(tag, cls) is not cls:
+                raise TypeError(f"{cls.__name__} and {Stored.by_tag[tag].__name__} both have the tag {tag!r}")
+            cls.tag = tag

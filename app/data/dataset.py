@@ -20,7 +20,7 @@ _AT_A_TIME = 50_000  # ratings; an API worker has no room for a copy of them all
 
 
 @dataclass(frozen=True, eq=False)
-class Dataset(Stored):
+class Dataset(Stored, tag="Dataset"):
     """Rows are user numbers and columns item numbers. A user or item may well have no interactions."""
 
     ratings: Interactions

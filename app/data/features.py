@@ -23,7 +23,7 @@ _MOST_FEATURES = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class Features(Stored):
+class Features(Stored, tag="Features"):
     """Which row has which feature, and the vocabulary that encodes later rows in the same way."""
 
     rows: Sparse

@@ -25,7 +25,7 @@ def pair_order(rows: Array, columns: Array) -> Array | slice:
 
 
 @dataclass(frozen=True, eq=False)
-class Sparse(Stored):
+class Sparse(Stored, tag="Sparse"):
     """Row r holds columns[indptr[r] : indptr[r + 1]], and the values at the same positions."""
 
     indptr: Offsets
@@ -119,7 +119,7 @@ class Sparse(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class Interactions(Sparse):
+class Interactions(Sparse, tag="Interactions"):
     """Users by items, at most one entry a pair, each row sorted by item."""
 
     weights: Floats

@@ -15,7 +15,7 @@ _NO_BIAS = 1e20  # a shrinkage that leaves nothing; snapshots cannot hold infini
 
 
 @dataclass(frozen=True, eq=False)
-class BiasScorer(Scorer):
+class BiasScorer(Scorer, tag="BiasScorer"):
     """r̂ = item_bias + user_bias; the item's part includes the mean."""
 
     item_bias: Floats

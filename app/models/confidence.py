@@ -18,7 +18,7 @@ ConfidenceSource = Annotated[
 
 
 @dataclass(frozen=True)
-class Confidence(Stored):
+class Confidence(Stored, tag="Confidence"):
     """Confidences in units of their mean in training, so that penalties suit weights of any size."""
 
     source: str

@@ -16,7 +16,7 @@ from app.models.table_scorer import Profile, TableScorer
 
 
 @dataclass(frozen=True, eq=False)
-class Interest(Profile):
+class Interest(Profile, tag="Interest"):
     """x = √strength for a liked item, and `disliked` times that for any other."""
 
     strength: Strength

@@ -30,7 +30,7 @@ class FoldIn(Stored, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class RatingFoldIn(FoldIn):
+class RatingFoldIn(FoldIn, tag="RatingFoldIn"):
     """Minimises Σ c (r − b_i − p·q_i)² + (p − m)ᵀ precision (p − m) + ridge_per_rating · Σ c · ‖p‖²."""
 
     precision: Floats
@@ -49,7 +49,7 @@ class RatingFoldIn(FoldIn):
 
 
 @dataclass(frozen=True, eq=False)
-class FactorScorer(Scorer):
+class FactorScorer(Scorer, tag="FactorScorer"):
     """score = item_bias[i] + user_factors[u]·item_factors[i], with padded matrices.
 
     The first `tastes` columns are latent factors. A user's bias is a further column, constant on the item side.

@@ -18,7 +18,7 @@ from app.models.strength import Strength
 
 
 @dataclass(frozen=True, eq=False)
-class ImplicitFoldIn(FoldIn):
+class ImplicitFoldIn(FoldIn, tag="ImplicitFoldIn"):
     """Minimises Σ_i c_i (liked_i − p·q_i)² + λ‖p‖² over every item; `precision` is QᵀQ + λI."""
 
     precision: Floats
@@ -30,7 +30,7 @@ class ImplicitFoldIn(FoldIn):
 
 
 @dataclass(frozen=True, eq=False)
-class ImplicitScorer(FactorScorer):
+class ImplicitScorer(FactorScorer, tag="ImplicitScorer"):
     """It has no opinion for a user who likes nothing that it knows."""
 
     def scores(self, data: Dataset, user: int) -> Floats:

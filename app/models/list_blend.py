@@ -40,7 +40,7 @@ _EMPTY = np.zeros((0, 0), np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class ListBlend(Scorer):
+class ListBlend(Scorer, tag="ListBlend"):
     """score_i = exp(g) · squash(Σ_table Σ_j input_j · table[j, i] + w · ials_i) + Σ_k w_k · item_trait_ki
 
     An input is a weighted sum of the user's profiles. Every weight, and g, is linear in the user's traits.

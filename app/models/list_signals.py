@@ -27,7 +27,7 @@ _PRIOR_USES = 5
 
 
 @dataclass(frozen=True, eq=False)
-class Signals(Stored):
+class Signals(Stored, tag="Signals"):
     interest: Interest
     clock: Times  # evenly spaced quantiles of the dated interactions' times
     trait_bounds: Floats  # the low, middle and high value of each user trait in training

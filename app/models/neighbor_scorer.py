@@ -22,7 +22,7 @@ def table_row(table: Sparse, row: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class SimilarityScorer(Scorer):
+class SimilarityScorer(Scorer, tag="SimilarityScorer"):
     """score_i = Σ_{j∈N(u)} w_j table[j, i], where liked and recent items weigh most."""
 
     table: Sparse
@@ -50,7 +50,7 @@ class SimilarityScorer(Scorer):
 
 
 @dataclass(frozen=True, eq=False)
-class ItemNeighborScorer(Scorer):
+class ItemNeighborScorer(Scorer, tag="ItemNeighborScorer"):
     """r̂ = b_ui + Σ ρ_ij (r_uj − b_uj) / (damping + Σ|ρ_ij|), over the nearest items j that the user rated."""
 
     table: Sparse

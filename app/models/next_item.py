@@ -21,7 +21,7 @@ def decay_of(memory: float) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Recency(Profile):
+class Recency(Profile, tag="Recency"):
     """x = exp(−age / memory), where age counts the user's later items."""
 
     memory: float

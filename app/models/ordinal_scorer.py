@@ -25,7 +25,7 @@ def traits_of(noise: Floats, information: Array, doubts: Array, paths: Paths, ne
 
 
 @dataclass(frozen=True, eq=False)
-class OrdinalFoldIn(FoldIn):
+class OrdinalFoldIn(FoldIn, tag="OrdinalFoldIn"):
     """Places users by two least-squares steps, with their noise and drift estimated in between."""
 
     levels: Levels
@@ -74,7 +74,7 @@ class OrdinalFoldIn(FoldIn):
 
 
 @dataclass(frozen=True, eq=False)
-class OrdinalScorer(Scorer):
+class OrdinalScorer(Scorer, tag="OrdinalScorer"):
     opinions: FactorScorer
     solver: OrdinalFoldIn
     user_traits: Floats

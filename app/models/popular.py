@@ -13,7 +13,7 @@ _LASTING = 0.05  # the share of a like that never fades, so that a quiet spell d
 
 
 @dataclass(frozen=True, eq=False)
-class PriorScorer(Scorer):
+class PriorScorer(Scorer, tag="PriorScorer"):
     """One score per item, the same for everyone."""
 
     item_scores: Floats

@@ -12,7 +12,7 @@ from app.models.base import Scorer
 
 
 @dataclass(frozen=True, eq=False)
-class RatingBlend(Scorer):
+class RatingBlend(Scorer, tag="RatingBlend"):
     """r̂ = offset + Σ w_m r̂_m + mood. The first member weighs most, and answers whatever is not a rating.
 
     Ratings given close together in time err in the same direction. The mood is how far the user's ratings near

@@ -32,7 +32,7 @@ class Comparison(Stored, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class Cosine(Comparison):
+class Cosine(Comparison, tag="Cosine"):
     """Over the whole rows, with zero where one has no entry."""
 
     inverse_norms: Floats
@@ -46,7 +46,7 @@ class Cosine(Comparison):
 
 
 @dataclass(frozen=True, eq=False)
-class CoRated(Comparison):
+class CoRated(Comparison, tag="CoRated"):
     """Over the columns that two rows share: see `co_rated_rows`."""
 
     kind: int

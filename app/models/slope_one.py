@@ -16,7 +16,7 @@ from app.models.similarity import co_rated_table
 
 
 @dataclass(frozen=True, eq=False)
-class SlopeScorer(Scorer):
+class SlopeScorer(Scorer, tag="SlopeScorer"):
     """Row j of the table holds c_ij for the items i that share raters with j, and `gaps` their dev_ij."""
 
     table: Sparse

@@ -10,7 +10,7 @@ from app.kernels.strength import liked_strengths, strengths
 
 
 @dataclass(frozen=True, eq=False)
-class Strength(Stored):
+class Strength(Stored, tag="Strength"):
     """s = log₂(1 + weight / median weight): 1 for a typical pair in any unit, and 10 for a thousand times that."""
 
     typical: float

@@ -19,7 +19,7 @@ from app.models.least_squares import RowProblem
 
 
 @dataclass(frozen=True, eq=False)
-class Projection(FoldIn):
+class Projection(FoldIn, tag="Projection"):
     """p = Σ⁻¹ Qᵀ x for the user's row x of the decomposed matrix, which for a trained user is their row of U Σ^½.
 
     The row holds ratings less `centre` or, without one, less `origin`. A rating of confidence below 1 counts in part.
@@ -42,7 +42,7 @@ class Projection(FoldIn):
 
 
 @dataclass(frozen=True, eq=False)
-class SVDScorer(Scorer):
+class SVDScorer(Scorer, tag="SVDScorer"):
     """Ratings come from the baseline and the decomposed residuals, and lists from the decomposed ratings."""
 
     centre: BiasScorer

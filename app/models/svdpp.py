@@ -26,7 +26,7 @@ def implicit_inputs(data: Dataset) -> Sparse:
 
 
 @dataclass(frozen=True, eq=False)
-class ImplicitPrior(UserPrior):
+class ImplicitPrior(UserPrior, tag="ImplicitPrior"):
     """|N(u)|^−½ Σ y_j + Σ y_a"""
 
     feature_factors: Floats

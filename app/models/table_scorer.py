@@ -28,7 +28,7 @@ class Profile(Stored, ABC):
 
 
 @dataclass(frozen=True, eq=False)
-class TableScorer(Scorer):
+class TableScorer(Scorer, tag="TableScorer"):
     """score_i = Σ_j inputs[u, j] · table[j, i]"""
 
     table: Sparse

@@ -33,7 +33,7 @@ def mean_times(data: Dataset) -> Times:
 
 
 @dataclass(frozen=True)
-class Calendar(Stored):
+class Calendar(Stored, tag="Calendar"):
     """The range of the training dates, cut into bins of equal length."""
 
     first: float
@@ -56,7 +56,7 @@ class Calendar(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class TimeScorer(Scorer):
+class TimeScorer(Scorer, tag="TimeScorer"):
     """r̂ = static + b_{i,bin(t)} + b_{u,day(t)} + dev_u(t) · drift[u]·item_factors[i]; α_u is in the bias column."""
 
     static: FactorScorer

@@ -26,7 +26,7 @@ def typical(factors: int) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class CommonPrior(UserPrior):
+class CommonPrior(UserPrior, tag="CommonPrior"):
     mean: Floats
 
     def means(self, data: Dataset) -> Floats:

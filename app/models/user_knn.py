@@ -18,7 +18,7 @@ _NO_CENTRES = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
-class UserNeighborScorer(Scorer):
+class UserNeighborScorer(Scorer, tag="UserNeighborScorer"):
     """The table leads from each user to `peers`: the training users' residuals, in units of `unit`."""
 
     table: Sparse

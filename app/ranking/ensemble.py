@@ -21,7 +21,7 @@ LIST_BLEND = "list_blend"
 
 
 @dataclass(frozen=True, eq=False)
-class Ensemble(Stored):
+class Ensemble(Stored, tag="Ensemble"):
     """`scorers` always has `popular`, and `baseline` too if there are ratings."""
 
     data: Dataset

@@ -53,7 +53,7 @@ def _of_users(data: Dataset, item_bias: Floats, typical: float) -> Traits:
 
 
 @dataclass(frozen=True, eq=False)
-class Intervals(Stored):
+class Intervals(Stored, tag="Intervals"):
     user_widths: Floats
     item_widths: Floats
     terms: dict[str, tuple[float, ...]]  # for each model that has an interval, what the `bounds` kernel takes

@@ -24,8 +24,11 @@ class Encoder:
                 self.arrays.append(value)
             return {"array": self._places[id(value)]}
         if isinstance(value, Stored):
-            parts = {field.name: self.encode(getattr(value, field.name)) for field in fields(value)}  # type: ignore[arg-type]
-            return {"kind": type(value).__name__, "fields": parts}
+            if "tag" not in vars(type(value)):
+                raise TypeError(f'{type(value).__name__} cannot be stored until its class statement has tag="…"')
+            names = [field.name for field in fields(value)]  # type: ignore[arg-type]
+            parts = {value.stored_as.get(name, name): self.encode(getattr(value, name)) for name in names}
+            return {"kind": value.tag, "fields": parts}
         if isinstance(value, dict):
             return {"map": {key: self.encode(part) for key, part in value.items()}}
         if isinstance(value, tuple):
@@ -42,4 +45,6 @@ def decode(tree: Any, array: Callable[[int], Array]) -> Any:
         return array(tree["array"])
     if "map" in tree:
         return {key: decode(part, array) for key, part in tree["map"].items()}
-    return Stored.kinds[tree["kind"]](**{name: decode(part, array) for name, part in tree["fields"].items()})
+    cls = Stored.by_tag[tree["kind"]]
+    renamed = {stored: name for name, stored in cls.stored_as.items()}
+    return cls(**{renamed.get(name, name): decode(part, array) for name, part in tree["fields"].items()})

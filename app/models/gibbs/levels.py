@@ -16,7 +16,7 @@ _FAR = 1e4
 
 
 @dataclass(frozen=True, eq=False)
-class Levels(Stored):
+class Levels(Stored, tag="Levels"):
     """Level k holds the ratings from floors[k − 1] up, and the opinions between cuts[k] and cuts[k + 1]."""
 
     floors: Floats

@@ -26,7 +26,7 @@ def activity(counts: Offsets) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class RegressedPrior(UserPrior):
+class RegressedPrior(UserPrior, tag="RegressedPrior"):
     """`coefficients` has a row for each item, then for each attribute, then for each term of `activity`."""
 
     coefficients: Floats
