@@ -17,7 +17,7 @@ _NICENESS = 10  # any lower a priority, and a fit hardly advances on a busy mach
 _POLL_SECONDS = 0.02
 
 
-async def apart(work: Callable[..., Result], *arguments: object) -> Result:
+async def run_in_subprocess(work: Callable[..., Result], *arguments: object) -> Result:
     """Hand work to a process of its own, which also ends if the caller stops waiting."""
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
@@ -39,12 +39,12 @@ async def apart(work: Callable[..., Result], *arguments: object) -> Result:
     return outcome
 
 
-def become_child(lifeline: Connection | int, gentle: bool = True) -> None:
+def become_child(lifeline: Connection | int, low_priority: bool = True) -> None:
     """End this process once `lifeline`, a pipe or a sentinel, is ready. A `gentle` one gives way to all others."""
     # A terminal or an init system signals the whole group, and it is for the parent to wind the work up.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.SIG_IGN)
-    if gentle:
+    if low_priority:
         os.nice(_NICENESS)
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
 

@@ -5,7 +5,7 @@ import hypothesis
 import pytest
 
 from app.config import Settings
-from app.store.migration import open_store
+from app.store.engine.migration import open_store
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.server import Server
 

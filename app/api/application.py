@@ -30,7 +30,7 @@ from app.api.routes import (
 from app.api.traffic import Sources, Traffic
 from app.config import Settings
 from app.serving.service import Service
-from app.store.database import Database
+from app.store.engine.database import Database
 
 # Paths are tried in order, so the busiest come first.
 _ROUTES = predictions, lists, ratings, events, items, users, models, versions, files, jobs, status, monitoring

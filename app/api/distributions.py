@@ -6,11 +6,12 @@ import numpy as np
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.store import overview, state
-from app.store.transaction import Read
+from app.store import state
+from app.store.engine.transaction import Read
+from app.store.feeds import overview
 
-_MOST_RATING_BARS = 21
-_MOST_PERIODS = 100
+_MAX_RATING_BARS = 21
+_MAX_PERIODS = 100
 
 Period = Literal["day", "week", "month", "year"]
 
@@ -45,8 +46,8 @@ def distributions(transaction: Read) -> Distributions:
 
 def _histogram(tally: overview.Tally) -> list[RatingCount]:
     ratings, counts = np.reshape(tally.counts, (-1, 2)).T
-    if len(ratings) > _MOST_RATING_BARS:
-        counts, edges = np.histogram(ratings, _MOST_RATING_BARS - 1, weights=counts)
+    if len(ratings) > _MAX_RATING_BARS:
+        counts, edges = np.histogram(ratings, _MAX_RATING_BARS - 1, weights=counts)
         ratings = (edges[:-1] + edges[1:]) / 2
     return [{"rating": float(rating), "count": round(count)} for rating, count in zip(ratings, counts, strict=True)]
 
@@ -64,7 +65,7 @@ def _timeline(*tallies: overview.Tally) -> tuple[Period, list[PeriodCount]]:
         "year": span.astype("datetime64[Y]"),
     }
     shorter: tuple[Period, ...] = "day", "week", "month"
-    period: Period = next((each for each in shorter if len(np.unique(firsts[each])) <= _MOST_PERIODS), "year")
+    period: Period = next((each for each in shorter if len(np.unique(firsts[each])) <= _MAX_PERIODS), "year")
     starts = np.unique(firsts[period]).astype("datetime64[D]")
     edges = np.append(starts.astype(np.int64), max(days) + 1)
     columns = (np.reshape(tally.counts, (-1, 2)).T for tally in tallies)

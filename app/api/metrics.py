@@ -11,8 +11,8 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from app.api.traffic import BOUNDS, Durations, Totals, added
-from app.serving.live import Live
-from app.store.overview import Training
+from app.serving.live_version import LiveVersion
+from app.store.feeds.overview import Training
 
 
 class _Gathered(Collector):
@@ -23,7 +23,7 @@ class _Gathered(Collector):
         return self._metrics
 
 
-def exposition(totals: Totals, live: Live, training: Training | None) -> bytes:
+def exposition(totals: Totals, live: LiveVersion, training: Training | None) -> bytes:
     """`training` is None while the database is away."""
     metrics = [*_of_traffic(totals), *_of_serving(live, training is not None)]
     return generate_latest(_Gathered(metrics + (list(_of_training(training)) if training else [])))
@@ -64,7 +64,7 @@ def _of_traffic(totals: Totals) -> Iterator[Metric]:
     yield answers
 
 
-def _of_serving(live: Live, database_up: bool) -> Iterator[Metric]:
+def _of_serving(live: LiveVersion, database_up: bool) -> Iterator[Metric]:
     yield _gauge("database_up", "1 if the database answered this scrape.", database_up)
     yield _gauge("model_fault", "1 if the version that should be live would not load.", live.fault is not None)
     if version := live.snapshot.version:

@@ -31,7 +31,7 @@ from app.data.validation import describe
 from app.errors import InvalidInput
 from app.serving.service import Service
 
-_MOST_DESCRIBED = 20_000  # faults; listing each costs a kilobyte
+_MAX_DESCRIBED = 20_000  # faults; listing each costs a kilobyte
 
 Row = TypeVar("Row")
 Rows = Annotated[list[Row], Field(max_length=MAX_ROWS, fail_fast=True)]
@@ -163,7 +163,7 @@ def _body_parser(parameter: inspect.Parameter) -> Callable[[bytes], Any]:
         try:
             return (many if _STARTS_AS_ARRAY.match(raw) else one).validate_json(raw)
         except ValidationError as error:
-            if (faults := error.error_count()) > _MOST_DESCRIBED:
+            if (faults := error.error_count()) > _MAX_DESCRIBED:
                 raise InvalidInput(f"the body has {faults} unknown fields or values of the wrong kind") from None
             kind = error.errors(include_input=False)[0]["type"]
             if kind == "json_invalid":

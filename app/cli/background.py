@@ -7,11 +7,11 @@ from functools import partial
 from app.config import Settings
 from app.errors import ConfigurationError, InvalidInput
 from app.files.scratch import upload_under_way
+from app.jobs.worker import Worker
 from app.store import jobs
-from app.store.database import Database
-from app.training.worker import Worker
+from app.store.engine.database import Database
 
-TASKS = {jobs.RETRAIN: "app.training.run:retrain", jobs.IMPORT: "app.files.applying:apply"}
+TASKS = {jobs.RETRAIN: "app.training.retrain:retrain", jobs.IMPORT: "app.files.importing.apply:apply"}
 
 
 def check_models(settings: Settings) -> None:
@@ -41,9 +41,9 @@ def working(settings: Settings, database: Database, *kinds: str) -> Iterator[Non
 
 @contextmanager
 def scheduling_and_working(settings: Settings, database: Database) -> Iterator[None]:
-    from app.files.applying import tidy
-    from app.training.scheduler import Scheduler
-    from app.training.triggers import parse_trigger
+    from app.files.importing.apply import tidy
+    from app.jobs.scheduler import Scheduler
+    from app.jobs.triggers import parse_trigger
 
     scheduler = Scheduler(database, parse_trigger(settings.retrain_every), settings)
     tidy(settings, database)

@@ -28,7 +28,7 @@ def demo(
     from app.data.fields import now
     from app.data.records import RatingColumns
     from app.store import items, ratings, state, users
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     if _listening(port):
         raise ConfigurationError(f"port {port} is in use: choose another with --port, or `make run PORT=…`")
@@ -59,10 +59,10 @@ def _compile_ahead() -> None:
     """On a spare core, fill numba's cache with the kernels that the retrain and the server come to last."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends with the demo
     os.nice(19)
-    from app.ranking.rehearsal import rehearse_catalogue, rehearse_lists
+    from app.ranking.warmup import warm_up_catalogue, warm_up_lists
 
-    rehearse_lists()
-    rehearse_catalogue()
+    warm_up_lists()
+    warm_up_catalogue()
 
 
 def _listening(port: int) -> bool:

@@ -53,7 +53,7 @@ def evaluate(
     from app.evaluation.order import without_arrival_times
     from app.models.registry import MODELS
     from app.training.comparison import compare
-    from app.training.fitting import training_context
+    from app.training.fit import training_context
 
     settings, models = load_settings(), parse_models(model or [])
     with progress_bar() as show, training_context(settings) as context:
@@ -76,8 +76,8 @@ def evaluate(
 
 
 def _from_store(settings: Settings, with_texts: bool) -> "Dataset":
-    from app.store import interactions
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
+    from app.store.feeds import interactions
 
     data = open_store(settings).read(interactions.dataset, settings.liked_from, with_texts)
     if not len(data.ratings) and not len(data.events):

@@ -15,10 +15,10 @@ from app.data.validation import describe
 from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
 from app.files import options
 from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary
-from app.files.report import Progress, place
+from app.files.parsing.report import Progress, place
 
 if TYPE_CHECKING:
-    from app.store.database import Database
+    from app.store.engine.database import Database
     from app.store.jobs import Job
 
 Columns = Annotated[str | None, typer.Option(help=HELP["columns"])]
@@ -62,8 +62,8 @@ def import_file(
     dry_run: Annotated[bool, typer.Option("--dry-run", help=HELP["dry_run"])] = False,
 ) -> None:
     """Store a file's rows: all of them or none. The service may be running."""
-    from app.files.accepting import accept
-    from app.store.migration import open_store
+    from app.files.importing.stage import accept
+    from app.store.engine.migration import open_store
 
     chosen = read_options(command)
     settings = load_settings()
@@ -90,15 +90,15 @@ def told(summary: Summary) -> Iterator[str]:
 
 def _completed(settings: Settings, database: "Database", job: "Job", progress: Progress) -> Summary:
     """Store the rows here, after any import that is ahead in the queue, unless a worker claims them first."""
-    from app.files.applying import apply
+    from app.files.importing.apply import apply
+    from app.jobs.job_lock import JobLock
     from app.store import jobs
-    from app.training.presence import Presence
 
-    presence = Presence(settings.folder() / "running" / jobs.IMPORT)
+    job_lock = JobLock(settings.folder() / "running" / jobs.IMPORT)
     try:
         while not (job := database.read(jobs.get, job.job_id)).ended:
-            if claimed := database.write(jobs.claim, jobs.IMPORT, presence.orphaned):
-                with presence.at(claimed), suppress(jobs.LeaseLost):
+            if claimed := database.write(jobs.claim, jobs.IMPORT, job_lock.orphaned):
+                with job_lock.at(claimed), suppress(jobs.LeaseLost):
                     apply(settings, database, claimed, progress)
             else:
                 progress(job.progress, job.stage or "waiting for an earlier import")
@@ -139,17 +139,17 @@ def format_by_ending(output: Path | None) -> Format:
 
 def export_file(kind: Kind, format: OutputFormat = None, output: Output = None) -> None:
     """Write every row of one kind, in a file that imports again unchanged."""
-    from app.files.exporting import export
-    from app.store.migration import open_store
+    from app.files.export import export
+    from app.store.engine.migration import open_store
 
     export(open_store(load_settings()), kind, format or format_by_ending(output), output)
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is standard output.")]) -> None:
     """Save the store and the live model in one consistent archive. The service may be running."""
-    from app.files.archive import back_up
+    from app.files.backup import back_up
     from app.snapshots.folder import Snapshots
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     settings = load_settings()
 
@@ -167,14 +167,14 @@ def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is
 
 def restore(file: Annotated[Path, typer.Argument(help="An archive that `nextpick backup` wrote.")]) -> None:
     """Fill an empty store, on SQLite or PostgreSQL, from a backup."""
-    from app.files import archive
+    from app.files import backup
     from app.files.scratch import scratch_folder
     from app.snapshots.folder import Snapshots
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     settings = load_settings()
     with scratch_folder(settings) as scratch:
-        manifest = archive.restore(open_store(settings), file, scratch, Snapshots(settings).adopt)
+        manifest = backup.restore(open_store(settings), file, scratch, Snapshots(settings).adopt)
     print(f"Restored {_contents(manifest)}, as of {manifest['created']}.")
 
 

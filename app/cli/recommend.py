@@ -15,7 +15,7 @@ from app.errors import InvalidInput, SnapshotError
 if TYPE_CHECKING:
     from asyncio import Runner
 
-    from app.serving.recommender import Wish
+    from app.serving.recommender import ListRequest
     from app.serving.replies import Recommendations
     from app.serving.service import Service
 
@@ -47,16 +47,16 @@ def recommend(
 ) -> None:
     """Show a user's top items, or write every user's to a file. No service need be running."""
     from app.serving.eligibility import Filters
-    from app.serving.recommender import Wish
+    from app.serving.recommender import ListRequest
 
     if everyone == (user_id is not None):
         raise InvalidInput("name one user, or give --all")
     if math.isnan(diversity):
         raise InvalidInput("--diversity: must be a number from 0 to 1")
     filters = Filters(_ids("--category", category), _ids("--exclude", exclude), include_seen)
-    wish = Wish(range(n), model, filters, diversity, explain)
+    wish = ListRequest(range(n), model, filters, diversity, explain)
     with _service() as (service, runner):
-        service.live.snapshot.ensemble.for_lists(model)
+        service.live.snapshot.model_set.for_lists(model)
         if user_id is None:
             batches = _everyones(service, runner, wish)
         else:
@@ -85,7 +85,7 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
     import asyncio
 
     from app.serving.service import Service
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     settings = load_settings()
     service = Service(settings, open_store(settings))
@@ -96,17 +96,17 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
                 raise SnapshotError(service.live.fault)
             yield service, runner
         finally:
-            service.live.mirror.close()
+            service.live.store_cache.close()
 
 
-def _everyones(service: "Service", runner: "Runner", wish: "Wish") -> Iterator[list["Recommendations"]]:
+def _everyones(service: "Service", runner: "Runner", wish: "ListRequest") -> Iterator[list["Recommendations"]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
     from app.store import users
 
     async def lists(page: list[users.StoredUser]) -> list["Recommendations"]:
-        await service.live.mirror.sync()
+        await service.live.store_cache.sync()
         return [await service.recommender.recommend(user.user_id, wish) for user in page]
 
     console, after = Console(stderr=True), 0

@@ -37,7 +37,7 @@ def serve(
 def worker() -> None:
     """Run the scheduler and the training worker alone."""
     from app.cli.background import scheduling_and_working
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     settings, stopping = load_settings(), threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
@@ -49,8 +49,8 @@ def worker() -> None:
 
 def migrate() -> None:
     """Create the store, or bring it up to this version's format."""
-    from app.store.migration import open_store
-    from app.store.schema import REVISION
+    from app.store.engine.migration import open_store
+    from app.store.engine.schema import REVISION
 
     open_store(load_settings()).close()
     print(f"The store has format {REVISION}, the current one.")
@@ -62,7 +62,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
     from app.api.guard import is_loopback
     from app.api.traffic import FOLDER_VARIABLE
     from app.cli.background import scheduling_and_working
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     if not settings.api_key and not is_loopback(host):
         raise ConfigurationError(f"set NEXTPICK_API_KEY to listen on {host}: without a key, only loopback is allowed")

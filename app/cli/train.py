@@ -12,7 +12,7 @@ from app.config import Settings, load_settings
 from app.errors import InvalidInput, TrainingError
 
 if TYPE_CHECKING:
-    from app.store.database import Database
+    from app.store.engine.database import Database
     from app.store.jobs import Job
 
 Models = Annotated[
@@ -27,7 +27,7 @@ def train(
 ) -> None:
     """Retrain now. A running service picks the new version up by itself."""
     from app.store import state
-    from app.store.migration import open_store
+    from app.store.engine.migration import open_store
 
     if only and not model:
         raise InvalidInput("--only: name the models to fit with --model")

@@ -17,9 +17,9 @@ Description = Mapping[str, Any]  # attribute names to scalars, or to lists of th
 
 CATEGORIES = ""  # the name that an item's categories go under: no attribute can have it
 _BINS = 8
-_MOST_UNBINNED = 24  # a number with this few values is more likely a code than a quantity
-_FEWEST_HOLDERS = 3  # a rarer value teaches nothing, and may identify its holder
-_MOST_FEATURES = 2000
+_MAX_UNBINNED = 24  # a number with this few values is more likely a code than a quantity
+_MIN_HOLDERS = 3  # a rarer value teaches nothing, and may identify its holder
+_MAX_FEATURES = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +40,11 @@ class Features(Stored, tag="Features"):
         edges = {
             name: tuple(np.unique(np.quantile(values, np.arange(1, _BINS) / _BINS)).tolist())
             for name, values in numbers.items()
-            if len(set(values)) > _MOST_UNBINNED
+            if len(set(values)) > _MAX_UNBINNED
         }
         holders = Counter(token for each in descriptions.values() for token in set(_tokens(each, edges)))
-        common = sorted(holders, key=lambda token: (-holders[token], token))[:_MOST_FEATURES]
-        names = tuple(sorted(token for token in common if holders[token] >= _FEWEST_HOLDERS))
+        common = sorted(holders, key=lambda token: (-holders[token], token))[:_MAX_FEATURES]
+        names = tuple(sorted(token for token in common if holders[token] >= _MIN_HOLDERS))
         return cls(_encode(n_rows, descriptions, _positions(names), edges), names, edges)
 
     def encode(self, n_rows: int, descriptions: Mapping[int, Description]) -> Self:

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from app.data.arrays import Array
 
-_MOST_CELLS = 2**32 - 1
+_MAX_CELLS = 2**32 - 1
 _MOVED_AT_ONCE = 10_000
 
 
@@ -110,9 +110,9 @@ class Ragged:
             return
         compact = self._wasted > self._end // 4
         wanted = self._end - (self._wasted if compact else 0) + needed
-        if wanted > _MOST_CELLS:
+        if wanted > _MAX_CELLS:
             raise MemoryError("the catalogue is too large to hold in memory")
-        spans, memory = _copy(spans, len(spans)), _pages(min(2 * wanted + 4096, _MOST_CELLS) * cells.itemsize)
+        spans, memory = _copy(spans, len(spans)), _pages(min(2 * wanted + 4096, _MAX_CELLS) * cells.itemsize)
         room = np.frombuffer(memory, self._type)
         if compact:
             self._end, self._wasted = _compact(spans, cells, room), 0
@@ -122,7 +122,7 @@ class Ragged:
 
 
 def _with_spare(count: int) -> int:
-    return min(count + count // 8 + 8, _MOST_CELLS)
+    return min(count + count // 8 + 8, _MAX_CELLS)
 
 
 def _spans(pages: mmap.mmap) -> Array:

@@ -8,7 +8,7 @@ from app.data.arrays import Array, Mask
 from app.data.sparse import Interactions
 from app.evaluation.metrics import Estimate, estimate
 
-_FEWEST = 30
+_MIN_ARRIVALS = 30
 
 
 class Arrivals(NamedTuple):
@@ -20,7 +20,7 @@ class Arrivals(NamedTuple):
 def measure(held: Interactions, errors: Array, earlier: Interactions) -> Arrivals | None:
     """Of the held-out ratings that `earlier` lacks or has with another value. None if they are too few."""
     new = _differing(held, earlier)
-    if np.count_nonzero(new) < _FEWEST:
+    if np.count_nonzero(new) < _MIN_ARRIVALS:
         return None
     users, truth = held.rows()[new], held.values[new].astype(np.float64)
     products = _standardised(truth) * _standardised(truth + errors[new])

@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Array
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.models.baseline import BiasScorer
+from app.models.baselines.baseline import BiasScorer
 from app.ranking.intervals import COVERAGE, Shape, traits
 
 NORMAL_HALF_WIDTH = 1.2816  # of the central 80%, in standard deviations

@@ -9,8 +9,8 @@ from app.data.arrays import Array, Numbers
 from app.data.dataset import UNKNOWN, Dataset
 from app.data.sparse import Interactions
 from app.evaluation.splits import draws
-from app.ranking.ensemble import Audience
 from app.ranking.lists import rank
+from app.ranking.model_set import UserBatch
 from app.ranking.predictions import predict
 
 Metrics = dict[str, float]
@@ -42,7 +42,7 @@ class RatingScores(NamedTuple):
     metrics: Metrics
 
 
-def score_ratings(audience: Audience, model: str, held: Interactions) -> RatingScores:
+def score_ratings(audience: UserBatch, model: str, held: Interactions) -> RatingScores:
     """Each held-out rating is predicted for the time at which it was given."""
     found = predict(audience, model, held.rows(), held.columns, held.times)
     errors = found.ratings.astype(np.float64) - held.values
@@ -57,7 +57,7 @@ class ListScores(NamedTuple):
     metrics: Metrics
 
 
-def judges(train: Dataset, held: Interactions, most: int) -> Numbers:
+def eval_users(train: Dataset, held: Interactions, most: int) -> Numbers:
     """A fixed sample, in no order, of the users who have a history and liked something held out."""
     known = train.ratings.row_counts + train.events.row_counts > 0
     return _sample(np.flatnonzero(known & (held.select(held.values > 0).row_counts > 0)), most)
@@ -67,7 +67,7 @@ def _sample(users: Array, most: int) -> Numbers:
     return users[np.argsort(draws(users, 3))[:most]].astype(np.int32)
 
 
-def top_lists(audience: Audience, model: str, users: Numbers, n: int) -> Numbers:
+def top_lists(audience: UserBatch, model: str, users: Numbers, n: int) -> Numbers:
     """Each user's list from the whole catalogue, without what they have seen; `UNKNOWN` fills a short one."""
     data = audience.data
     lists = np.full((len(users), n), UNKNOWN, np.int32)
@@ -81,7 +81,7 @@ def top_lists(audience: Audience, model: str, users: Numbers, n: int) -> Numbers
     return lists
 
 
-def score_lists(audience: Audience, model: str, held: Interactions, users: Numbers, n: int = 10) -> ListScores:
+def score_lists(audience: UserBatch, model: str, held: Interactions, users: Numbers, n: int = 10) -> ListScores:
     return grade_lists(top_lists(audience, model, users, n), users, held, audience.data)
 
 
@@ -103,10 +103,10 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
     return ListScores(ndcg, {name: float(value) for name, value in metrics.items()})
 
 
-def list_change(before: Audience, after: Audience, most_users: int, n: int = 10) -> float | None:
+def list_change(before: UserBatch, after: UserBatch, max_users: int, n: int = 10) -> float | None:
     """The share of entries in the default lists that are new, for a sample of the users whom both know."""
     known = [np.flatnonzero(each.data.ratings.row_counts + each.data.events.row_counts) for each in (before, after)]
-    users = _sample(np.intersect1d(known[0], known[1], assume_unique=True), most_users)
-    old, new = (top_lists(each, each.ensemble.list_model, users, n) for each in (before, after))
+    users = _sample(np.intersect1d(known[0], known[1], assume_unique=True), max_users)
+    old, new = (top_lists(each, each.model_set.list_model, users, n) for each in (before, after))
     kept = (new[:, :, None] == old[:, None, :]).any(axis=2)[new != UNKNOWN]
     return float(1 - kept.mean()) if len(kept) else None

@@ -11,7 +11,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 
 _STRETCH = 0.08  # of all interactions: the last stretch of time
-_MOST_HELD, _HELD_ONE_IN = 5, 5
+_MAX_HELD, _HELD_ONE_IN = 5, 5
 
 
 class Split(NamedTuple):
@@ -66,7 +66,7 @@ def after(data: Dataset, share: float) -> Split:
     return hold_out(data, _stretch(data.feedback, share))
 
 
-def recent(data: Dataset, ordered: bool, most_users: int) -> tuple[Dataset, list[Interactions]]:
+def recent(data: Dataset, ordered: bool, max_users: int) -> tuple[Dataset, list[Interactions]]:
     """One training set and what it lacks: some users' last few interactions, and others' last stretch of time.
 
     Without an order there is only the first part, drawn at random.
@@ -79,8 +79,8 @@ def recent(data: Dataset, ordered: bool, most_users: int) -> tuple[Dataset, list
     if np.count_nonzero(returning) > np.count_nonzero(earlier) / 2:
         returning &= draws(np.arange(data.n_users), 2) < 0.5
     others = (earlier >= 2) & ~returning
-    others &= lots * np.count_nonzero(others) < most_users
-    counts = np.clip(earlier // _HELD_ONE_IN, 1, _MOST_HELD) * others
+    others &= lots * np.count_nonzero(others) < max_users
+    counts = np.clip(earlier // _HELD_ONE_IN, 1, _MAX_HELD) * others
     few = _latest(history if ordered else replace(history, times=np.zeros(len(history))), counts, ~late, 0)
     parts = [few, late & returning.repeat(history.row_counts)] if ordered else [few]
     return hold_out(data, few | late).train, [history.select(part) for part in parts]

@@ -7,8 +7,8 @@ import numpy as np
 
 from app.data.arrays import Array
 
-_MOST_MEMBERS = 3  # each is a further call for every prediction served
-_LEAST_GAIN = 0.001  # of the squared error
+_MAX_MEMBERS = 3  # each is a further call for every prediction served
+_MIN_GAIN = 0.001  # of the squared error
 _CHANCE = 8  # a useless term lowers the squared error by about 1/n, and by this many times that hardly ever
 _RIDGE = 5  # on the corrections, whose columns may be all but equal
 
@@ -23,14 +23,14 @@ def stack(predictions: Mapping[str, Array], corrections: Array, truth: Array, fi
     """Starting from `first`, the corrections and then one member at a time join, while each clearly helps."""
 
     def helps(trial: float, terms: int = 1) -> bool:
-        return trial < error * (1 - max(_LEAST_GAIN, (_CHANCE + 2 * (terms - 1)) / len(truth)))
+        return trial < error * (1 - max(_MIN_GAIN, (_CHANCE + 2 * (terms - 1)) / len(truth)))
 
     best, error = _regress(predictions, [first], corrections[:, :0], truth)
     corrected = _regress(predictions, [first], corrections, truth)
     if helps(corrected[1], corrections.shape[1]):
         best, error = corrected
     used = corrections[:, : len(best.corrections)]
-    for _ in range(_MOST_MEMBERS - 1):
+    for _ in range(_MAX_MEMBERS - 1):
         others = [name for name in predictions if name not in best.weights]
         trials = [_regress(predictions, [*best.weights, name], used, truth) for name in others]
         if not trials or not helps((trial := min(trials, key=lambda each: each[1]))[1]):

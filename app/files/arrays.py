@@ -11,8 +11,8 @@ from app.config import DEFAULT_SCALE, Scale
 from app.data.arrays import Array
 from app.errors import InvalidInput
 from app.files.options import ReadOptions, Summary
-from app.files.reader import read_file
-from app.files.report import Report
+from app.files.parsing.reader import read_file
+from app.files.parsing.report import ReadReport
 
 
 class InteractionArrays(NamedTuple):
@@ -36,7 +36,7 @@ def read_interactions(
     scale: Scale | None = None,
 ) -> InteractionArrays:
     options = options or ReadOptions()
-    report = Report(kind, options.skip_bad_rows)
+    report = ReadReport(kind, options.skip_bad_rows)
     with (
         tempfile.TemporaryDirectory() as scratch,
         read_file(path, options, scale, sys.maxsize - 1, report, Path(scratch)) as checked,

@@ -9,7 +9,7 @@ from pydantic import Field
 from app.data.arrays import Floats, Stored
 from app.data.dataset import Dataset
 
-_MOST = np.float32(1e5)  # far beyond this, rounding loses the prior from a row's equations
+_MAX_CONFIDENCE = np.float32(1e5)  # far beyond this, rounding loses the prior from a row's equations
 
 ConfidenceSource = Annotated[
     Literal["weight", "events"],
@@ -31,7 +31,7 @@ class Confidence(Stored, tag="Confidence"):
 
     def of(self, data: Dataset) -> Floats:
         weights = _raw(data, self.source)
-        return np.minimum(weights if self.unit == 1 else weights / np.float32(self.unit), _MOST)
+        return np.minimum(weights if self.unit == 1 else weights / np.float32(self.unit), _MAX_CONFIDENCE)
 
 
 def _raw(data: Dataset, source: str) -> Floats:

@@ -7,25 +7,25 @@ from pydantic import ValidationError
 
 from app.data.validation import describe
 from app.errors import InvalidInput
-from app.models.als import ALS
 from app.models.base import ModelConfig
-from app.models.baseline import Baseline
-from app.models.bayes_mf import BayesMF
-from app.models.bias_svd import BiasSVD
-from app.models.conv_mf import ConvMF
-from app.models.ease import EASE
-from app.models.funk_svd import FunkSVD
-from app.models.ials import IALS
-from app.models.item_knn import ItemKNN
-from app.models.next_item import NextItem
-from app.models.nmf import NMF
-from app.models.pmf import PMF
-from app.models.popular import Popular
-from app.models.slope_one import SlopeOne
-from app.models.svd import SVD
-from app.models.svdpp import SVDpp
-from app.models.time_svdpp import TimeSVDpp
-from app.models.user_knn import UserKNN
+from app.models.baselines.baseline import Baseline
+from app.models.baselines.popular import Popular
+from app.models.bayesian.bayes_mf import BayesMF
+from app.models.factorization.als import ALS
+from app.models.factorization.bias_svd import BiasSVD
+from app.models.factorization.funk_svd import FunkSVD
+from app.models.factorization.ials import IALS
+from app.models.factorization.nmf import NMF
+from app.models.factorization.pmf import PMF
+from app.models.factorization.svd import SVD
+from app.models.factorization.svdpp import SVDpp
+from app.models.factorization.time_svdpp import TimeSVDpp
+from app.models.linear.ease import EASE
+from app.models.linear.next_item import NextItem
+from app.models.neighbors.item_knn import ItemKNN
+from app.models.neighbors.slope_one import SlopeOne
+from app.models.neighbors.user_knn import UserKNN
+from app.models.text.conv_mf import ConvMF
 
 MODELS: dict[str, type[ModelConfig]] = {
     "popular": Popular,

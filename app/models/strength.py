@@ -6,7 +6,7 @@ import numpy as np
 
 from app.data.arrays import Floats, Stored
 from app.data.sparse import Interactions, Sparse
-from app.kernels.strength import liked_strengths, strengths
+from app.kernels.linear.strength import liked_strengths, strengths
 
 
 @dataclass(frozen=True, eq=False)

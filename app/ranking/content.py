@@ -11,7 +11,7 @@ import orjson
 
 from app.data.arrays import Array, Floats, Mask, Numbers
 from app.data.ragged import Ragged
-from app.kernels.terms import LABELS, TERMS, cosines, holding, split_terms
+from app.kernels.ranking.terms import LABELS, TERMS, cosines, holding, split_terms
 
 _LABEL_WEIGHT = 2  # a category was chosen to describe the item, and a word may be there by chance
 _KEPT_MASKS, _KEPT_COMBINATIONS = 16, 2048

@@ -6,10 +6,10 @@ import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import UNKNOWN
-from app.kernels.diversity import spread_out
+from app.kernels.ranking.diversity import spread_out
 from app.ranking.content import Content
-from app.ranking.ensemble import Ensemble
-from app.ranking.tiers import Picks, Tier, fill
+from app.ranking.fallbacks import RankedItems, Tier, fill
+from app.ranking.model_set import ModelSet
 
 POOL = 150
 """The plain list is reordered within stretches of this length, so the order is the same however it is paged."""
@@ -20,23 +20,23 @@ _RELEVANCE = (1 - np.log1p(np.arange(POOL)) / np.log(POOL + 1)).astype(np.float3
 
 
 def varied(
-    ensemble: Ensemble, content: Content, tiers: Iterator[Tier], eligible: Mask, page: range, diversity: float
-) -> Picks:
+    model_set: ModelSet, content: Content, tiers: Iterator[Tier], eligible: Mask, page: range, diversity: float
+) -> RankedItems:
     """Those positions of the diverse list."""
     picks = fill(tiers, eligible, -(-page.stop // POOL) * POOL)
     places: list[int] = []
     for first in range(page.start // POOL * POOL, len(picks.items), POOL):
         items = picks.items[first : first + POOL]
         wanted = min(len(items), page.stop - first)
-        order = spread_out(items, _RELEVANCE, _tastes(ensemble, items), content.categories.arrays, diversity, wanted)
+        order = spread_out(items, _RELEVANCE, _tastes(model_set, items), content.categories.arrays, diversity, wanted)
         places += (order[max(0, page.start - first) :] + first).tolist()
     return picks.at(places)
 
 
-def _tastes(ensemble: Ensemble, items: Numbers) -> Floats:
+def _tastes(model_set: ModelSet, items: Numbers) -> Floats:
     """A model's vectors for the items or, failing that, each item's likeness to the first few."""
-    items = np.where(items < ensemble.data.n_items, items, np.int32(UNKNOWN))
-    scorers = [ensemble.scorers[ensemble.list_model], *ensemble.scorers.values()]
+    items = np.where(items < model_set.data.n_items, items, np.int32(UNKNOWN))
+    scorers = [model_set.scorers[model_set.list_model], *model_set.scorers.values()]
     for scorer in scorers:
         if (vectors := scorer.taste_vectors(items)) is not None:
             return np.ascontiguousarray(vectors, np.float32)

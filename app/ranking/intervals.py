@@ -7,8 +7,8 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Stored
 from app.data.dataset import Dataset
-from app.kernels.intervals import row_scatter
-from app.models.baseline import BiasScorer
+from app.kernels.ranking.intervals import row_scatter
+from app.models.baselines.baseline import BiasScorer
 
 COVERAGE = 0.8
 _PRIOR_RATINGS = 5  # a scatter is shrunk as if by this many ratings of typical scatter

@@ -8,10 +8,10 @@ import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import Dataset
-from app.ranking.ensemble import POPULAR, Audience, Source
+from app.ranking.fallbacks import ColdStart, Tier, described_like, fill, popular
+from app.ranking.model_set import POPULAR, Source, UserBatch
 from app.ranking.placement import Placement
 from app.ranking.predictions import predict
-from app.ranking.tiers import ColdStart, Tier, described_like, fill, popular
 
 _DISLIKED = -0.3  # what an item that was not liked counts against those described like it
 
@@ -22,18 +22,18 @@ class Ranked(NamedTuple):
     sources: list[Source]
 
 
-class Subject(NamedTuple):
+class UserContext(NamedTuple):
     """Whom a list is for: a row of an audience."""
 
-    audience: Audience
+    audience: UserBatch
     row: int
     history: Dataset  # the audience's data, or the same with items that are newer than the models
     seen: Numbers  # every item in that history
     modelled: bool  # the models have learnt at least one of those
 
     @classmethod
-    def of(cls, audience: Audience, row: int, history: Dataset | None = None) -> Self:
-        trained, history = audience.ensemble.data, history or audience.data
+    def of(cls, audience: UserBatch, row: int, history: Dataset | None = None) -> Self:
+        trained, history = audience.model_set.data, history or audience.data
         seen = history.ratings.columns[history.ratings.span(row)]
         if len(history.events):
             seen = np.concatenate([seen, history.events.columns[history.events.span(row)]])
@@ -42,35 +42,35 @@ class Subject(NamedTuple):
         return cls(audience, row, history, seen, modelled)
 
 
-def rank(audience: Audience, model: str, user: int, eligible: Mask, n: int) -> Ranked:
+def rank(audience: UserBatch, model: str, user: int, eligible: Mask, n: int) -> Ranked:
     """The first `n` eligible items for that row of the audience, with no catalogue to describe them."""
-    picks = fill(tiers_for(Subject.of(audience, user), model, eligible), eligible, n)
+    picks = fill(tiers_for(UserContext.of(audience, user), model, eligible), eligible, n)
     return Ranked(picks.items, picks.scores, picks.sources())
 
 
-def tiers_for(subject: Subject, model: str, eligible: Mask, cold: ColdStart | None = None) -> Iterator[Tier]:
+def tiers_for(subject: UserContext, model: str, eligible: Mask, cold: ColdStart | None = None) -> Iterator[Tier]:
     """`eligible` may reach past the trained items."""
     audience, row = subject.audience, subject.row
-    data, ensemble = audience.data, audience.ensemble
+    data, model_set = audience.data, audience.model_set
     if model != POPULAR:
-        placement = cold.placement if cold else Placement.of(ensemble.data)
+        placement = cold.placement if cold else Placement.of(model_set.data)
         if subject.modelled:
             yield _from_model(subject, model, audience.source, placement)
         if cold and cold.content.terms.filled and len(subject.seen):
             own, weights = _opinions(subject, len(eligible))
-            yield described_like(ensemble, cold.content, own, weights, eligible)
+            yield described_like(model_set, cold.content, own, weights, eligible)
         if not subject.modelled and len(held := data.user_features.of(row)):
-            scorer = ensemble.scorers[model]
-            if scorer.predicts and scorer.knows_cold_users and model != ensemble.list_model:
+            scorer = model_set.scorers[model]
+            if scorer.predicts and scorer.knows_cold_users and model != model_set.list_model:
                 yield _from_model(subject, model, "content", placement)
             elif cold and (likes := cold.peers.scores(held, cold.erased)) is not None:
                 yield Tier("content", placement.scores(likes))
-    yield popular(ensemble, len(eligible))
+    yield popular(model_set, len(eligible))
 
 
-def ratings_for(subject: Subject, model: str, items: Numbers) -> Floats:
+def ratings_for(subject: UserContext, model: str, items: Numbers) -> Floats:
     """The ratings that `predict` gives those items now, without the cost of its intervals where all are known."""
-    audience, trained = subject.audience, subject.audience.ensemble.data
+    audience, trained = subject.audience, subject.audience.model_set.data
     rows, at = np.empty(len(items), np.int32), np.empty(len(items))
     rows.fill(subject.row)
     at.fill(np.nan)
@@ -82,7 +82,7 @@ def ratings_for(subject: Subject, model: str, items: Numbers) -> Floats:
     return np.minimum(np.maximum(audience.scorer(model).predict(audience.data, rows, items, at), low), high)
 
 
-def _from_model(subject: Subject, model: str, source: Source, placement: Placement) -> Tier:
+def _from_model(subject: UserContext, model: str, source: Source, placement: Placement) -> Tier:
     scorer, data = subject.audience.scorer(model), subject.audience.data
     own_placing = scorer.knows_cold_items
     scores = placement.scores(scorer.scores(data, subject.row), own_placing)
@@ -90,7 +90,7 @@ def _from_model(subject: Subject, model: str, source: Source, placement: Placeme
     return Tier(source, scores, explain, placement)
 
 
-def _opinions(subject: Subject, size: int) -> tuple[Numbers, Floats]:
+def _opinions(subject: UserContext, size: int) -> tuple[Numbers, Floats]:
     """The user's items among the first `size`, and weights for them whose sizes add up to 1."""
     feedback = subject.history.only(subject.row).feedback
     within = feedback.columns < size

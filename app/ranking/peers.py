@@ -6,14 +6,14 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Mask, Numbers
 from app.data.dataset import Dataset
-from app.kernels.cold_start import add_likes
-from app.kernels.selection import best
-from app.kernels.terms import cosines
+from app.kernels.ranking.cold_start import add_likes
+from app.kernels.ranking.selection import best
+from app.kernels.ranking.terms import cosines
 from app.ranking.content import rarity
 
-_MOST_PEERS = 500
-_FEWEST_PEERS = 3  # with fewer, a list would give away one person's history
-_MOST_SEARCHED = 50_000
+_MAX_PEERS = 500
+_MIN_PEERS = 3  # with fewer, a list would give away one person's history
+_MAX_SEARCHED = 50_000
 _SHARPNESS = 2
 
 
@@ -26,7 +26,7 @@ class Peers:
         """The newest users with both attributes and a history, their attributes, and those attributes' weights."""
         data, rows = self._data, self._data.user_features.rows
         able = (rows.row_counts > 0) & (data.ratings.row_counts + data.events.row_counts > 0)
-        users = np.flatnonzero(able)[: -_MOST_SEARCHED - 1 : -1].astype(np.int32)
+        users = np.flatnonzero(able)[: -_MAX_SEARCHED - 1 : -1].astype(np.int32)
         spans = np.column_stack([rows.indptr[users], rows.indptr[users + 1]]).astype(np.uint32)
         squares = rarity(rows.column_counts, int(np.count_nonzero(rows.row_counts))) ** 2
         return users, (spans, rows.columns.astype(np.uint16)), squares
@@ -36,10 +36,10 @@ class Peers:
         data, (users, rows, squares) = self._data, self._index
         own = np.array([[0, len(features)]], np.uint32), features.astype(np.uint16)
         likeness = cosines(rows, own, squares, np.zeros(1, np.int32), np.ones(1, np.float32), ~erased.take(users))
-        nearest = best(likeness, likeness > 0, _MOST_PEERS)
-        if len(nearest) < _FEWEST_PEERS:
+        nearest = best(likeness, likeness > 0, _MAX_PEERS)
+        if len(nearest) < _MIN_PEERS:
             return None
-        weights = (likeness[nearest] / likeness[nearest[_FEWEST_PEERS - 1]]).clip(max=1) ** _SHARPNESS
+        weights = (likeness[nearest] / likeness[nearest[_MIN_PEERS - 1]]).clip(max=1) ** _SHARPNESS
         weights /= weights.sum()
         likes = np.zeros(data.n_items, np.float32)
         add_likes(data.ratings.arrays, data.liked_from, users[nearest], weights, likes)

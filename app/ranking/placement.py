@@ -11,15 +11,15 @@ import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import Dataset
-from app.kernels.cold_start import borrowed_scores, nearest_rows
-from app.kernels.selection import best
+from app.kernels.ranking.cold_start import borrowed_scores, nearest_rows
+from app.kernels.ranking.selection import best
 from app.ranking.content import Content
 
 Explain = Callable[[Numbers], tuple[Numbers, Floats]]
 """From listed items to the user's own, and what each of those (columns) adds to each listed item's score (rows)."""
 
 # These bound the work of placing, and that which placing adds to a request, whatever the size of the catalogue.
-MOST_PLACED, _MOST_LENDERS = 2000, 20_000
+MAX_PLACED, _MAX_LENDERS = 2000, 20_000
 _LENDERS_EACH, _TYPICAL = 12, 64
 _SHARPNESS = 3  # a lender's weight is this power of its cosine
 _DOUBT = 0.005  # the weight of the average item, near which a faint likeness leaves one
@@ -45,7 +45,7 @@ class Placement:
             described = spans[:, 1] > spans[:, 0]
             anchors = _anchors(data, described[: len(learnt)] & learnt)
             described[: len(learnt)] &= ~learnt
-            unlearnt = _last(described, MOST_PLACED)
+            unlearnt = _last(described, MAX_PLACED)
             if len(anchors) and len(unlearnt):
                 places, found = nearest_rows(spans[anchors], spans[unlearnt], terms, content.squares, _LENDERS_EACH)
                 alike = found[:, 0] > 0
@@ -87,7 +87,7 @@ class Placement:
 def _anchors(data: Dataset, candidates: Mask) -> Numbers:
     """The best known of the candidates, shuffled: a tie in likeness must not favour hits or the oldest items."""
     counts = np.add(data.ratings.column_counts, data.events.column_counts, dtype=np.float32)
-    chosen = best(counts, candidates, _MOST_LENDERS)
+    chosen = best(counts, candidates, _MAX_LENDERS)
     return chosen[np.argsort(chosen.astype(np.int64) * 2654435761 % 2**32)]
 
 

@@ -6,9 +6,8 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Numbers, Times
 from app.data.dataset import UNKNOWN
-from app.kernels.intervals import bounds
-from app.kernels.rounding import round_off
-from app.ranking.ensemble import BASELINE, Audience, Source
+from app.kernels.ranking.intervals import bounds
+from app.ranking.model_set import BASELINE, Source, UserBatch
 
 
 class Predictions(NamedTuple):
@@ -18,9 +17,9 @@ class Predictions(NamedTuple):
     high: Floats | None = None
 
 
-def predict(audience: Audience, model: str, users: Numbers, items: Numbers, at: Times) -> Predictions:
+def predict(audience: UserBatch, model: str, users: Numbers, items: Numbers, at: Times) -> Predictions:
     """`users` are rows of the audience. An item that is newer than the models counts as unknown."""
-    data, trained, scorer = audience.data, audience.ensemble.data, audience.scorer(model)
+    data, trained, scorer = audience.data, audience.model_set.data, audience.scorer(model)
     items = np.where(items < data.n_items, items, np.int32(UNKNOWN))
     ratings = scorer.predict(data, users, items, at)
     sources = np.empty(len(users), object)
@@ -38,10 +37,10 @@ def predict(audience: Audience, model: str, users: Numbers, items: Numbers, at: 
 
 
 def predict_one(
-    audience: Audience, model: str, user: int, item: int, at: float
+    audience: UserBatch, model: str, user: int, item: int, at: float
 ) -> tuple[float, float | None, float | None, Source]:
     """The rating, the ends of its interval and its source, as `predict` gives them but with fewer NumPy calls."""
-    data, rated = audience.data, audience.ensemble.data.ratings
+    data, rated = audience.data, audience.model_set.data.ratings
     users, items, moments = np.array((user,), np.int32), np.array((item,), np.int32), np.array((at,), np.float64)
     if item < rated.n_columns and rated.column_counts[item] and data.ratings.row_counts[user]:
         ratings = audience.scorer(model).predict(data, users, items, moments)
@@ -55,14 +54,14 @@ def predict_one(
     return rating, low, high, source
 
 
-def _on_scale(audience: Audience, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
+def _on_scale(audience: UserBatch, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
     """A row of ratings and, if the model has an interval, a row for each of its ends."""
     if (intervals := audience.intervals) and (terms := intervals.terms.get(model)):
         return bounds(ratings, users, items, intervals.user_widths, intervals.item_widths, terms)
-    low, high = audience.ensemble.data.scale
+    low, high = audience.model_set.data.scale
     return np.minimum(np.maximum(ratings, low), high)[None]
 
 
-def rounded(values: Floats) -> list[float]:
-    """Without the digits that float32 never had."""
-    return round_off(values, 1e4).tolist()  # type: ignore[no-any-return]
+def rounded(values: Floats, decimals: int = 4) -> list[float]:
+    """Round for a reply, dropping the digits that float32 never had."""
+    return values.astype(np.float64).round(decimals).tolist()  # type: ignore[no-any-return]

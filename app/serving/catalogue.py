@@ -11,7 +11,7 @@ from app.data.ragged import Ragged, grown
 from app.ranking.content import Content
 from app.serving.attributes import Column
 from app.serving.numbering import Numbering
-from app.store.changes import ItemChange
+from app.store.feeds.changes import ItemChange
 
 
 class Catalogue:

@@ -3,10 +3,10 @@
 import asyncio
 from typing import NamedTuple
 
+from app.ranking.fallbacks import ColdStart
 from app.ranking.peers import Peers
 from app.ranking.placement import Placement
-from app.ranking.tiers import ColdStart
-from app.serving.live import Live
+from app.serving.live_version import LiveVersion
 from app.snapshots.folder import Snapshot
 
 
@@ -20,8 +20,8 @@ class _Placed(NamedTuple):
 class ColdStarts:
     """A placing depends on the version and the descriptions alone, so all workers agree on it."""
 
-    def __init__(self, live: Live) -> None:
-        self._live, self._content = live, live.mirror.catalogue.content
+    def __init__(self, live: LiveVersion) -> None:
+        self._live, self._content = live, live.store_cache.catalogue.content
         self._placed: _Placed | None = None
         self._placing = asyncio.Lock()
         live.on_swap.append(self._clear)
@@ -31,14 +31,14 @@ class ColdStarts:
         if not (placed := self._held(snapshot, needed)):
             async with self._placing:
                 placed = self._held(snapshot, needed) or await self._place(snapshot)
-        return ColdStart(self._content, placed.placement, placed.peers, self._live.mirror.directory.erased)
+        return ColdStart(self._content, placed.placement, placed.peers, self._live.store_cache.directory.erased)
 
     def _held(self, snapshot: Snapshot, revision: int) -> _Placed | None:
         placed = self._placed
         return placed if placed and placed.snapshot is snapshot and placed.revision >= revision else None
 
     async def _place(self, snapshot: Snapshot) -> _Placed:
-        data, revision, former = snapshot.ensemble.data, self._content.revision, self._held(snapshot, 0)
+        data, revision, former = snapshot.model_set.data, self._content.revision, self._held(snapshot, 0)
         if snapshot.version and self._content.terms.filled:
             placement = await asyncio.to_thread(Placement.of, data, self._content)
         else:

@@ -9,7 +9,7 @@ from app.data.arrays import Mask, Numbers, Offsets
 from app.data.dataset import UNKNOWN
 from app.data.ragged import grown
 from app.serving.numbering import Numbering
-from app.store.changes import UserChange
+from app.store.feeds.changes import UserChange
 
 
 class Directory:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.data.arrays import Mask
-from app.ranking.lists import Subject
+from app.ranking.lists import UserContext
 from app.serving.attributes import Condition
 from app.serving.catalogue import Catalogue
 
@@ -21,7 +21,7 @@ class Filters(NamedTuple):
     where: Mapping[str, Condition] | None = None
 
 
-def sieve(catalogue: Catalogue, filters: Filters, subject: Subject | None) -> Iterator[tuple[Rule, Mask]]:
+def sieve(catalogue: Catalogue, filters: Filters, subject: UserContext | None) -> Iterator[tuple[Rule, Mask]]:
     """Apply the rules one by one to a single mask, yielding it after each. The `where` columns must be loaded."""
     size = catalogue.size
     eligible = catalogue.listed[:size].copy()
@@ -46,12 +46,12 @@ def sieve(catalogue: Catalogue, filters: Filters, subject: Subject | None) -> It
         yield "where", eligible
 
 
-def eligible_items(catalogue: Catalogue, filters: Filters, subject: Subject | None = None) -> Mask:
+def eligible_items(catalogue: Catalogue, filters: Filters, subject: UserContext | None = None) -> Mask:
     *_, (_, eligible) = sieve(catalogue, filters, subject)
     return eligible
 
 
-def broken_rule(catalogue: Catalogue, filters: Filters, subject: Subject, item: int) -> Rule | None:
+def broken_rule(catalogue: Catalogue, filters: Filters, subject: UserContext, item: int) -> Rule | None:
     """The first rule that keeps the item out."""
     if not item:
         return "unknown_item"

@@ -10,8 +10,8 @@ import numpy as np
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions, no_entries
-from app.ranking.ensemble import Audience, Ensemble
-from app.ranking.lists import Subject
+from app.ranking.lists import UserContext
+from app.ranking.model_set import ModelSet, UserBatch
 
 LONG_HISTORY = 5000
 """Entries. Past this, folding in and scoring take long enough to be worth a thread."""
@@ -23,26 +23,26 @@ Entry = tuple[int, float, float, float]  # an item's number, a value, a weight a
 class Visit(NamedTuple):
     """Someone who goes on to meet those items in that order: each with a rating, or with None for a like."""
 
-    subject: Subject
+    subject: UserContext
     more: Sequence[tuple[int, float | None]]
 
 
-def audience_of(ensemble: Ensemble, histories: Dataset) -> Audience:
+def batch_of(model_set: ModelSet, histories: Dataset) -> UserBatch:
     """Items that are newer than the models are left out."""
-    size = ensemble.data.n_items
+    size = model_set.data.n_items
     if histories.n_items != size:
         ratings, events = histories.ratings.resized(size), histories.events.resized(size)
         histories = histories.for_users(ratings, events, histories.user_features)
-    return Audience(ensemble, histories)
+    return UserBatch(model_set, histories)
 
 
-def folded(ensemble: Ensemble, histories: Dataset) -> list[Subject]:
+def folded(model_set: ModelSet, histories: Dataset) -> list[UserContext]:
     """One for each row. They share an audience, since most of the cost of folding in is the same for one or many."""
     rows, lengths = range(histories.n_users), (histories.ratings.row_counts + histories.events.row_counts).tolist()
     if len(rows) > 1 and (max(lengths) > LONG_HISTORY or sum(lengths) > _LONG_GROUP):
-        return [folded(ensemble, _alone(histories, row))[0] for row in rows]
-    audience = audience_of(ensemble, histories)
-    return [Subject.of(audience, row, histories) for row in rows]
+        return [folded(model_set, _alone(histories, row))[0] for row in rows]
+    audience = batch_of(model_set, histories)
+    return [UserContext.of(audience, row, histories) for row in rows]
 
 
 def _alone(histories: Dataset, row: int) -> Dataset:
@@ -51,13 +51,13 @@ def _alone(histories: Dataset, row: int) -> Dataset:
     return histories.for_users(ratings, events, histories.user_features.only(row))
 
 
-def extended(ensemble: Ensemble, visits: Sequence[Visit]) -> list[Subject]:
+def extended(model_set: ModelSet, visits: Sequence[Visit]) -> list[UserContext]:
     """Each visit's subject, after it."""
-    trained = ensemble.data
+    trained = model_set.data
     ratings, events = zip(*map(_entries_after, visits), strict=True)
     n_items = max([trained.n_items, *(row[-1][0] + 1 for row in (*ratings, *events) if row)])
     features = trained.user_features.listing([each.history.user_features.of(each.row) for each, _ in visits])
-    return folded(ensemble, trained.for_users(_matrix(ratings, n_items), _matrix(events, n_items), features))
+    return folded(model_set, trained.for_users(_matrix(ratings, n_items), _matrix(events, n_items), features))
 
 
 def _entries_after(visit: Visit) -> tuple[list[Entry], list[Entry]]:

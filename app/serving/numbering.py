@@ -10,7 +10,7 @@ from app.data.arrays import Array, Numbers
 from app.data.dataset import UNKNOWN
 from app.data.ragged import lasting_zeros
 
-_MOST_RECENT = 30_000
+_MAX_RECENT = 30_000
 
 
 class Numbering:
@@ -23,7 +23,7 @@ class Numbering:
     def add(self, ids: Iterable[bytes], numbers: Iterable[int]) -> None:
         """An id that is added again has the later number."""
         self._recent.update(zip(map(hash, ids), numbers, strict=True))
-        if len(self._recent) > _MOST_RECENT:
+        if len(self._recent) > _MAX_RECENT:
             keys = np.fromiter(self._recent, np.int64)
             order = keys.argsort()
             # Each goes before any equal key, which it thereby hides.

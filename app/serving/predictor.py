@@ -13,17 +13,17 @@ from app.data.arrays import Array, Numbers
 from app.data.fields import Id, Moment
 from app.data.records import closed
 from app.errors import Unavailable
-from app.ranking.ensemble import Audience
+from app.ranking.fallbacks import leading
+from app.ranking.model_set import UserBatch
 from app.ranking.predictions import predict, predict_one, rounded
-from app.ranking.tiers import leading
 from app.serving import replies
-from app.serving.histories import Subjects
-from app.serving.live import Live
+from app.serving.histories import UserContexts
+from app.serving.live_version import LiveVersion
 from app.snapshots.folder import Snapshot
 
 _FEW_USERS = 8  # changed users in a request are looked up one by one, through the cache, up to this many
 _USERS_AT_ONCE = 500  # bounds the histories in memory
-_MOST_ON_LOOP = 500  # pairs; more are worth a thread, so that other requests need not wait
+_MAX_ON_LOOP = 500  # pairs; more are worth a thread, so that other requests need not wait
 
 
 @closed
@@ -34,19 +34,19 @@ class Pair(TypedDict):
 
 
 class Predictor:
-    def __init__(self, live: Live, subjects: Subjects) -> None:
+    def __init__(self, live: LiveVersion, subjects: UserContexts) -> None:
         self.sources: Counter[str] = Counter()
         """Predictions given, by source."""
         self._live, self._subjects = live, subjects
-        self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
+        self._directory, self._catalogue = live.store_cache.directory, live.store_cache.catalogue
 
     async def one(
         self, user_id: str, item_id: str, at: int | None, model: str | None, explain: bool
     ) -> replies.Prediction:
         snapshot = await self._live.current()
-        version, model = self._version(snapshot), snapshot.ensemble.for_ratings(model)
+        version, model = self._version(snapshot), snapshot.model_set.for_ratings(model)
         row, item = self._directory.find(user_id), self._catalogue.numbering.find(item_id)
-        audience = snapshot.ensemble.trained
+        audience = snapshot.model_set.trained
         if self._directory.changed.item(row) > snapshot.sequence:
             subject = self._subjects.at_hand(snapshot, row) or await self._subjects.one(snapshot, row)
             audience, row = subject.audience, subject.row
@@ -66,20 +66,20 @@ class Predictor:
             answer["because"] = [] if source == "baseline" else self._because(audience, model, row, item)
         return answer
 
-    def _because(self, audience: Audience, model: str, row: int, item: int) -> list[replies.Reason]:
+    def _because(self, audience: UserBatch, model: str, row: int, item: int) -> list[replies.Reason]:
         own, parts = audience.scorer(model).explain_rating(audience.data, row, np.array([item], np.int32))
         return replies.worded(self._catalogue, leading(own, parts, self._catalogue.deleted, signed=True))[0]
 
     async def many(self, pairs: Sequence[Pair], model: str | None) -> replies.Predictions:
         snapshot = await self._live.current()
-        version, name = self._version(snapshot), snapshot.ensemble.for_ratings(model)
+        version, name = self._version(snapshot), snapshot.model_set.for_ratings(model)
         user_ids, item_ids = [pair["user_id"] for pair in pairs], [pair["item_id"] for pair in pairs]
         users, items = self._directory.find_all(user_ids), self._catalogue.numbering.find_all(item_ids)
         at = np.array([pair.get("at", math.nan) for pair in pairs], np.float64) / 1000
         ratings, lows, highs = np.full((3, len(pairs)), np.nan, np.float32)
         sources = np.empty(len(pairs), object)
 
-        def score(audience: Audience, places: Array, rows: Numbers) -> None:
+        def score(audience: UserBatch, places: Array, rows: Numbers) -> None:
             found = predict(audience, name, rows, items[places], at[places])
             ratings[places], sources[places] = found.ratings, found.sources
             if found.low is not None:
@@ -103,11 +103,11 @@ class Predictor:
             ]
 
         async for audience, places, rows in self._groups(snapshot, users):
-            if len(places) > _MOST_ON_LOOP or (audience.source == "fold_in" and audience.data.n_users > _FEW_USERS):
+            if len(places) > _MAX_ON_LOOP or (audience.source == "fold_in" and audience.data.n_users > _FEW_USERS):
                 await asyncio.to_thread(score, audience, places, rows)
             else:
                 score(audience, places, rows)
-        answers = await asyncio.to_thread(word) if len(pairs) > _MOST_ON_LOOP else word()
+        answers = await asyncio.to_thread(word) if len(pairs) > _MAX_ON_LOOP else word()
         self.sources.update(sources.tolist())
         return {"predictions": answers, "model": name, "model_version": version}
 
@@ -117,11 +117,11 @@ class Predictor:
             raise Unavailable(self._live.fault or advice, "no_model")
         return snapshot.version
 
-    async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[Audience, Array, Numbers]]:
+    async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[UserBatch, Array, Numbers]]:
         """The audiences that cover those users: each with its places in the request, and its rows for them."""
         is_fresh = self._directory.changed[users] > snapshot.sequence
         if len(places := np.flatnonzero(~is_fresh)):
-            yield snapshot.ensemble.trained, places, users[places]
+            yield snapshot.model_set.trained, places, users[places]
         places = np.flatnonzero(is_fresh)
         places = places[users[places].argsort()]
         fresh, starts, rows = np.unique(users[places], return_index=True, return_inverse=True)

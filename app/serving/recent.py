@@ -3,8 +3,8 @@
 from collections import OrderedDict
 from typing import NamedTuple
 
-from app.ranking.ensemble import Audience
-from app.ranking.lists import Subject
+from app.ranking.lists import UserContext
+from app.ranking.model_set import UserBatch
 
 _BYTES_PER_AUDIENCE, _BYTES_PER_USER, _BYTES_PER_SEEN = 6000, 500, 32  # as measured with the default models
 _BYTES_PER_COPIED = 20
@@ -12,7 +12,7 @@ _BYTES_PER_COPIED = 20
 
 class Held(NamedTuple):
     changed: int  # the user's last change before their history was read
-    subject: Subject
+    subject: UserContext
 
 
 class Recent:
@@ -20,8 +20,8 @@ class Recent:
 
     def __init__(self) -> None:
         self._held: dict[int, Held] = {}
-        self._members: OrderedDict[Audience, set[int]] = OrderedDict()  # the least lately used first
-        self._sizes: dict[Audience, int] = {}
+        self._members: OrderedDict[UserBatch, set[int]] = OrderedDict()  # the least lately used first
+        self._sizes: dict[UserBatch, int] = {}
         self._bytes = 0
 
     def __len__(self) -> int:
@@ -45,17 +45,17 @@ class Recent:
         self._members[audience].add(number)
         self._held[number] = held
 
-    def trim(self, most_bytes: int) -> None:
-        while self._bytes > most_bytes:
+    def trim(self, max_bytes: int) -> None:
+        while self._bytes > max_bytes:
             self._drop(next(iter(self._members)))
 
-    def _drop(self, audience: Audience) -> None:
+    def _drop(self, audience: UserBatch) -> None:
         for number in self._members.pop(audience):
             del self._held[number]
         self._bytes -= self._sizes.pop(audience)
 
 
-def _size(subject: Subject) -> int:
+def _size(subject: UserContext) -> int:
     """Of its whole audience. Histories with items newer than the models are held a second time, without those."""
     history = subject.history
     each = _BYTES_PER_SEEN + (0 if history is subject.audience.data else _BYTES_PER_COPIED)

@@ -15,16 +15,16 @@ from app.data.arrays import Mask, Numbers
 from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
 from app.ranking.diversity import varied
-from app.ranking.lists import Subject, ratings_for, tiers_for
+from app.ranking.fallbacks import ColdStart, RankedItems, fill, locate
+from app.ranking.lists import UserContext, ratings_for, tiers_for
 from app.ranking.predictions import rounded
 from app.ranking.similar import likeness_models, tiers_like
-from app.ranking.tiers import ColdStart, Picks, fill, locate
 from app.serving import replies
 from app.serving.cold import ColdStarts
 from app.serving.eligibility import Filters, Rule, broken_rule, eligible_items
 from app.serving.folding import LONG_HISTORY, Visit
-from app.serving.histories import Subjects
-from app.serving.live import Live
+from app.serving.histories import UserContexts
+from app.serving.live_version import LiveVersion
 from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
 
@@ -32,7 +32,7 @@ Result = TypeVar("Result")
 Sieved = TypeVar("Sieved")
 
 # Past either of these, the work takes long enough to be worth a thread, so that other requests need not wait.
-_MOST_ITEMS, _MOST_LISTED = 50_000, 200
+_MAX_ITEMS, _MAX_LISTED = 50_000, 200
 
 _RULES = {
     "unknown_item": "No rating, event or description has named this item.",
@@ -44,7 +44,7 @@ _RULES = {
 }
 
 
-class Wish(NamedTuple):
+class ListRequest(NamedTuple):
     """What list is wanted."""
 
     page: range = range(10)
@@ -55,22 +55,22 @@ class Wish(NamedTuple):
 
 
 class Recommender:
-    def __init__(self, live: Live, subjects: Subjects) -> None:
+    def __init__(self, live: LiveVersion, subjects: UserContexts) -> None:
         self.sources: Counter[str] = Counter()
         """List entries given, by source."""
         self._live, self._subjects, self._cold = live, subjects, ColdStarts(live)
-        self._directory, self._catalogue = live.mirror.directory, live.mirror.catalogue
+        self._directory, self._catalogue = live.store_cache.directory, live.store_cache.catalogue
         self._likeness: tuple[str | None, list[str]] = "", []
         # No more than can work at once, since each keeps the memory of several rows of scores.
         threads = max(usable_cores(), 2)
         self._threads, self._turns = ThreadPoolExecutor(threads, "lists"), asyncio.Semaphore(2 * threads)
 
     async def recommend(
-        self, user_id: str | None, wish: Wish, history: Sequence[tuple[str, float | None]] = ()
+        self, user_id: str | None, wish: ListRequest, history: Sequence[tuple[str, float | None]] = ()
     ) -> replies.Recommendations:
         """`history` adds item ids, with or without ratings, to the user's own for this one request."""
         snapshot = await self._live.current()
-        model = snapshot.ensemble.for_lists(wish.model)
+        model = snapshot.model_set.for_lists(wish.model)
         subject = await self._subjects.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
         if history:
             subject = await self._subjects.after(snapshot, Visit(subject, self._numbered(history)))
@@ -81,26 +81,26 @@ class Recommender:
             self.sources[entry["source"]] += 1
         return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
 
-    async def similar(self, item_id: str, wish: Wish) -> replies.SimilarItems:
+    async def similar(self, item_id: str, wish: ListRequest) -> replies.SimilarItems:
         snapshot = await self._live.current()
         if not (item := self._catalogue.numbering.find(item_id)):
             raise NotFound(f"there is no item {item_id!r}", "item_not_found")
-        ensemble, able = snapshot.ensemble, self._likeness_models(snapshot)
-        model = ensemble.choose(wish.model or able[0], able, "find similar items")
+        model_set, able = snapshot.model_set, self._likeness_models(snapshot)
+        model = model_set.choose(wish.model or able[0], able, "find similar items")
         cold = await self._cold.current(snapshot)
 
         def work(eligible: Mask) -> list[replies.Entry]:
             eligible[item] = False
-            picks = fill(tiers_like(ensemble, model, item, eligible, cold), eligible, wish.page.stop)
+            picks = fill(tiers_like(model_set, model, item, eligible, cold), eligible, wish.page.stop)
             return self._entries(picks.after(wish.page.start), None)
 
         entries = await self._run(partial(eligible_items, self._catalogue, wish.filters), work, wish)
         return {"item_id": item_id, "items": entries, "model": model, "model_version": snapshot.version}
 
-    async def standing(self, user_id: str, item_id: str, wish: Wish) -> replies.Standing:
+    async def standing(self, user_id: str, item_id: str, wish: ListRequest) -> replies.Standing:
         """Where the item stands in the user's list, or what keeps it out."""
         snapshot = await self._live.current()
-        model, catalogue = snapshot.ensemble.for_lists(wish.model), self._catalogue
+        model, catalogue = snapshot.model_set.for_lists(wish.model), self._catalogue
         subject = await self._subjects.one(snapshot, self._directory.find(user_id))
         cold = await self._cold.current(snapshot)
         item = catalogue.numbering.find(item_id)
@@ -137,23 +137,29 @@ class Recommender:
         return await self._run(sieve, work, wish, subject)
 
     async def _run(
-        self, sieve: Callable[[], Sieved], work: Callable[[Sieved], Result], wish: Wish, subject: Subject | None = None
+        self,
+        sieve: Callable[[], Sieved],
+        work: Callable[[Sieved], Result],
+        wish: ListRequest,
+        subject: UserContext | None = None,
     ) -> Result:
         """`sieve` runs on the event loop, and only once the work is about to: its mask is as long as the catalogue."""
-        mirror, where, seen = self._live.mirror, wish.filters.where, len(subject.seen) if subject else 0
+        store_cache, where, seen = self._live.store_cache, wish.filters.where, len(subject.seen) if subject else 0
         if where:
-            await mirror.load_columns(where)
-        if self._catalogue.size <= _MOST_ITEMS and wish.page.stop <= _MOST_LISTED and seen <= LONG_HISTORY:
+            await store_cache.load_columns(where)
+        if self._catalogue.size <= _MAX_ITEMS and wish.page.stop <= _MAX_LISTED and seen <= LONG_HISTORY:
             return work(sieve())
         async with self._turns:
             if where:  # others may have dropped a column while this request waited
-                await mirror.load_columns(where)
+                await store_cache.load_columns(where)
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, sieve())
 
-    def _list(self, subject: Subject, model: str, wish: Wish, cold: ColdStart, eligible: Mask) -> list[replies.Entry]:
+    def _list(
+        self, subject: UserContext, model: str, wish: ListRequest, cold: ColdStart, eligible: Mask
+    ) -> list[replies.Entry]:
         tiers = tiers_for(subject, model, eligible, cold)
         if wish.diversity:
-            picks = varied(subject.audience.ensemble, cold.content, tiers, eligible, wish.page, wish.diversity)
+            picks = varied(subject.audience.model_set, cold.content, tiers, eligible, wish.page, wish.diversity)
         else:
             picks = fill(tiers, eligible, wish.page.stop).after(wish.page.start)
         entries = self._entries(picks, _predicted(subject, wish.model, picks.items))
@@ -163,7 +169,7 @@ class Recommender:
                 entry["because"] = because
         return entries
 
-    def _entries(self, picks: Picks, ratings: list[float] | None) -> list[replies.Entry]:
+    def _entries(self, picks: RankedItems, ratings: list[float] | None) -> list[replies.Entry]:
         items, catalogue = picks.items.tolist(), self._catalogue
         columns = catalogue.ids.texts(items), rounded(picks.scores), ratings or repeat(None), picks.sources()
         entries: list[replies.Entry] = [
@@ -175,7 +181,7 @@ class Recommender:
 
     def _numbered(self, history: Sequence[tuple[str, float | None]]) -> list[tuple[int, float | None]]:
         """An item that the store has never heard of says nothing, and is left out."""
-        scale, find = self._live.mirror.scale, self._catalogue.numbering.find
+        scale, find = self._live.store_cache.scale, self._catalogue.numbering.find
         for place, (_, rating) in enumerate(history, 1):
             if rating is not None and not scale.low <= rating <= scale.high:
                 raise InvalidInput(f"history, entry {place}, rating: {off_scale(rating, scale)}", "rating_off_scale")
@@ -183,14 +189,14 @@ class Recommender:
 
     def _likeness_models(self, snapshot: Snapshot) -> list[str]:
         if self._likeness[0] != snapshot.version:
-            self._likeness = snapshot.version, likeness_models(snapshot.ensemble)
+            self._likeness = snapshot.version, likeness_models(snapshot.model_set)
         return self._likeness[1]
 
 
-def _predicted(subject: Subject, asked: str | None, items: Numbers) -> list[float] | None:
+def _predicted(subject: UserContext, asked: str | None, items: Numbers) -> list[float] | None:
     """By the model asked for if it predicts ratings, or else by the default; None if there is neither."""
-    ensemble = subject.audience.ensemble
-    model = asked if asked and ensemble.scorers[asked].predicts else ensemble.rating_model
+    model_set = subject.audience.model_set
+    model = asked if asked and model_set.scorers[asked].predicts else model_set.rating_model
     if not model or not len(items):
         return None
     return rounded(ratings_for(subject, model, items))

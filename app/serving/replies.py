@@ -6,8 +6,8 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.ranking.ensemble import Source
-from app.ranking.tiers import Reasons
+from app.ranking.fallbacks import Reasons
+from app.ranking.model_set import Source
 from app.serving.catalogue import Catalogue
 from app.serving.eligibility import Rule
 

@@ -8,16 +8,16 @@ from typing import Concatenate
 
 from app.config import Settings
 from app.data.records import Event, Rating, RatingColumns
-from app.serving.histories import Subjects
-from app.serving.live import Live
+from app.serving.histories import UserContexts
+from app.serving.live_version import LiveVersion
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
 from app.serving.sharing import Sharing
-from app.serving.warming import warm_catalogue
+from app.serving.warmup import warm_catalogue
 from app.serving.writer import GroupWriter
 from app.store import events, jobs, ratings
-from app.store.database import Arguments, Database, Result
-from app.store.transaction import Read, Write
+from app.store.engine.database import Arguments, Database, Result
+from app.store.engine.transaction import Read, Write
 
 _JOB_POLL_SECONDS = 0.05
 
@@ -25,8 +25,8 @@ _JOB_POLL_SECONDS = 0.05
 class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
-        self.live = Live(settings, database)
-        subjects = Subjects(self.live)
+        self.live = LiveVersion(settings, database)
+        subjects = UserContexts(self.live)
         self.predictor = Predictor(self.live, subjects)
         self.recommender = Recommender(self.live, subjects)
         self.ratings = GroupWriter(database, _store_ratings)
@@ -38,7 +38,7 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await warm_catalogue()
         await self.live.current()
-        sharing = Sharing(self.live.mirror, self.settings.folder() / "catalogue")
+        sharing = Sharing(self.live.store_cache, self.settings.folder() / "catalogue")
         await sharing.look()
         following = [asyncio.create_task(each.follow()) for each in (self.live, sharing)]
         try:
@@ -46,7 +46,7 @@ class Service:
         finally:
             for task in following:
                 task.cancel()
-            self.live.mirror.close()
+            self.live.store_cache.close()
 
     async def read(
         self, query: Callable[Concatenate[Read, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs

@@ -11,20 +11,20 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from app.serving.mirror import Mirror
 from app.serving.shared_pages import SharedPages
+from app.serving.store_cache import StoreCache
 
-FEWEST_ITEMS = 50_000  # the memory that fewer take, or that fewer changes add, is not worth a file
+MIN_ITEMS = 50_000  # the memory that fewer take, or that fewer changes add, is not worth a file
 LOOK_SECONDS = 5.0
 _CALM = 500  # changes between two looks; more means that an import is under way
-_MOST_LOOKS_APART = 256
+_MAX_LOOKS_APART = 256
 
 log = logging.getLogger("nextpick.serving")
 
 
 class Sharing:
-    def __init__(self, mirror: Mirror, folder: Path) -> None:
-        self._mirror, self._catalogue, self._pages = mirror, mirror.catalogue, SharedPages(folder)
+    def __init__(self, store_cache: StoreCache, folder: Path) -> None:
+        self._store_cache, self._catalogue, self._pages = store_cache, store_cache.catalogue, SharedPages(folder)
         self._shared_at = 0  # the catalogue's count of changes
         self._held: set[str] | None = set()  # the files' names; None after a failure
         self._looks_apart = 1  # doubles while copies still differ, as they will if a worker is stalled
@@ -42,14 +42,14 @@ class Sharing:
 
     async def look(self, number: int = 0) -> None:
         """Share after many changes, or if another worker holds another copy, as one that started later may."""
-        changed = self._catalogue.changes - self._shared_at >= FEWEST_ITEMS
+        changed = self._catalogue.changes - self._shared_at >= MIN_ITEMS
         if not await asyncio.to_thread(self._diverged):
             self._looks_apart = 1
         elif number % self._looks_apart == 0:
-            changed, self._looks_apart = True, min(2 * self._looks_apart, _MOST_LOOKS_APART)
-        if changed and self._catalogue.size > FEWEST_ITEMS:
-            await self._mirror.sync()
-            async with self._mirror.changing:
+            changed, self._looks_apart = True, min(2 * self._looks_apart, _MAX_LOOKS_APART)
+        if changed and self._catalogue.size > MIN_ITEMS:
+            await self._store_cache.sync()
+            async with self._store_cache.changing:
                 self._shared_at, self._held = self._catalogue.changes, await asyncio.to_thread(self._move)
 
     def _diverged(self) -> bool:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from app.errors import InvalidInput
-from app.store.database import Database
-from app.store.transaction import Write
+from app.store.engine.database import Database
+from app.store.engine.transaction import Write
 
 Row = TypeVar("Row")
 
-_MOST_ROWS = 5000
+_MAX_ROWS = 5000
 
 
 class GroupWriter(Generic[Row]):
@@ -30,7 +30,7 @@ class GroupWriter(Generic[Row]):
     async def _drain(self) -> None:
         while self._waiting:
             count, rows = 0, 0
-            while count < len(self._waiting) and rows < _MOST_ROWS:
+            while count < len(self._waiting) and rows < _MAX_ROWS:
                 rows += len(self._waiting[count][0])
                 count += 1
             group, self._waiting = self._waiting[:count], self._waiting[count:]

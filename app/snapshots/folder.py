@@ -13,7 +13,7 @@ from urllib.parse import unquote, urlsplit
 
 from app.config import Settings
 from app.errors import ConfigurationError, SnapshotError
-from app.ranking.ensemble import Ensemble
+from app.ranking.model_set import ModelSet
 from app.snapshots import format as files
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ log = logging.getLogger("nextpick.snapshots")
 class Snapshot(NamedTuple):
     version: str | None
     sequence: int  # it reflects every change up to this one
-    ensemble: Ensemble
+    model_set: ModelSet
 
 
 class Snapshots:
@@ -36,8 +36,8 @@ class Snapshots:
         self.root, self._bucket = _location(settings)
         self._place = self._bucket.url if self._bucket else str(self.root)
 
-    def save(self, version: str, sequence: int, ensemble: Ensemble) -> None:
-        self._store(version, lambda draft: files.write(draft, sequence, ensemble))
+    def save(self, version: str, sequence: int, model_set: ModelSet) -> None:
+        self._store(version, lambda draft: files.write(draft, sequence, model_set))
 
     def adopt(self, version: str, folder: Path) -> None:
         """Save a copy of a snapshot's folder, as taken from `fetch`."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from app.data.arrays import Array
-from app.ranking.ensemble import Ensemble
+from app.ranking.model_set import ModelSet
 from app.snapshots.codec import Encoder, decode
 
 FORMAT = 1
@@ -21,9 +21,9 @@ _MAPPED_FROM = 1 << 20  # every mapping holds a file open, so smaller arrays are
 _CACHE_LINE = 64
 
 
-def write(folder: Path, sequence: int, ensemble: Ensemble) -> None:
+def write(folder: Path, sequence: int, model_set: ModelSet) -> None:
     encoder, checksums = Encoder(), []
-    tree = encoder.encode(ensemble)
+    tree = encoder.encode(model_set)
     for number, array in enumerate(map(np.ascontiguousarray, encoder.arrays)):
         path = folder / f"{number}.npy"
         with path.open("wb") as file:  # np.save would hide why a write fell short
@@ -35,7 +35,7 @@ def write(folder: Path, sequence: int, ensemble: Ensemble) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest))
 
 
-def read(folder: Path) -> tuple[int, Ensemble]:
+def read(folder: Path) -> tuple[int, ModelSet]:
     """Nothing is returned unless every byte matches its checksum."""
     content = _content(folder / MANIFEST)
     arrays = [_array(folder / f"{number}.npy", checksum) for number, checksum in enumerate(content["checksums"])]

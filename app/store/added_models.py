@@ -1,7 +1,7 @@
 """The models that retrain requests add to every run."""
 
 from app.store import state
-from app.store.transaction import Read, Write
+from app.store.engine.transaction import Read, Write
 
 
 def remove(transaction: Write, name: str) -> bool:

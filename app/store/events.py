@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
-from app.store import schema
-from app.store.dialect import Columns
+from app.store.engine import schema
+from app.store.engine.dialect import Columns
+from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
-from app.store.transaction import Read, Write
 
 
 class StoredEvent(NamedTuple):

@@ -8,10 +8,10 @@ from sqlalchemy import ColumnElement, select
 
 from app.data.records import Item, ItemFields
 from app.errors import NotFound
-from app.store import schema
+from app.store.engine import schema
+from app.store.engine.transaction import Read, Write
 from app.store.numbering import item_numbers
 from app.store.records import beyond, mentioning, revise
-from app.store.transaction import Read, Write
 
 BLANK: dict[str, Any] = {
     "title": None,

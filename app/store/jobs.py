@@ -8,17 +8,17 @@ from sqlalchemy import ColumnElement, delete, insert, select, update
 
 from app.errors import Conflict, NotFound
 from app.store import state
-from app.store.schema import jobs
-from app.store.transaction import Read, Write
+from app.store.engine.schema import jobs
+from app.store.engine.transaction import Read, Write
 
 Status = Literal["queued", "running", "succeeded", "rejected", "failed", "cancelled"]
 
 RETRAIN, IMPORT = "retrain", "import"
 LEASE_SECONDS = 15
-MOST_ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 _OPEN = ("queued", "running")
 _KEPT = 500
-_MOST_QUEUED = 100
+_MAX_QUEUED = 100
 
 
 class Job(NamedTuple):
@@ -48,7 +48,7 @@ class Job(NamedTuple):
 
     @property
     def may_restart(self) -> bool:
-        return self.must_complete or self.attempt < MOST_ATTEMPTS
+        return self.must_complete or self.attempt < MAX_ATTEMPTS
 
 
 class LeaseLost(Exception):
@@ -90,8 +90,8 @@ def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
     for job in queued:
         if job.request == request:
             return job
-    if len(queued) >= _MOST_QUEUED:
-        raise Conflict(f"{_MOST_QUEUED} jobs are waiting already: is a worker running?", "queue_full")
+    if len(queued) >= _MAX_QUEUED:
+        raise Conflict(f"{_MAX_QUEUED} jobs are waiting already: is a worker running?", "queue_full")
     job_id, sequence = secrets.token_hex(8), state.get(transaction).sequence
     values = {"job_id": job_id, "kind": kind, "request": request, "sequence": sequence, "created": transaction.now}
     transaction.execute(insert(jobs).values(**values, status="queued", progress=0, attempt=0))

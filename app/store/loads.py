@@ -1,7 +1,7 @@
 """Ratings by the time at which they were received, for taking a bad load out."""
 
+from app.store.engine.transaction import Read, Write
 from app.store.numbering import touch_users
-from app.store.transaction import Read, Write
 
 _RECEIVED = "FROM ratings WHERE received BETWEEN ? AND ?"
 

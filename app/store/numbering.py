@@ -6,8 +6,8 @@ from itertools import repeat
 from sqlalchemy import Table
 
 from app.data.coded import Coded
-from app.store import schema
-from app.store.transaction import Read, Write
+from app.store.engine import schema
+from app.store.engine.transaction import Read, Write
 
 _KNOWN_BYTES, _BYTES_PER_KNOWN = 60 << 20, 120  # the latter besides its id
 

@@ -9,9 +9,10 @@ from app.config import Scale
 from app.data.coded import Coded
 from app.data.records import RatingColumns
 from app.errors import InvalidInput
-from app.store import schema, state
+from app.store import state
+from app.store.engine import schema
+from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
-from app.store.transaction import Read, Write
 
 # The newest timestamp wins, then the later arrival; undated is older than any date. A repeat writes nothing.
 NEWEST_WINS = """

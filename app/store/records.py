@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, BigInteger, ColumnElement, Table, literal, or_, true
 
-from app.store.transaction import Write, dump_json
+from app.store.engine.transaction import Write, dump_json
 
 
 def revise(

@@ -13,8 +13,9 @@ import orjson
 from sqlalchemy import update
 
 from app.data.coded import Coded
-from app.store import jobs, schema
-from app.store.transaction import Read, Write, dump_json
+from app.store import jobs
+from app.store.engine import schema
+from app.store.engine.transaction import Read, Write, dump_json
 
 ABANDONED_AFTER_SECONDS = 600
 

@@ -6,8 +6,8 @@ from sqlalchemy import select, update
 
 from app.config import DEFAULT_SCALE, Scale
 from app.errors import ConfigurationError
-from app.store.schema import state
-from app.store.transaction import Read, Write
+from app.store.engine.schema import state
+from app.store.engine.transaction import Read, Write
 
 
 class State(NamedTuple):

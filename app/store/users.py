@@ -8,13 +8,14 @@ from sqlalchemy import ColumnElement, select
 
 from app.data.records import User, UserFields
 from app.errors import InvalidInput, NotFound
-from app.store import schema, staging
+from app.store import staging
+from app.store.engine import schema
+from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, touch_users, user_numbers
 from app.store.ratings import NEWEST_WINS
 from app.store.records import beyond, mentioning, revise
-from app.store.transaction import Read, Write
 
-_MOST_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
+_MAX_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
 _COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received)
 SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received FROM ratings AS theirs
 WHERE user_number = ? AND NOT EXISTS (
@@ -86,7 +87,7 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
         transaction.sql(_COPY_RATINGS, number, visitor.number, number)
         transaction.sql(_MOVE_EVENTS, number, visitor.number, number)
         own = get(transaction, user_id).attributes or {}
-        attributes = dict(islice((own | (visitor.attributes or {}) | own).items(), _MOST_ATTRIBUTES))
+        attributes = dict(islice((own | (visitor.attributes or {}) | own).items(), _MAX_ATTRIBUTES))
         upsert(transaction, [{"user_id": user_id, "attributes": attributes}])
         touch_users(transaction, [number])
     erase(transaction, from_user_id)

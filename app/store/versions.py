@@ -8,9 +8,9 @@ from sqlalchemy import delete, insert, select
 from app.data.fields import parse_moment
 from app.errors import NotFound
 from app.store import state
+from app.store.engine.schema import jobs, versions
+from app.store.engine.transaction import Read, Write
 from app.store.jobs import RETRAIN
-from app.store.schema import jobs, versions
-from app.store.transaction import Read, Write
 
 
 class Version(NamedTuple):

@@ -1,1 +1,1 @@
-"""The schedule, the worker and the training run."""
+"""One retrain: the plan, model selection, the quality gate, the final fit and publishing."""

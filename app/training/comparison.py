@@ -7,21 +7,27 @@ from statistics import fmean
 
 from app.data.dataset import Dataset
 from app.errors import InvalidInput
-from app.evaluation.metrics import Metrics, judges, score_lists, score_ratings
+from app.evaluation.metrics import Metrics, eval_users, score_lists, score_ratings
 from app.evaluation.splits import Split
 from app.models.context import FitContext
-from app.ranking.ensemble import LIST_BLEND, RATING_BLEND, Ensemble
-from app.training.candidates import line_up
-from app.training.contest import SHARE_OF_WORK, contest
-from app.training.fitting import Fitter, Report, cook
-from app.training.recipe import Wishes
+from app.ranking.model_set import LIST_BLEND, RATING_BLEND, ModelSet
+from app.training.fit import Fitter, OnProgress, fit_selected
+from app.training.plan import line_up
+from app.training.recipe import ModelSpecs
+from app.training.selection import SHARE_OF_WORK, contest
 
 DEFAULT = "default"
 _FITTING = 0.8  # of a split's part of the progress bar
 
 
 def compare(
-    splits: Iterable[Split], count: int, models: Wishes, n: int, most_users: int, context: FitContext, report: Report
+    splits: Iterable[Split],
+    count: int,
+    models: ModelSpecs,
+    n: int,
+    max_users: int,
+    context: FitContext,
+    report: OnProgress,
 ) -> dict[str, Metrics]:
     """Each model's metrics, averaged over the `count` splits. With no `models`: the default and those it fits."""
     found: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
@@ -30,22 +36,22 @@ def compare(
         def show(done: float, stage: str, number: int = number) -> None:
             report((number + done) / count, stage)
 
-        for name, metrics in _grade(split, models, n, most_users, context, show).items():
+        for name, metrics in _grade(split, models, n, max_users, context, show).items():
             for metric, value in metrics.items():
                 found[name][metric].append(value)
     return {name: {metric: fmean(values) for metric, values in metrics.items()} for name, metrics in found.items()}
 
 
 def _grade(
-    split: Split, models: Wishes, n: int, most_users: int, context: FitContext, report: Report
+    split: Split, models: ModelSpecs, n: int, max_users: int, context: FitContext, report: OnProgress
 ) -> dict[str, Metrics]:
-    users = judges(split.train, split.feedback, most_users)
+    users = eval_users(split.train, split.feedback, max_users)
     if not len(split.train.feedback) or not (len(split.ratings) or len(users)):
         raise InvalidInput("that split leaves nothing to train on, or nothing to test on: it needs more data")
     fitter, started = Fitter(context, lambda done, stage: report(_FITTING * done, stage)), time.perf_counter()
-    ensemble = _train(split.train, models, fitter)
-    rows = {} if models else {DEFAULT: (ensemble.rating_model, ensemble.list_model, time.perf_counter() - started)}
-    for name, scorer in ensemble.scorers.items():
+    model_set = _train(split.train, models, fitter)
+    rows = {} if models else {DEFAULT: (model_set.rating_model, model_set.list_model, time.perf_counter() - started)}
+    for name, scorer in model_set.scorers.items():
         if name not in (RATING_BLEND, LIST_BLEND):
             rows[name] = name if scorer.predicts else None, name, fitter.reports[name]["fit_seconds"]
 
@@ -54,17 +60,17 @@ def _grade(
         report(_FITTING + (1 - _FITTING) * done / len(rows), f"scoring {name}")
         grades[name] = {}
         if rating_model and len(split.ratings):
-            grades[name] |= score_ratings(ensemble.trained, rating_model, split.ratings).metrics
+            grades[name] |= score_ratings(model_set.trained, rating_model, split.ratings).metrics
         if len(users):
-            grades[name] |= score_lists(ensemble.trained, list_model, split.feedback, users, n).metrics
+            grades[name] |= score_lists(model_set.trained, list_model, split.feedback, users, n).metrics
         grades[name]["fit_seconds"] = seconds
     return grades
 
 
-def _train(data: Dataset, models: Wishes, fitter: Fitter) -> Ensemble:
+def _train(data: Dataset, models: ModelSpecs, fitter: Fitter) -> ModelSet:
     """As a retrain would: the default's contest holds out part of `data`, and never sees the test."""
     lineup = line_up(data, models or None, {}, {})
     if lacking := [name for name in models if name in lineup.left_out]:
         raise InvalidInput(f"{lacking[0]} cannot be fitted, because {lineup.left_out[lacking[0]]}")
     recipe = contest(data, lineup, fitter, validate=not models)
-    return cook(recipe, data, fitter, lineup.required, 0 if models else SHARE_OF_WORK)
+    return fit_selected(recipe, data, fitter, lineup.required, 0 if models else SHARE_OF_WORK)

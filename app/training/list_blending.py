@@ -7,13 +7,13 @@ import numpy as np
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
+from app.models.blends.list_blend import ListBlend, ListRecipe
 from app.models.context import FitContext
-from app.models.list_blend import ListBlend, ListRecipe
 from app.training.list_weights import DECIMALS, learn_weights
 
 _HEAD_SIZES = (6000, 4000, 3000, 2000, 1000)
 _ENOUGH_OF_THE_USES = 0.9  # a head that holds this share needs neither to grow nor help with the tail
-_MOST_FACTOR_ITEMS = 100_000  # every list reads all of `ials`'s item vectors
+_MAX_FACTOR_ITEMS = 100_000  # every list reads all of `ials`'s item vectors
 
 
 class Learnt(NamedTuple):
@@ -45,8 +45,8 @@ def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tup
     left_out = {}
     if np.isnan(data.newest):
         left_out["next_item"] = "the interactions have no times, so there is no order to learn from"
-    if np.count_nonzero(data.feedback.column_counts) > _MOST_FACTOR_ITEMS:
-        left_out["ials"] = f"scoring more than {_MOST_FACTOR_ITEMS:,} items with it would slow every list"
+    if np.count_nonzero(data.feedback.column_counts) > _MAX_FACTOR_ITEMS:
+        left_out["ials"] = f"scoring more than {_MAX_FACTOR_ITEMS:,} items with it would slow every list"
     uses = np.cumsum(np.sort(data.feedback.column_counts)[::-1])
 
     def covers(size: int) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Array, Floats
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.models.list_blend import ListBlend, squashed
+from app.models.blends.list_blend import ListBlend, squashed
 
 DECIMALS = 4  # of a coefficient, as a recipe records it
 _BEST = 120  # a user's candidates are their best items under the usual weights,
@@ -19,7 +19,7 @@ _PULL = 1.0  # towards the usual weights
 _TRAIT_PULL = 3.0  # towards the same weights for everyone
 _STEPS = 30
 _STRETCH_WEIGHT = 1.5  # of the last stretch of time against the last few: most lists are shown on a later visit
-_MOST_BOOST = 3.0  # so that a handful of returning users cannot decide for everyone
+_MAX_BOOST = 3.0  # so that a handful of returning users cannot decide for everyone
 _ABSENT = -40.0
 
 
@@ -81,7 +81,7 @@ def draw_cases(blend: ListBlend, train: Dataset, wanted: Sequence[Interactions])
         gains[row, : len(chosen)] = hits / ideal[min(len(liked), _LIST_LENGTH) - 1]
     few, stretch = np.split(gains, [np.count_nonzero(wanted[0].row_counts)])
     if few.any() and stretch.any():
-        stretch *= min(_STRETCH_WEIGHT * few.sum() / stretch.sum(), _MOST_BOOST)
+        stretch *= min(_STRETCH_WEIGHT * few.sum() / stretch.sum(), _MAX_BOOST)
     user_traits = signals.user_traits(feedback)[[user for _, user in users]]
     return Cases(user_traits, evidence, signals.item_traits[:, items].swapaxes(0, 1).copy(), log_counts, gains)
 

@@ -8,10 +8,10 @@ from pydantic import BaseModel, ValidationError
 from app.evaluation.arrivals import Arrivals
 from app.evaluation.metrics import Estimate, Metrics
 from app.evaluation.stacking import Stack
-from app.ranking.ensemble import POPULAR
 from app.ranking.intervals import Shape
+from app.ranking.model_set import POPULAR
 
-Wishes = dict[str, dict[str, Any]]  # model names to settings
+ModelSpecs = dict[str, dict[str, Any]]  # model names to settings
 
 
 class Figures(BaseModel):
@@ -30,7 +30,7 @@ class Figures(BaseModel):
 
 class Recipe(BaseModel):
     figures: Figures
-    models: Wishes = {}
+    models: ModelSpecs = {}
     rating_model: str | None = None
     list_model: str = POPULAR
     rating_blend: Stack | None = None
@@ -45,8 +45,8 @@ class Recipe(BaseModel):
     # The circumstances, which tell when the next contest is due.
     decided: int = 0
     written: int = 0
-    named: Wishes | None = None
-    added: Wishes = {}
+    named: ModelSpecs | None = None
+    added: ModelSpecs = {}
     once: bool = False
 
     @property

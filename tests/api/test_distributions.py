@@ -38,7 +38,7 @@ def test_a_longer_span_gets_longer_periods(database, days, period, first):
 
 
 def test_a_large_store_is_sampled_and_fine_ratings_are_banded(database, monkeypatch):
-    monkeypatch.setattr("app.store.overview._SAMPLE_ROWS", 200)
+    monkeypatch.setattr("app.store.feeds.overview._SAMPLE_ROWS", 200)
     found = after_storing(database, [row / 200 for row in range(1000)], [0] * 1000)
     assert found["sampled"] and len(found["histogram"]) == 20
     assert sum(bar["count"] for bar in found["histogram"]) == found["timeline"][0]["ratings"] == 1000

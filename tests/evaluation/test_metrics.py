@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from app.data.sparse import Interactions
-from app.evaluation.metrics import Estimate, estimate, judges, list_change, score_lists, score_ratings
-from app.models.baseline import BiasScorer
+from app.evaluation.metrics import Estimate, estimate, eval_users, list_change, score_lists, score_ratings
+from app.models.baselines.baseline import BiasScorer
+from app.models.baselines.popular import PriorScorer
 from app.models.confidence import Confidence
-from app.models.popular import PriorScorer
-from app.ranking.ensemble import Ensemble
+from app.ranking.model_set import ModelSet
 from tests.support.samples import dataset
 
 # Four users and six items. Item 1 has four raters, item 2 two, and the others one each.
@@ -24,13 +24,13 @@ def held(*rows):
 
 
 def listing(*scores):
-    return Ensemble(TRAIN, {"popular": PriorScorer(np.float32([9, *scores]))}, None, "popular").trained
+    return ModelSet(TRAIN, {"popular": PriorScorer(np.float32([9, *scores]))}, None, "popular").trained
 
 
 def test_rating_errors_are_those_of_the_clipped_predictions():
     item_bias, user_bias = np.float32([3, 3, 3, 4, 2, 3, 3]), np.float32([0, 2, -0.5, 0, 0])
     scorer = BiasScorer(item_bias, user_bias, 0, Confidence("weight", 1))
-    audience = Ensemble(TRAIN, {"baseline": scorer}, "baseline", "baseline").trained
+    audience = ModelSet(TRAIN, {"baseline": scorer}, "baseline", "baseline").trained
     # Predicted: 6 clipped to 5, then 4, then 3.5.
     scores = score_ratings(audience, "baseline", held((1, 3, 4), (1, 4, 4), (2, 3, 5)))
     assert scores.errors.tolist() == [1, 0, -1.5]
@@ -62,8 +62,8 @@ def test_a_short_list_counts_its_gaps_as_misses():
 
 def test_lists_are_judged_by_known_users_who_liked_something():
     wanted = Interactions.from_pairs((5, 7), [0, 1, 2, 4], [2, 2, 3, 2], [1, 1, 0, 1])
-    assert sorted(judges(TRAIN, wanted, 10)) == [1, 4]
-    assert len(judges(TRAIN, wanted, 1)) == 1
+    assert sorted(eval_users(TRAIN, wanted, 10)) == [1, 4]
+    assert len(eval_users(TRAIN, wanted, 1)) == 1
 
 
 def test_list_change_is_the_share_of_new_entries():

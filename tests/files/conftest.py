@@ -2,11 +2,11 @@ import itertools
 
 import pytest
 
-from app.files.accepting import accept
-from app.files.applying import apply
+from app.files.importing.apply import apply
+from app.files.importing.stage import accept
 from app.files.options import ReadOptions
-from app.files.reader import read_file
-from app.files.report import Report
+from app.files.parsing.reader import read_file
+from app.files.parsing.report import ReadReport
 from app.store import jobs
 
 
@@ -32,7 +32,7 @@ def read(saved, tmp_path_factory):
 
     def read_rows(content, kind="ratings", scale=None, limit=1 << 30, **given):
         options = ReadOptions(**given)
-        report = Report(kind, options.skip_bad_rows)
+        report = ReadReport(kind, options.skip_bad_rows)
         with read_file(saved(content), options, scale, limit, report, scratch) as checked:
             if kind in ("items", "users"):
                 return [row for row, _ in checked.descriptions()], report.summary()

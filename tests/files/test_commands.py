@@ -6,7 +6,7 @@ import orjson
 
 from app.config import Settings
 from app.store import jobs, state
-from app.store.migration import open_store
+from app.store.engine.migration import open_store
 from tests.support.samples import checkerboard
 from tests.support.server import COMMAND, environment, eventually, nextpick
 
@@ -49,7 +49,9 @@ def test_the_next_import_completes_one_whose_process_was_killed(tmp_path):
 
 
 def test_serving_and_storing_do_not_load_polars():
-    check = "import sys, app.api.application, app.cli.main, app.files.applying; sys.exit('polars' in sys.modules)"
+    check = (
+        "import sys, app.api.application, app.cli.main, app.files.importing.apply; sys.exit('polars' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
 
 

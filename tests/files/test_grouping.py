@@ -5,7 +5,7 @@ import polars as pl
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.files import grouping
+from app.files.importing import grouping
 
 USERS = st.lists(st.integers(0, 12), max_size=20)
 

@@ -7,11 +7,13 @@ from hypothesis import strategies as st
 from app.config import Scale, Settings
 from app.data.records import RatingColumns
 from app.errors import Conflict, InvalidInput
-from app.files import accepting, applying, archive, grouping
-from app.files.exporting import export
+from app.files import backup
+from app.files.export import export
+from app.files.importing import apply, grouping, stage
 from app.files.options import ReadOptions
-from app.store import events, items, jobs, ratings, staging, state, tables, users
-from app.store.migration import open_store
+from app.store import events, items, jobs, ratings, staging, state, users
+from app.store.engine.migration import open_store
+from app.store.feeds import tables
 
 KINDS = "items", "users", "ratings", "events"
 RATINGS = "".join(f"user{user},item{item},{user + item}\n" for item in range(3) for user in range(5))
@@ -29,9 +31,9 @@ def everything(database, names=tables.NAMES):
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(accepting, "PART_ROWS", 4)
+    monkeypatch.setattr(stage, "PART_ROWS", 4)
     monkeypatch.setattr(grouping, "HELD_ROWS", 2)
-    monkeypatch.setattr("app.files.source.BLOCK_BYTES", 40)
+    monkeypatch.setattr("app.files.formats.source.BLOCK_BYTES", 40)
 
 
 def test_importing_twice_changes_nothing(settings, database, load, small_parts):
@@ -92,14 +94,14 @@ def test_further_columns_join_the_attributes_that_an_item_has(settings, database
 
 
 def test_another_replica_finishes_an_import_without_the_erased(settings, database, saved, small_parts, tmp_path):
-    accepting.accept(settings, database, "ratings", saved(RATINGS), ReadOptions())
-    accepting.accept(settings, database, "users", saved("id,town\nuser1,Ulm\nuser2,Hof\n"), ReadOptions())
+    stage.accept(settings, database, "ratings", saved(RATINGS), ReadOptions())
+    stage.accept(settings, database, "users", saved("id,town\nuser1,Ulm\nuser2,Hof\n"), ReadOptions())
 
     def die(fraction, stage):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        applying.apply(settings, database, first := database.write(jobs.claim, jobs.IMPORT), die)
+        apply.apply(settings, database, first := database.write(jobs.claim, jobs.IMPORT), die)
     assert 0 < database.read(state.counts).ratings < 15
     database.write(users.erase, "user1")
     database.write(users.merge, "heir", "user3")
@@ -108,21 +110,21 @@ def test_another_replica_finishes_an_import_without_the_erased(settings, databas
     elsewhere = Settings(data_dir=tmp_path / "elsewhere")
     second = database.write(jobs.claim, jobs.IMPORT, lambda job: True)
     with pytest.raises(jobs.LeaseLost):
-        applying.apply(settings, database, first)
-    applying.apply(elsewhere, database, second)
-    applying.apply(elsewhere, database, database.write(jobs.claim, jobs.IMPORT))
+        apply.apply(settings, database, first)
+    apply.apply(elsewhere, database, second)
+    apply.apply(elsewhere, database, database.write(jobs.claim, jobs.IMPORT))
     assert database.read(state.counts) == (12, 0, 4, 3)
     assert (len(database.read(ratings.page, "heir", 0, 9)), everything(database, ["staged"])) == (3, [[]])
 
 
 def test_cancelled_and_abandoned_imports_are_cleared_away(settings, database, saved, monkeypatch):
-    _, job = accepting.accept(settings, database, "ratings", saved(RATINGS), ReadOptions())
+    _, job = stage.accept(settings, database, "ratings", saved(RATINGS), ReadOptions())
     database.write(staging.put, "draft", 0, [staging.Part("[]", "{}")])
     assert database.read(staging.unwanted) == []
     monkeypatch.setattr(staging, "ABANDONED_AFTER_SECONDS", -1)
     assert database.read(staging.unwanted) == ["draft"]
     database.write(jobs.cancel, job.job_id)
-    applying.tidy(settings, database)
+    apply.tidy(settings, database)
     assert everything(database, ["staged", "ratings"]) == [[], []]
 
 
@@ -194,23 +196,23 @@ def backed_up(tmp_path_factory, load, saved):
     load(settings, database, "events", "user,item,type\nann,a,view\n")
     load(settings, database, "items", 'id,title,price,available\na,"A\\""\nB",1.5,no\n')
     database.write(users.erase, "user0")
-    accepting.accept(settings, database, "ratings", saved("late,a,1\n"), ReadOptions())
-    archive.back_up(database, path := settings.data_dir / "backup", lambda version: None)
+    stage.accept(settings, database, "ratings", saved("late,a,1\n"), ReadOptions())
+    backup.back_up(database, path := settings.data_dir / "backup", lambda version: None)
     return database, path
 
 
 def test_a_backup_restores_to_either_database_with_its_numbers(settings, database, backed_up, tmp_path):
     original, path = backed_up
-    archive.restore(database, path, tmp_path, None)
+    backup.restore(database, path, tmp_path, None)
     assert everything(database) == everything(original)
     with pytest.raises(Conflict, match="not empty"):
-        archive.restore(database, path, tmp_path, None)
-    applying.apply(settings, database, database.write(jobs.claim, jobs.IMPORT))
+        backup.restore(database, path, tmp_path, None)
+    apply.apply(settings, database, database.write(jobs.claim, jobs.IMPORT))
     database.write(events.add, [{"user_id": "ann", "item_id": "a", "type": "buy"}])
     database.write(jobs.submit, jobs.RETRAIN, {})
     assert database.read(state.counts)[:2] == (13, 2)
-    archive.back_up(database, tmp_path / "again", lambda version: None)
-    archive.restore(third := open_store(Settings(data_dir=tmp_path / "third")), tmp_path / "again", tmp_path, None)
+    backup.back_up(database, tmp_path / "again", lambda version: None)
+    backup.restore(third := open_store(Settings(data_dir=tmp_path / "third")), tmp_path / "again", tmp_path, None)
     assert everything(third) == everything(database)
 
 
@@ -219,8 +221,8 @@ def test_a_damaged_or_newer_backup_stores_nothing(database, backed_up, saved, tm
     at = content.index(b"tables/events/0.json") + 30
     for damaged in (content[:-30], content[:at] + b"\0\0\0" + content[at + 3 :], b""):
         with pytest.raises(InvalidInput, match="not a whole"):
-            archive.restore(database, saved(damaged), tmp_path, None)
-    monkeypatch.setattr(archive, "FORMAT", 0)
+            backup.restore(database, saved(damaged), tmp_path, None)
+    monkeypatch.setattr(backup, "FORMAT", 0)
     with pytest.raises(InvalidInput, match="upgrade"):
-        archive.restore(database, backed_up[1], tmp_path, None)
+        backup.restore(database, backed_up[1], tmp_path, None)
     assert everything(database) == before

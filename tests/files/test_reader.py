@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 from app.config import Scale
 from app.data.fields import iso, parse_id
 from app.errors import InvalidInput, TooLarge
-from app.files import source, times
 from app.files.arrays import read_interactions
+from app.files.formats import source
 
 MARCH_14, APRIL_2 = 1_615_680_000_000, 1_617_321_600_000
 ROWS = [("Zoë", "007", 4.5, MARCH_14, None), ("NA", "12", 0.0, APRIL_2, None)]
@@ -333,7 +333,7 @@ def test_a_date_that_may_begin_with_its_year_is_refused_until_the_order_is_given
     ["3/14/21", "03/14/21", "14-Mar-21", "14/03/21 2/04/21", "14.03.21 02.04.2021", "14-03-21 14-03-20 25-03-21"],
 )
 def test_a_short_year_is_last_where_it_cannot_be_first(read, monkeypatch, dates):
-    monkeypatch.setattr(times, "latest", lambda: APRIL_2)
+    monkeypatch.setattr(dates, "latest", lambda: APRIL_2)
     monkeypatch.setattr(source, "BLOCK_BYTES", 40)
     assert read(dated(*dates.split()))[0][0][3] == MARCH_14
 
@@ -379,6 +379,6 @@ def test_a_first_event_of_words_is_kept_under_given_columns(read, content):
 
 
 def test_a_sheet_is_read_in_batches_with_its_own_line_numbers(read, monkeypatch):
-    monkeypatch.setattr("app.files.workbook._BATCH_CELLS", 9)
+    monkeypatch.setattr("app.files.formats.workbook._BATCH_CELLS", 9)
     rows, summary = read(workbook(Data=SHEET | {9: ["a", "b", "x", 44269]}), skip_bad_rows=True)
     assert (rows, summary["bad"][0]["line"]) == (ROWS, 9)

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from app.models.registry import MODELS
 from app.snapshots.format import FORMAT
-from app.store.schema import REVISION
+from app.store.engine.schema import REVISION
 from tests.support.histories import episodes
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.samples import START, checkerboard

@@ -7,7 +7,7 @@ import tarfile
 import pytest
 
 from app.snapshots.format import FORMAT
-from app.store.schema import REVISION
+from app.store.engine.schema import REVISION
 from tests.formats.record import ARCHIVES, scores
 from tests.support.load import QUICK
 from tests.support.postgres import find_binaries

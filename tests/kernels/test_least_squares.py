@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy.sparse.linalg import cg
 
-from app.kernels.conjugate_gradients import STEPS
-from app.kernels.simd import pad
+from app.kernels.factorization.conjugate_gradients import STEPS
+from app.kernels.support.simd import pad
 from app.models.context import FitContext
-from app.models.least_squares import RowProblem
+from app.models.factorization.least_squares import RowProblem
 from tests.support.samples import planted
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.kernels.drift import CELLS, drifts_at, find_knots, redraw_path
-from app.kernels.ordinal import draw_errors, expected_ratings
-from app.kernels.regression import redraw_coefficients
-from app.kernels.simd import pad, padded
+from app.kernels.bayesian.drift import CELLS, drifts_at, find_knots, redraw_path
+from app.kernels.bayesian.ordinal import draw_errors, expected_ratings
+from app.kernels.bayesian.regression import redraw_coefficients
+from app.kernels.support.simd import pad, padded
 
 
 @pytest.mark.parametrize(("low", "high"), [(-1e4, -1), (-0.3, 0.4), (1, 1e4), (3, 3.5), (-1e4, 1e4)])

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.kernels.selection import best
+from app.kernels.ranking.selection import best
 
 scores = st.one_of(st.floats(width=32, allow_subnormal=False), st.sampled_from([-1.0, 0.0, 1.0]))
 

@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from app.kernels.sgd import sgd_pass, stratify
-from app.kernels.simd import pad
-from app.models.svdpp import implicit_inputs
+from app.kernels.factorization.sgd import sgd_pass, stratify
+from app.kernels.support.simd import pad
+from app.models.factorization.svdpp import implicit_inputs
 from tests.support.samples import planted
 
 RATES = np.array([0.01, 0.02, 0.015, 0.005, 0.012, 0.008], np.float32)

@@ -7,10 +7,10 @@ from app.config import Scale
 from app.data.dataset import UNKNOWN, Dataset
 from app.data.features import CATEGORIES
 from app.data.sparse import Interactions
-from app.models.bayes_mf import BayesMF
+from app.models.bayesian.average import ProductSum
+from app.models.bayesian.bayes_mf import BayesMF
+from app.models.bayesian.levels import Levels
 from app.models.context import FitContext
-from app.models.gibbs.average import ProductSum
-from app.models.gibbs.levels import Levels
 from tests.support.samples import START, dataset, planted, rmse
 
 DAY = 86_400

@@ -9,13 +9,13 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.errors import InvalidInput, TrainingError
 from app.models.context import FitContext
-from app.models.conv_mf import ConvMF
 from app.models.registry import configure
+from app.models.text.conv_mf import ConvMF
 
 jax = pytest.importorskip("jax", reason="needs the text extra")
 
-from app.models import text_network  # noqa: E402
-from app.models.words import encode, tokenise  # noqa: E402
+from app.models.text import text_network  # noqa: E402
+from app.models.text.words import encode, tokenise  # noqa: E402
 
 ITEMS, UNRATED = 260, 20
 CONFIG = ConvMF(factors=4, embedding=8, filters=8)

@@ -8,9 +8,9 @@ import pytest
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.context import FitContext
+from app.models.factorization.svdpp import SVDpp
+from app.models.factorization.time_svdpp import TimeSVDpp
 from app.models.registry import MODELS
-from app.models.svdpp import SVDpp
-from app.models.time_svdpp import TimeSVDpp
 from tests.support.samples import START, planted, rmse
 
 DAY = 86_400

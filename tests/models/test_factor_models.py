@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from app.kernels.nmf import multiply_rows
-from app.kernels.simd import pad
-from app.models.als import ALS
-from app.models.baseline import Baseline
+from app.kernels.factorization.nmf import multiply_rows
+from app.kernels.support.simd import pad
+from app.models.baselines.baseline import Baseline
 from app.models.context import FitContext
-from app.models.funk_svd import FunkSVD
-from app.models.nmf import NMF
-from app.models.pmf import PMF
-from app.models.svd import SVD
-from app.models.unbiased import DEPTH
+from app.models.factorization.als import ALS
+from app.models.factorization.funk_svd import FunkSVD
+from app.models.factorization.nmf import NMF
+from app.models.factorization.pmf import PMF
+from app.models.factorization.svd import SVD
+from app.models.factorization.unbiased import DEPTH
 from tests.support.samples import planted, rmse
 
 

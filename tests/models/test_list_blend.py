@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from app.data.sparse import Interactions
+from app.models.blends.list_blend import ListRecipe
+from app.models.blends.list_signals import ITEM_TRAITS, PROFILES, USER_TRAITS
 from app.models.context import FitContext
-from app.models.list_blend import ListRecipe
-from app.models.list_signals import ITEM_TRAITS, PROFILES, USER_TRAITS
 from app.snapshots.codec import Encoder, decode
 from tests.support.histories import episodes, from_rows, scattered, top
 from tests.support.samples import START, checkerboard

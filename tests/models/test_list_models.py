@@ -8,12 +8,12 @@ import pytest
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.errors import TrainingError
-from app.kernels.timeline import CROWD, FAINT
+from app.kernels.linear.timeline import CROWD, FAINT
+from app.models.blends.list_blend import ListRecipe
 from app.models.context import FitContext
-from app.models.ease import EASE
-from app.models.ials import IALS
-from app.models.list_blend import ListRecipe
-from app.models.next_item import NextItem
+from app.models.factorization.ials import IALS
+from app.models.linear.ease import EASE
+from app.models.linear.next_item import NextItem
 from tests.support.histories import episodes, from_rows, listeners, scattered, top
 from tests.support.samples import START
 

@@ -7,12 +7,12 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.models import similarity
-from app.models.baseline import Baseline
+from app.models.baselines.baseline import Baseline
 from app.models.context import FitContext
-from app.models.item_knn import ItemKNN
-from app.models.slope_one import SlopeOne
-from app.models.user_knn import UserKNN
+from app.models.neighbors import similarity
+from app.models.neighbors.item_knn import ItemKNN
+from app.models.neighbors.slope_one import SlopeOne
+from app.models.neighbors.user_knn import UserKNN
 from tests.support.samples import dataset, planted
 
 _ = None

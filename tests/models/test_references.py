@@ -5,12 +5,12 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.models.baseline import Baseline
-from app.models.bias_svd import BiasSVD
+from app.models.baselines.baseline import Baseline
+from app.models.baselines.popular import Popular
 from app.models.context import FitContext
-from app.models.item_knn import ItemKNN
-from app.models.popular import Popular
-from app.models.svdpp import SVDpp
+from app.models.factorization.bias_svd import BiasSVD
+from app.models.factorization.svdpp import SVDpp
+from app.models.neighbors.item_knn import ItemKNN
 from tests.support.samples import planted, rmse
 
 

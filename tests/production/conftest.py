@@ -3,7 +3,7 @@ import os
 import pytest
 
 from app.store import jobs
-from app.store.database import Database
+from app.store.engine.database import Database
 from tests.support.server import Running, Server
 
 

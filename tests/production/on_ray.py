@@ -13,7 +13,7 @@ from app.config import Settings
 from app.errors import TrainingError
 from app.models.context import FitContext
 from app.models.registry import configure
-from app.training.machines import fit_context
+from app.training.backend import fit_context
 from tests.support.samples import checkerboard, planted
 from tests.support.server import free_port
 

@@ -19,9 +19,9 @@ WRITERS, BLOCKS_EACH, BATCH_ROWS, IMPORT_ROWS = 3, 8, 60, 1500
 
 def small_import_parts():
     """So that a small file takes many transactions, as a large one does."""
-    from app.files import accepting
+    from app.files.importing import stage
 
-    accepting.PART_ROWS = 50
+    stage.PART_ROWS = 50
 
 
 class Ledger:

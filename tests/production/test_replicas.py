@@ -8,7 +8,7 @@ import pytest
 
 from app.snapshots.folder import Snapshots
 from app.store import jobs, versions
-from app.training.run import retrain
+from app.training.retrain import retrain
 from tests.support.load import PAIR, QUICK, SLOW, first_model, repeating, served_version, slow_job
 from tests.support.samples import START, checkerboard
 from tests.support.server import eventually

@@ -3,8 +3,8 @@ import orjson
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.kernels.cold_start import nearest_rows
-from app.kernels.terms import MOST_TERMS
+from app.kernels.ranking.cold_start import nearest_rows
+from app.kernels.ranking.terms import MAX_TERMS
 from app.ranking.content import Content
 
 ONE = np.ones(1, np.float32)
@@ -47,7 +47,7 @@ def test_an_items_terms_are_few_distinct_and_depend_on_it_alone(items):
     for (start, stop), item in zip(spans, items, strict=False):
         [[first, last]], alone = content_of(item).terms.arrays
         assert terms[start:stop].tolist() == alone[first:last].tolist()
-        assert len(set(terms[start:stop])) == stop - start <= MOST_TERMS
+        assert len(set(terms[start:stop])) == stop - start <= MAX_TERMS
 
 
 def test_nearest_rows_agree_with_a_full_scan():

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from app.models.bias_svd import BiasSVD
 from app.models.context import FitContext
+from app.models.factorization.bias_svd import BiasSVD
 from app.ranking.content import Content
 from app.ranking.diversity import POOL, varied
-from app.ranking.ensemble import Ensemble
-from app.ranking.tiers import Tier
+from app.ranking.fallbacks import Tier
+from app.ranking.model_set import ModelSet
 from tests.support.samples import planted
 
 SIZE = 2 * POOL + 31
@@ -16,14 +16,14 @@ SIZE = 2 * POOL + 31
 def listed():
     """Lower numbers score higher, and each run of 20 is a category."""
     data, _ = planted(users=40, items=SIZE - 1, density=0.2)
-    ensemble = Ensemble(data, {"model": BiasSVD(factors=4, epochs=3).fit(data, FitContext())}, None, "model")
+    model_set = ModelSet(data, {"model": BiasSVD(factors=4, epochs=3).fit(data, FitContext())}, None, "model")
     content = Content()
     content.reserve(SIZE)
     content.put(np.arange(SIZE), [f'["{item // 20}"]' for item in range(SIZE)], *[[""] * SIZE] * 3)
     tier = Tier("model", -np.arange(SIZE, dtype=np.float32))
 
     def page(positions, diversity):
-        return varied(ensemble, content, iter([tier]), np.arange(SIZE) > 0, positions, diversity).items.tolist()
+        return varied(model_set, content, iter([tier]), np.arange(SIZE) > 0, positions, diversity).items.tolist()
 
     return page
 

@@ -8,17 +8,18 @@ import pytest
 from app.config import usable_cores
 from app.data.fields import now
 from app.data.records import RatingColumns
-from app.models.baseline import Baseline
+from app.models.baselines.baseline import Baseline
+from app.models.baselines.popular import Popular
 from app.models.context import FitContext
-from app.models.item_knn import ItemKNN
-from app.models.popular import Popular
-from app.ranking.ensemble import Ensemble
+from app.models.neighbors.item_knn import ItemKNN
+from app.ranking.model_set import ModelSet
 from app.serving import folding, histories, numbering, recommender
 from app.serving.eligibility import Filters
-from app.serving.recommender import Wish
+from app.serving.recommender import ListRequest
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
-from app.store import changes, events, interactions, items, ratings, state, users
+from app.store import events, items, ratings, state, users
+from app.store.feeds import changes, interactions
 from tests.support.samples import checkerboard
 
 
@@ -33,9 +34,9 @@ def start_training(settings, database, version="20300101-000000-a"):
     def publish():
         configs = {"popular": Popular(), "baseline": Baseline(), "item_knn": ItemKNN()}
         scorers = {name: config.fit(data, FitContext()) for name, config in configs.items()}
-        Snapshots(settings).save(version, sequence, Ensemble(data, scorers, "item_knn", "item_knn"))
+        Snapshots(settings).save(version, sequence, ModelSet(data, scorers, "item_knn", "item_knn"))
         database.write(state.put, live_version=version)
-        database.bell.ring_for_version()
+        database.change_signal.notify_version()
 
     return publish
 
@@ -46,17 +47,17 @@ def service(settings, database):
     start_training(settings, database)()
     service = Service(settings, database)
     yield service
-    service.live.mirror.close()
+    service.live.store_cache.close()
 
 
 async def listed(service, user, **filters):
-    reply = await service.recommender.recommend(user, Wish(range(100), filters=Filters(**filters)))
+    reply = await service.recommender.recommend(user, ListRequest(range(100), filters=Filters(**filters)))
     return [entry["item_id"] for entry in reply["items"]]
 
 
 def interrupt(service, monkeypatch, before=None, after=None):
     """Run those around the next read of a history."""
-    read = service.live.mirror.read
+    read = service.live.store_cache.read
 
     async def interrupted(lookup):
         if "FROM ratings" not in lookup.statement:
@@ -67,7 +68,7 @@ def interrupt(service, monkeypatch, before=None, after=None):
         after and await after()
         return found
 
-    monkeypatch.setattr(service.live.mirror, "read", interrupted)
+    monkeypatch.setattr(service.live.store_cache, "read", interrupted)
 
 
 def test_a_retrain_that_was_running_does_not_bring_an_erased_user_back(service, settings, database):
@@ -120,19 +121,21 @@ def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service,
         rate(database, "u0", "newer-than-a")
         interrupt(service, monkeypatch, before=swap)
         for version in "ab":
-            reply = await service.recommender.recommend("u0", Wish(explain=True))
+            reply = await service.recommender.recommend("u0", ListRequest(explain=True))
             assert reply["model_version"].endswith(version)
         assert "i6" not in await listed(service, "u0")
-        subject = service.recommender._subjects.at_hand(service.live.snapshot, service.live.mirror.directory.find("u0"))
-        assert subject.audience.ensemble is service.live.snapshot.ensemble
+        subject = service.recommender._subjects.at_hand(
+            service.live.snapshot, service.live.store_cache.directory.find("u0")
+        )
+        assert subject.audience.model_set is service.live.snapshot.model_set
 
     asyncio.run(check())
 
 
 def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, monkeypatch):
-    monkeypatch.setattr(numbering, "_MOST_RECENT", 1000)
+    monkeypatch.setattr(numbering, "_MAX_RECENT", 1000)
     monkeypatch.setattr(histories, "_CACHE_BYTES", 0)
-    monkeypatch.setattr(histories, "_FEWEST_CACHE_BYTES", 30_000)
+    monkeypatch.setattr(histories, "_MIN_CACHE_BYTES", 30_000)
     many = range(2 * changes.PAGE_ROWS + 7)
     database.write(items.upsert, [{"item_id": f"n{n}", "attributes": {"size": n}} for n in many])
     rows = [{"user_id": f"v{n}", "item_id": f"n{n}", "rating": 5} for n in many]
@@ -167,10 +170,10 @@ def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, sett
 
     async def check():
         other = Service(settings, database)
-        alone = [await other.recommender.recommend(user, Wish(explain=True), more) for user, more in asked]
-        other.live.mirror.close()
+        alone = [await other.recommender.recommend(user, ListRequest(explain=True), more) for user, more in asked]
+        other.live.store_cache.close()
         await service.live.current()
-        together = (service.recommender.recommend(user, Wish(explain=True), more) for user, more in asked)
+        together = (service.recommender.recommend(user, ListRequest(explain=True), more) for user, more in asked)
         assert await asyncio.gather(*together) == alone
         held = [service.recommender._subjects.at_hand(service.live.snapshot, number) for number in (5, 6, 40)]
         assert held[0].audience is held[1].audience and held[2].audience.data.n_users == 1
@@ -209,7 +212,7 @@ def test_requests_that_wait_for_a_thread_hold_no_mask(service, monkeypatch):
         return mask
 
     monkeypatch.setattr(recommender, "eligible_items", counted)
-    monkeypatch.setattr(recommender, "_MOST_ITEMS", 0)
+    monkeypatch.setattr(recommender, "_MAX_ITEMS", 0)
 
     async def scenario():
         return await asyncio.gather(*(listed(service, None) for _ in range(50 * usable_cores())))

@@ -12,6 +12,6 @@ def test_reads_do_not_queue_behind_writes_that_wait_for_the_lock(settings, datab
             await asyncio.sleep(0)
             assert await asyncio.wait_for(service.read(users.count), 8) == 0
         await asyncio.gather(*writes)
-        service.live.mirror.close()
+        service.live.store_cache.close()
 
     asyncio.run(scenario())

@@ -13,11 +13,11 @@ import pytest
 
 from app.config import Settings
 from app.serving import shared_pages, sharing
-from app.serving.mirror import Mirror
 from app.serving.shared_pages import SharedPages
 from app.serving.sharing import Sharing
+from app.serving.store_cache import StoreCache
 from app.store import items
-from app.store.migration import open_store
+from app.store.engine.migration import open_store
 from tests.support.server import eventually, nextpick
 
 
@@ -58,13 +58,13 @@ def test_a_file_that_a_crash_spoilt_is_written_again(tmp_path):
 @pytest.fixture
 def worker(tmp_path, monkeypatch):
     """A mirror of three items, which count as many, and what shares it in `tmp_path`."""
-    monkeypatch.setattr(sharing, "FEWEST_ITEMS", 2)
+    monkeypatch.setattr(sharing, "MIN_ITEMS", 2)
     database = open_store(Settings(data_dir=tmp_path / "data"))
     database.write(items.upsert, [{"item_id": name, "title": f"{name} title"} for name in "abc"])
-    mirror = Mirror(database)
-    asyncio.run(mirror.sync())
-    yield mirror, Sharing(mirror, tmp_path)
-    mirror.close()
+    store_cache = StoreCache(database)
+    asyncio.run(store_cache.sync())
+    yield store_cache, Sharing(store_cache, tmp_path)
+    store_cache.close()
     database.close()
 
 
@@ -93,26 +93,26 @@ def stalled_peer(folder):
 
 @pytest.mark.parametrize("trouble", [little_room, failing_writes, stalled_peer])
 def test_a_worker_in_trouble_keeps_its_own_copy_and_tries_again(worker, tmp_path, caplog, trouble):
-    mirror, shared = worker
+    store_cache, shared = worker
     with trouble(tmp_path) as cause:
         asyncio.run(shared.look())
     assert cause in caplog.text and not files(tmp_path)
-    assert mirror.catalogue.titles.texts([1, 3]) == ["a title", "c title"]
+    assert store_cache.catalogue.titles.texts([1, 3]) == ["a title", "c title"]
     asyncio.run(shared.look())
-    assert files(tmp_path) and mirror.catalogue.titles.texts([1, 3]) == ["a title", "c title"]
+    assert files(tmp_path) and store_cache.catalogue.titles.texts([1, 3]) == ["a title", "c title"]
 
 
 def test_a_peer_that_never_follows_causes_ever_fewer_copies(worker, tmp_path):
-    (mirror, shared), copies = worker, set()
+    (store_cache, shared), copies = worker, set()
     name, _stale = SharedPages(tmp_path).like(pages(b"a stalled worker's copy"))
     for number in range(64):
         asyncio.run(shared.look(number))
-        copies.add(mirror.catalogue.ids.arrays[1].base.obj)
+        copies.add(store_cache.catalogue.ids.arrays[1].base.obj)
     assert len(copies) == 6 and str(tmp_path / name) in files(tmp_path)
 
 
 def test_servers_come_to_share_one_copy_and_stay_fresh(serve, tmp_path):
-    data, count = tmp_path / "data", sharing.FEWEST_ITEMS + 10
+    data, count = tmp_path / "data", sharing.MIN_ITEMS + 10
     rows = "".join(f"i{n},Title {n},c{n % 7}\n" for n in range(count))
     (tmp_path / "items.csv").write_text(f"item_id,title,categories\n{rows}")
     early = serve("--no-worker")

@@ -11,8 +11,8 @@ from app.snapshots.folder import Snapshots
 CHECK = """
 import asyncio
 from numba.core import event
-from app.kernels.terms import split_terms
-from app.serving.warming import warm_catalogue
+from app.kernels.ranking.terms import split_terms
+from app.serving.warmup import warm_catalogue
 
 asyncio.run(warm_catalogue())
 with event.install_recorder("numba:compile") as compiled:

@@ -5,9 +5,9 @@ import pytest
 
 from app.config import Settings
 from app.errors import SnapshotError
+from app.models.baselines.popular import Popular
 from app.models.context import FitContext
-from app.models.popular import Popular
-from app.ranking.ensemble import Ensemble
+from app.ranking.model_set import ModelSet
 from app.snapshots.folder import Snapshots
 from app.snapshots.format import MANIFEST
 from tests.support.samples import planted
@@ -17,14 +17,14 @@ from tests.support.samples import planted
 def snapshots(tmp_path):
     data, _ = planted()
     snapshots = Snapshots(Settings(data_dir=tmp_path))
-    snapshots.save("v1", 7, Ensemble(data, {"popular": Popular().fit(data, FitContext())}, None, "popular"))
+    snapshots.save("v1", 7, ModelSet(data, {"popular": Popular().fit(data, FitContext())}, None, "popular"))
     return snapshots
 
 
 def test_a_snapshot_comes_back_whole(snapshots):
-    version, sequence, ensemble = snapshots.load("v1")
-    assert (version, sequence, ensemble.list_model) == ("v1", 7, "popular")
-    np.testing.assert_array_equal(ensemble.data.ratings.times, planted()[0].ratings.times)
+    version, sequence, model_set = snapshots.load("v1")
+    assert (version, sequence, model_set.list_model) == ("v1", 7, "popular")
+    np.testing.assert_array_equal(model_set.data.ratings.times, planted()[0].ratings.times)
 
 
 def test_a_damaged_array_is_refused(snapshots):

@@ -2,9 +2,11 @@ import asyncio
 
 import pytest
 
-from app.store import changes, glance, users
-from app.store.glance import Glance
-from app.store.transaction import Lookup
+from app.store import users
+from app.store.engine import inline_reader
+from app.store.engine.inline_reader import InlineReader
+from app.store.engine.transaction import Lookup
+from app.store.feeds import changes
 
 ONLY_POSTGRESQL = pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()"
@@ -12,7 +14,7 @@ OTHERS = "FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg
 
 @pytest.fixture
 def quick(database):
-    quick = Glance.at(database)
+    quick = InlineReader.at(database)
     yield quick
     quick.close()
 
@@ -22,7 +24,7 @@ def rows(quick, statement):
 
 
 def test_each_read_sees_the_latest_commit_even_after_one_that_failed(database, quick, monkeypatch):
-    monkeypatch.setattr(glance, "_MOST_SECONDS", 60)
+    monkeypatch.setattr(inline_reader, "_MAX_SECONDS", 60)
     lookup = changes.since(changes.Cursor())
 
     async def check():

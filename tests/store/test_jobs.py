@@ -26,7 +26,7 @@ def test_an_expired_lease_is_taken_over_and_its_holder_shut_out(database):
 
 def test_a_job_that_keeps_killing_workers_fails(database):
     job = database.write(jobs.submit, "k", {})
-    for _ in range(jobs.MOST_ATTEMPTS):
+    for _ in range(jobs.MAX_ATTEMPTS):
         database.write(jobs.amend, database.write(jobs.claim, "k"), lease_until=0)
     assert database.write(jobs.claim, "k") is None
     assert "worker died" in database.read(jobs.get, job.job_id).error
@@ -34,7 +34,7 @@ def test_a_job_that_keeps_killing_workers_fails(database):
 
 def test_an_import_that_has_begun_is_neither_given_up_nor_cancelled(database):
     job = database.write(jobs.submit, jobs.IMPORT, {})
-    for _ in range(jobs.MOST_ATTEMPTS + 1):
+    for _ in range(jobs.MAX_ATTEMPTS + 1):
         database.write(jobs.amend, database.write(jobs.claim, jobs.IMPORT), lease_until=0)
     database.write(jobs.release, database.write(jobs.claim, jobs.IMPORT))
     with pytest.raises(Conflict):

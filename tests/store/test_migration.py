@@ -3,8 +3,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.errors import ConfigurationError
-from app.store.migration import migrate
-from app.store.schema import REVISION, metadata
+from app.store.engine.migration import migrate
+from app.store.engine.schema import REVISION, metadata
 
 
 def test_migrations_build_the_schema(database):

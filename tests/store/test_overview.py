@@ -1,4 +1,5 @@
-from app.store import jobs, overview
+from app.store import jobs
+from app.store.feeds import overview
 
 
 def test_runs_are_counted_since_the_last_retrain_that_succeeded(database):

@@ -7,7 +7,8 @@ import pytest
 from app.config import Scale
 from app.data.records import RatingColumns
 from app.errors import ConfigurationError, InvalidInput
-from app.store import changes, events, interactions, items, ratings, state, users
+from app.store import events, items, ratings, state, users
+from app.store.feeds import changes, interactions
 
 
 def put(database, *rows):

@@ -3,7 +3,7 @@ import pytest
 from app.config import Settings
 from app.data.records import RatingColumns
 from app.store import events, ratings, users
-from app.store.migration import open_store
+from app.store.engine.migration import open_store
 from tests.support.server import eventually
 
 SECRETS = b"leaver-id", b"leaver@example.org", b"leaver-order"

@@ -21,7 +21,7 @@ class _Member(ForkServerProcess):
         self._setting = group, env, log, prepare
 
     def run(self):
-        from app.training import worker
+        from app.jobs import worker
 
         group, env, log, prepare = self._setting
         try:

@@ -8,21 +8,21 @@ from multiprocessing import reduction
 from app.cli.background import TASKS
 from app.models.context import FitContext
 from app.models.registry import configure
-from app.ranking.ensemble import Ensemble
-from app.ranking.rehearsal import rehearse, rehearse_catalogue
+from app.ranking.model_set import ModelSet
+from app.ranking.warmup import warm_up_catalogue, warm_up_models
 from tests.support.samples import planted
 
 _LIBRARIES = ("alembic.command", "psycopg", "sqlalchemy.dialects.postgresql", "sqlalchemy.dialects.sqlite", "uvicorn")
-_OURS = ("app.api.application", "app.cli.main", "app.store.migration", "app.training.scheduler")
-_MORE = ("app.files.accepting", "app.files.exporting", "tests.support.load")
+_OURS = ("app.api.application", "app.cli.main", "app.store.engine.migration", "app.jobs.scheduler")
+_MORE = ("app.files.importing.stage", "app.files.export", "tests.support.load")
 for _module in (*_LIBRARIES, *_OURS, *_MORE, *(task.partition(":")[0] for task in TASKS.values())):
     import_module(_module)
 
 _data, _ = planted(30, 20)
 _configs = configure({"popular": {}, "baseline": {}, "bias_svd": {}})
 _scorers = {name: config.fit(_data, FitContext()) for name, config in _configs.items()}
-rehearse(Ensemble(_data, _scorers, "bias_svd", "bias_svd"))
-rehearse_catalogue()
+warm_up_models(ModelSet(_data, _scorers, "bias_svd", "bias_svd"))
+warm_up_catalogue()
 gc.freeze()
 
 

@@ -9,22 +9,22 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation.metrics import score_ratings
 from app.evaluation.stacking import stack
+from app.models.blends.rating_blend import session_bias_columns
 from app.models.context import FitContext
-from app.models.rating_blend import mood_columns
 from app.models.registry import MODELS
-from app.ranking.ensemble import Audience
+from app.ranking.model_set import UserBatch
 from app.ranking.predictions import predict, predict_one
-from app.training import contest as contest_module
-from app.training.candidates import CORE, line_up
-from app.training.contest import contest
-from app.training.fitting import Fitter, cook
+from app.training import selection as contest_module
+from app.training.fit import Fitter, fit_selected
+from app.training.plan import CORE, line_up
+from app.training.selection import contest
 from tests.support.samples import dataset, planted
 
 
 def default(data, named=None):
     fitter, lineup = Fitter(FitContext(), lambda done, stage: None), line_up(data, named, {}, {})
     recipe = contest(data, lineup, fitter)
-    return recipe, cook(recipe, data, fitter, lineup.required)
+    return recipe, fit_selected(recipe, data, fitter, lineup.required)
 
 
 def stars(values):
@@ -43,25 +43,25 @@ def trained():
 
 
 def test_the_default_beats_the_baseline_and_popularity(trained):
-    recipe, ensemble, test = trained
-    ours, baseline = (score_ratings(ensemble.trained, name, test) for name in (ensemble.rating_model, "baseline"))
+    recipe, model_set, test = trained
+    ours, baseline = (score_ratings(model_set.trained, name, test) for name in (model_set.rating_model, "baseline"))
     assert ours.metrics["rmse"] < 0.85 * baseline.metrics["rmse"]
     assert recipe.metrics[recipe.list_model]["ndcg"] > recipe.metrics["popular"]["ndcg"]
-    assert set(CORE) <= set(ensemble.scorers)
+    assert set(CORE) <= set(model_set.scorers)
 
 
 def test_every_interval_covers_four_fifths_of_unseen_ratings(trained):
-    _, ensemble, test = trained
-    for name in (ensemble.rating_model, "baseline", "item_knn"):
-        assert 0.77 <= score_ratings(ensemble.trained, name, test).metrics["interval_coverage"] <= 0.83
+    _, model_set, test = trained
+    for name in (model_set.rating_model, "baseline", "item_knn"):
+        assert 0.77 <= score_ratings(model_set.trained, name, test).metrics["interval_coverage"] <= 0.83
 
 
 def test_the_interval_is_wider_where_less_is_known_and_alike_for_a_folded_in_user(trained):
-    _, ensemble, _ = trained
-    intervals = ensemble.intervals
+    _, model_set, _ = trained
+    intervals = model_set.intervals
     assert intervals.user_widths[0] > np.median(intervals.user_widths)
     assert intervals.item_widths[0] > np.median(intervals.item_widths)
-    assert Audience(ensemble, ensemble.data.only(7)).intervals.user_widths == pytest.approx(intervals.user_widths[7])
+    assert UserBatch(model_set, model_set.data.only(7)).intervals.user_widths == pytest.approx(intervals.user_widths[7])
 
 
 @pytest.mark.parametrize(("user", "item"), [(3, 4), (0, 4), (3, 0), (3, 5000)])
@@ -114,8 +114,8 @@ def test_no_held_out_pair_reaches_a_fit(monkeypatch):
 
 @pytest.mark.parametrize("rows", [[(1, 1, 4)], [(user, user % 3 + 1, user % 5) for user in range(1, 11)]])
 def test_a_handful_of_ratings_gives_a_model_and_an_interval(rows):
-    recipe, ensemble = default(dataset(rows))
-    rating, low, high, _ = predict_one(ensemble.trained, ensemble.rating_model, 1, 1, np.nan)
+    recipe, model_set = default(dataset(rows))
+    rating, low, high, _ = predict_one(model_set.trained, model_set.rating_model, 1, 1, np.nan)
     assert low < rating < high
     assert "fewer than" in recipe.left_out["bayes_mf"]
 
@@ -123,8 +123,8 @@ def test_a_handful_of_ratings_gives_a_model_and_an_interval(rows):
 def test_events_alone_give_lists_and_no_rating_model():
     ratings = planted()[0].ratings
     events = ratings.select(ratings.values > 3.3)
-    recipe, ensemble = default(Dataset.of(Interactions.from_pairs((events.n_rows, events.n_columns)), events))
-    assert ensemble.rating_model is None and recipe.left_out["svdpp"] == "there are no ratings"
+    recipe, model_set = default(Dataset.of(Interactions.from_pairs((events.n_rows, events.n_columns)), events))
+    assert model_set.rating_model is None and recipe.left_out["svdpp"] == "there are no ratings"
     assert recipe.metrics[recipe.list_model]["ndcg"] > 1.3 * recipe.metrics["popular"]["ndcg"]
 
 
@@ -152,7 +152,9 @@ def test_stacking_finds_the_weights_and_drops_what_does_not_help():
 
 def test_the_mood_is_the_departure_of_nearby_ratings_from_the_users_usual_level():
     ratings = Interactions.from_pairs((2, 4), [1, 1, 1], [1, 2, 3], [5, 1, 4], times=[1000, 1060, np.nan])
-    found = mood_columns(Dataset.of(ratings), np.full(4, 3, np.float32), np.int32([1, 1]), np.array([1000, np.nan]))
+    found = session_bias_columns(
+        Dataset.of(ratings), np.full(4, 3, np.float32), np.int32([1, 1]), np.array([1000, np.nan])
+    )
     # Residuals 2, −2 and 1 put the usual level at 1/7. Over a minute they count 1, 1/2 and, undated, not at all.
     assert found[0, 1] == pytest.approx((2 - 1 - 1.5 / 7) / (2 + 1.5))
     assert not found[1].any()

@@ -5,8 +5,8 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
+from app.models.blends.list_blend import ListRecipe
 from app.models.context import FitContext
-from app.models.list_blend import ListRecipe
 from app.training.list_blending import choose_models, learn_recipe, relearn
 from app.training.list_weights import draw_cases, loss
 from tests.support.histories import episodes, from_rows, listeners, top

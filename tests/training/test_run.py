@@ -10,12 +10,14 @@ from app.config import Settings
 from app.data.fields import DAY, now
 from app.data.records import RatingColumns
 from app.errors import TrainingError
-from app.models.als import ALS
+from app.jobs import retention
+from app.jobs.scheduler import take_tick
+from app.models.factorization.als import ALS
 from app.snapshots.folder import Snapshots
-from app.store import jobs, loads, ratings, state, transaction, versions
-from app.store.migration import open_store
-from app.training import retention, run
-from app.training.scheduler import take_tick
+from app.store import jobs, loads, ratings, state, versions
+from app.store.engine import transaction
+from app.store.engine.migration import open_store
+from app.training import retrain
 from tests.support.samples import START, planted
 
 SCHEDULED = {"scheduled": True}
@@ -51,7 +53,7 @@ class Site:
     def retrain(self, **request):
         self.database.write(jobs.submit, jobs.RETRAIN, request)
         job = self.database.write(jobs.claim, jobs.RETRAIN)
-        run.retrain(self.settings, self.database, job)
+        retrain.retrain(self.settings, self.database, job)
         return self.database.read(jobs.get, job.job_id)
 
     @property
@@ -73,7 +75,7 @@ def site(tmp_path, request):
 @pytest.fixture
 def later(monkeypatch):
     def advance(days):
-        for module in (run, transaction):
+        for module in (retrain, transaction):
             monkeypatch.setattr(module, "now", lambda: now() + int(days * DAY))
 
     return advance
@@ -193,7 +195,7 @@ def test_a_model_worse_than_the_baseline_is_rejected_without_raising_the_alarm(s
 def test_a_forced_run_of_chosen_models_fits_a_large_store_once(site, monkeypatch):
     site.grow(0, 1)
     sizes, fit = [], ALS.fit
-    monkeypatch.setattr(run, "_CHEAP_TO_VALIDATE", 100)
+    monkeypatch.setattr(retrain, "_CHEAP_TO_VALIDATE", 100)
     monkeypatch.setattr(ALS, "fit", lambda *given: sizes.append(len(given[1].ratings)) or fit(*given))
     result = site.retrain(models={"als": {}}, only=True, force=True).result
     assert sizes == [len(site.matrix)] and result["rating_model"] == result["list_model"] == "als"
@@ -231,7 +233,7 @@ def test_a_rollback_holds_against_a_run_under_way_and_against_the_schedule(site,
     first = site.retrain().result["model_version"]
     site.grow(0.9, 1)
     with monkeypatch.context() as patch:
-        patch.setattr(run, "rehearse", lambda _: site.database.write(versions.activate, first))
+        patch.setattr(retrain, "rehearse", lambda _: site.database.write(versions.activate, first))
         assert "rollback holds" in site.retrain(**SCHEDULED).result["verdict"]
     site.database.write(take_tick, 1, 2)
     assert site.live == first and not site.database.read(jobs.unfinished, jobs.RETRAIN)

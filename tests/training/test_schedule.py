@@ -4,9 +4,9 @@ import pytest
 
 from app.data.records import RatingColumns
 from app.errors import ConfigurationError
+from app.jobs.scheduler import take_tick
+from app.jobs.triggers import parse_trigger
 from app.store import jobs, ratings, state, versions
-from app.training.scheduler import take_tick
-from app.training.triggers import parse_trigger
 
 
 def firings(text, count=3):

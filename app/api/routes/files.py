@@ -12,10 +12,10 @@ from app.api.bodies import Malformed
 from app.api.routes.jobs import JOB_REPLIES, Job, job_reply
 from app.api.routing import Closed, TheService, new_router
 from app.errors import NotFound, Unavailable
-from app.files import isolation
+from app.files import subprocess_tasks
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
 from app.files.scratch import UPLOAD, scratch_folder
-from app.processes import apart
+from app.processes import run_in_subprocess
 
 router = new_router("administration")
 
@@ -50,7 +50,7 @@ async def import_file(
         await _receive(request, scratch / UPLOAD, service.settings.max_import_bytes)
         async with _turns:
             arguments = service.settings, kind, scratch / UPLOAD, options, query.dry_run
-            job = await apart(isolation.accept_upload, *arguments)
+            job = await run_in_subprocess(subprocess_tasks.accept_upload, *arguments)
     return await job_reply(service, job, query.wait or query.dry_run)
 
 
@@ -62,7 +62,7 @@ async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQu
     # Written whole first, so that a failure is an error and not a short file, and a slow client holds no transaction.
     with scratch_folder(service.settings) as scratch:
         async with _turns:
-            await apart(isolation.export_to, service.settings, kind, query.format, scratch / name)
+            await run_in_subprocess(subprocess_tasks.export_to, service.settings, kind, query.format, scratch / name)
         size, file = (scratch / name).stat().st_size, (scratch / name).open("rb")  # open, it outlasts its folder
 
     async def blocks() -> AsyncIterator[bytes]:

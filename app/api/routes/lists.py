@@ -9,20 +9,20 @@ from app.data.fields import Id, Label, Number
 from app.data.records import closed
 from app.serving.attributes import Where
 from app.serving.eligibility import Filters
-from app.serving.recommender import Wish
+from app.serving.recommender import ListRequest
 from app.serving.replies import Recommendations, SimilarItems, Standing
 
 router = new_router("serving")
 
-_MOST_LISTED, _MOST_CATEGORIES, _MOST_HISTORY = 1000, 256, 10_000
+_MAX_LISTED, _MAX_CATEGORIES, _MAX_HISTORY = 1000, 256, 10_000
 
-_N = Field(ge=1, le=_MOST_LISTED, description="How many items.")
+_N = Field(ge=1, le=_MAX_LISTED, description="How many items.")
 _OFFSET = Field(ge=0, le=2**31, description="How many items to pass over first.")
 _DIVERSITY = Field(ge=0, le=1, description="From 0, the best items, to 1, the most varied of the good ones.")
 _EXPLAIN = Field(description="Name the user's own items that contributed most to each entry.")
 _INCLUDE_SEEN = Field(description="Keep the items that the user has rated or has an event on.")
 _MODEL = Field(description="A model of the live version; by default, the best for the task.")
-_CATEGORY = Field(max_length=_MOST_CATEGORIES, fail_fast=True, description="Only items in any of these categories.")
+_CATEGORY = Field(max_length=_MAX_CATEGORIES, fail_fast=True, description="Only items in any of these categories.")
 _EXCLUDE = Field(description="Never these items.")
 
 
@@ -61,7 +61,7 @@ class ListBody(Closed):
     user_id: Id | None = Field(None, description="Whose stored history to use, if anyone's.")
     history: list[Encounter] = Field(
         default_factory=list,
-        max_length=_MOST_HISTORY,
+        max_length=_MAX_HISTORY,
         fail_fast=True,
         description="A visit or a basket, oldest first. It adds to the user's history for this request alone.",
     )
@@ -86,7 +86,7 @@ async def recommend(service: TheService, user_id: str, query: Annotated[ListQuer
     filters = Filters(query.category, query.exclude, query.include_seen)
     page = range(query.offset, query.offset + query.n)
     return await service.recommender.recommend(
-        user_id, Wish(page, query.model, filters, query.diversity, query.explain)
+        user_id, ListRequest(page, query.model, filters, query.diversity, query.explain)
     )
 
 
@@ -94,14 +94,16 @@ async def recommend(service: TheService, user_id: str, query: Annotated[ListQuer
 async def similar_items(service: TheService, item_id: str, query: Annotated[SimilarQuery, Query()]) -> SimilarItems:
     """The items most like this one. An item with no ratings or events is matched by its description."""
     page = range(query.offset, query.offset + query.n)
-    return await service.recommender.similar(item_id, Wish(page, query.model, Filters(query.category, query.exclude)))
+    return await service.recommender.similar(
+        item_id, ListRequest(page, query.model, Filters(query.category, query.exclude))
+    )
 
 
 @router.post("/recommendations")
 async def recommend_for(service: TheService, body: Annotated[ListBody, Body(examples=[_EXAMPLE])]) -> Recommendations:
     """Top items for a user, an anonymous visit or a basket, with every filter. Nothing is stored."""
     filters = Filters(body.category, body.exclude, body.include_seen, body.candidates, body.where)
-    wish = Wish(range(body.offset, body.offset + body.n), body.model, filters, body.diversity, body.explain)
+    wish = ListRequest(range(body.offset, body.offset + body.n), body.model, filters, body.diversity, body.explain)
     history = [(each["item_id"], each.get("rating")) for each in body.history]
     return await service.recommender.recommend(body.user_id, wish, history)
 
@@ -111,5 +113,5 @@ async def explain_standing(
     service: TheService, user_id: str, item_id: str, query: Annotated[StandingQuery, Query()]
 ) -> Standing:
     """Why an item is in the user's list, or why not. Gives its rank and evidence, or the rule that keeps it out."""
-    wish = Wish(model=query.model, filters=Filters(query.category, query.exclude, query.include_seen))
+    wish = ListRequest(model=query.model, filters=Filters(query.category, query.exclude, query.include_seen))
     return await service.recommender.standing(user_id, item_id, wish)

@@ -6,8 +6,8 @@ from typing_extensions import TypedDict
 
 from app.api.routing import TheService, new_router
 from app.errors import InvalidInput, NotFound
-from app.models.conv_mf import NO_TEXT
 from app.models.registry import MODELS, configure
+from app.models.text.conv_mf import NO_TEXT
 from app.serving.service import Service
 from app.store import added_models, state
 

@@ -12,7 +12,7 @@ from app.api.distributions import Distributions, distributions
 from app.api.routing import TheService, new_router
 from app.data.fields import iso
 from app.errors import Unavailable
-from app.store import overview
+from app.store.feeds import overview
 
 router = new_router("status")
 

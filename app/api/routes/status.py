@@ -6,8 +6,9 @@ from typing_extensions import TypedDict
 from app.api.routing import TheService, new_router
 from app.data.fields import iso, iso_or_none
 from app.errors import Unavailable
-from app.store import overview, state, versions
-from app.store.transaction import Read
+from app.store import state, versions
+from app.store.engine.transaction import Read
+from app.store.feeds import overview
 
 router = new_router("status")
 

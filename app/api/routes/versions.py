@@ -9,7 +9,7 @@ from app.api.routing import Closed, TheService, new_router
 from app.data.fields import Moment, iso
 from app.serving import rollback
 from app.store import loads, state, versions
-from app.store.transaction import Read
+from app.store.engine.transaction import Read
 
 router = new_router("administration")
 

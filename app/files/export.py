@@ -1,0 +1,46 @@
+"""The store's rows as a file that imports again unchanged."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from app.files.destination import destination
+from app.files.options import EXPORTED, Format, Kind
+from app.files.writer import write_table
+from app.store.engine.database import Database
+from app.store.engine.transaction import Read
+from app.store.feeds import tables
+
+
+def export(database: Database, kind: Kind, format: Format, output: Path | None) -> None:
+    """One consistent view, however long the writing takes."""
+    types = EXPORTED[kind]
+    with database.reading() as transaction:
+        batches = _batches(transaction, kind)
+        if format == "jsonl" and "attributes" in types:
+            with destination(output) as file:
+                file.writelines(map(_nested, batches))
+        else:
+            # A column has one type and attributes have several, so in a table they stand as JSON text.
+            flat = {name: str if type_ in (list, dict) else type_ for name, type_ in types.items()}
+            write_table(batches, flat, format, output)
+
+
+def _batches(transaction: Read, kind: Kind) -> Iterator[dict[str, Any]]:
+    for columns in tables.exported(transaction, kind):
+        batch: dict[str, Any] = dict(zip(EXPORTED[kind], columns, strict=True))
+        if kind == "events":  # as text, since a spreadsheet would round so long a number
+            batch["repeat_mark"] = [None if mark is None else f"m{mark:x}" for mark in batch["repeat_mark"]]
+        if kind == "items":
+            batch |= {name: list(map(bool, batch[name])) for name in ("available", "deleted")}
+        yield batch
+
+
+def _nested(batch: dict[str, Any]) -> bytes:
+    for name, empty in (("categories", "[]"), ("attributes", "{}")):
+        if name in batch:
+            batch[name] = [orjson.Fragment(text or empty) for text in batch[name]]
+    rows = (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))
+    return b"".join(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE) for row in rows)

@@ -1,0 +1,1 @@
+"""Each file format, read into one kind of table."""

@@ -1,0 +1,149 @@
+"""The first half of an import: check the whole file, stage its rows, and queue the job that stores them."""
+
+import secrets
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from app.config import Scale, Settings
+from app.data.coded import Coded
+from app.data.records import FIRST_MARK, MARKS
+from app.errors import Conflict
+from app.files.importing.apply import discard, sweep
+from app.files.importing.prefetch import one_ahead
+from app.files.options import Kind, ReadOptions
+from app.files.parsing.reader import Checked, read_file
+from app.files.parsing.report import Progress, ReadReport, no_progress
+from app.files.scratch import scratch_folder
+from app.store import jobs, ratings, staging, state
+from app.store.engine.database import Database
+from app.store.engine.transaction import Read, Write, dump_json
+from app.store.staging import Part
+
+# Live writes wait while a part is stored, so a part is a few hundredths of a second's work.
+PART_ROWS = 32_768
+_DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
+_PARTS_AT_ONCE = 3
+
+_ALIKE = ["user_id", "item_id", "type", "weight"]
+
+
+def accept(
+    settings: Settings,
+    database: Database,
+    kind: Kind,
+    path: Path,
+    options: ReadOptions,
+    dry_run: bool = False,
+    progress: Progress = no_progress,
+) -> tuple[ReadReport, jobs.Job | None]:
+    """Once this returns a job, the import completes whatever becomes of this process. A dry run makes none."""
+    report = ReadReport(kind, options.skip_bad_rows, progress)
+    scale = database.read(_scale_in_force)
+    with (
+        scratch_folder(settings) as scratch,
+        read_file(path, options, scale, settings.max_import_bytes, report, scratch) as checked,
+    ):
+        if dry_run:
+            return report, None
+        sweep(database)
+        batch, staged, rows = secrets.token_hex(8), 0, 0
+        parts = _described(checked, kind) if kind in ("items", "users") else _interactions(checked, kind)
+        try:
+            for some in one_ahead(iter(lambda: list(islice(parts, _PARTS_AT_ONCE)), [])):
+                database.write(staging.put, batch, staged, [part for part, _ in some])
+                staged, rows = staged + len(some), rows + sum(count for _, count in some)
+                progress(rows / report.rows, "staging")
+        except BaseException:
+            discard(database, batch)
+            raise
+    if rows < report.rows:
+        report.note(f"Rows that rate an item again: {report.rows - rows:,}. The newest rating stands.")
+    request = {"batch": batch, "kind": kind, "parts": staged}
+    try:
+        return report, database.write(_submit, request, checked.scale if rows else None, report)
+    except Conflict:
+        discard(database, batch)
+        raise
+
+
+def _scale_in_force(transaction: Read) -> Scale | None:
+    """None while the store is free to take a file's."""
+    current = state.get(transaction)
+    return current.scale if current.chosen_scale or ratings.any_stored(transaction) else None
+
+
+def _submit(transaction: Write, request: dict[str, Any], scale: Scale | None, report: ReadReport) -> jobs.Job:
+    if staging.count(transaction, request["batch"]) != request["parts"]:
+        raise Conflict("the import stalled for so long that its rows were cleared away: run it again")
+    if scale and scale != state.get(transaction).chosen_scale:
+        if _scale_in_force(transaction) not in (None, scale):
+            raise Conflict("the store's rating scale was set while the file was read: run the import again")
+        state.put(transaction, scale_low=scale.low, scale_high=scale.high)
+    return staging.submit(transaction, request, {"summary": report.summary()}, ended=False)
+
+
+def _interactions(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
+    counted = None
+    for rows, goes_on in one_ahead(checked.interactions()):
+        if kind == "events":
+            rows, counted = _with_stated(rows, counted, goes_on)
+        for part in rows.iter_slices(PART_ROWS):
+            columns = {each.name if each.name == "stated" else f"{each.name}s": _column(each) for each in part}
+            span = part.select(low=pl.min("rating"), high=pl.max("rating")).row(0) if kind == "ratings" else ()
+            yield Part(dump_json(Coded.of(columns["user_ids"]).values), staging.encode(columns), *span), len(part)
+
+
+def _column(cells: pl.Series) -> Any:
+    """Coded in whichever way suits the column: rows come grouped by user, and most have one weight."""
+    if cells.name in ("item_id", "rating", "type"):
+        values = cells.unique(maintain_order=True)
+        return Coded(values.to_list(), cells.replace_strict(values, pl.int_range(len(values), eager=True)).to_numpy())
+    lengths, values = cells.rle().struct.unnest()
+    if 2 * len(values) > len(cells):
+        return cells.to_list()
+    return Coded(values.to_list(), np.arange(len(values)).repeat(lengths.to_numpy()))
+
+
+def _with_stated(
+    events: pl.DataFrame, counted: pl.DataFrame | None, goes_on: bool
+) -> tuple[pl.DataFrame, pl.DataFrame | None]:
+    """Give each event what marks a repeat of it.
+
+    One with neither time nor id is known by its weight and by how many like it the file had before: all of them
+    count, and the same file again adds none. `counted` carries those counts on to a frame of the same users.
+    """
+    events = events.with_columns(pl.col("weight").fill_null(1.0), stated=pl.coalesce("mark", "timestamp")).drop("mark")
+    nameless = (events["stated"].is_null() & events["event_id"].is_null()).arg_true()
+    alike = events[nameless].select(*_ALIKE, count=pl.lit(1, pl.Int64))
+    if counted is not None:
+        alike = pl.concat([counted, alike])
+    if len(nameless):
+        last = alike.select("weight", pl.col("count").cum_sum().over(_ALIKE)).tail(len(nameless))
+        bits = last["weight"].to_numpy().view(np.uint64)
+        mixed = (bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15) + last["count"].to_numpy().astype(np.uint64)
+        events = events.with_columns(events["stated"].scatter(nameless, (mixed % MARKS + FIRST_MARK).astype(np.int64)))
+    return events, alike.group_by(_ALIKE).sum() if goes_on else None
+
+
+def _described(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
+    rows, size = [], 0
+    for row, row_size in checked.descriptions():
+        rows.append(row)
+        size += row_size
+        if len(rows) >= _DESCRIBED_ROWS or size >= _DESCRIBED_BYTES:
+            yield _described_part(rows, kind), len(rows)
+            rows, size = [], 0
+    if rows:
+        yield _described_part(rows, kind), len(rows)
+
+
+def _described_part(rows: list[dict[str, Any]], kind: Kind) -> Part:
+    if kind == "items":
+        return Part("[]", dump_json({"rows": rows}))
+    user_ids = [row["user_id"] for row in rows]
+    return Part(dump_json(user_ids), dump_json({"user_ids": user_ids, "rows": rows}))

@@ -1,0 +1,208 @@
+"""Rows of cells, as delimited text and workbooks have them: finding the header, and checking rows against it."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import polars as pl
+
+from app.files.formats.table import FAULT, LINE, Table, trimmed
+from app.files.options import EXPORTED, Kind
+from app.files.parsing.column_mapping import REQUIRED, ColumnMapping, recognise
+from app.files.parsing.numbers import is_number
+from app.files.parsing.report import ReadReport, ambiguous, shown, unreadable
+from app.files.writer import FORMULA_START
+
+CELLS = "cells"
+
+_HEAD_ROWS = 100
+_HEADER_WITHIN = 30
+_MAX_COLUMNS = 1000
+_NUMBERED_NAME = re.compile(r"(col|column|field|var|v|x)[ _]?[0-9]", re.IGNORECASE)
+_USUAL_ORDER: dict[Kind, list[str]] = {
+    "ratings": ["user_id", "item_id", "rating", "timestamp"],
+    "events": ["user_id", "item_id", "type", "timestamp"],
+}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+def head(frame: pl.DataFrame) -> list[Row]:
+    """The first rows that are not empty."""
+    rows = frame.head(3 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MAX_COLUMNS + 1)).iter_rows()
+    stripped = (Row(line, [(cell or "").strip() for cell in cells]) for line, cells in rows)
+    return [row for row in stripped if any(row.cells)][:_HEAD_ROWS]
+
+
+def usual_width(rows: list[Row]) -> tuple[int, float]:
+    """The most common number of cells, and the share of rows that have it."""
+    count, width = max((count, width) for width, count in Counter(len(row.cells) for row in rows).items())
+    return width, count / len(rows)
+
+
+def named_header(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
+    """The row that names the most fields, if it names all that are needed."""
+    named = [(row, column_mapping.fields(row.cells)) for row in rows[:_HEADER_WITHIN]]
+    whole = [
+        (len(fields), _filled(row), -row.line, row)
+        for row, fields in named
+        if not column_mapping.missing(fields)
+        and (not column_mapping.keeps_extras or _heads_the_rest(row, rows, len(fields)))
+    ]
+    return max(whole)[-1] if whole else None
+
+
+def _heads_the_rest(row: Row, rows: list[Row], named: int) -> bool:
+    """In a catalogue, `film` or `name` may be words in a text, so the rows around must bear a header out."""
+    if row is rows[0] and not _has_digits(row):
+        return True
+    width, share = usual_width([each for each in rows if each.line >= row.line])
+    return abs(width - len(row.cells)) <= 1 and share >= 0.5 and (row is rows[0] or named > 1 or not _has_digits(row))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+class Grid(Table):
+    """`read` gives frames of `LINE`, `FAULT` and `CELLS`, a list of text."""
+
+    def __init__(
+        self,
+        read: Callable[[], Iterator[pl.DataFrame]],
+        rows: list[Row],
+        column_mapping: ColumnMapping,
+        report: ReadReport,
+    ):
+        if not rows:
+            raise unreadable("the file is empty")
+        self._read = read
+        self._header = (
+            _header_under_given_names(rows, column_mapping)
+            if column_mapping.in_order
+            else named_header(rows, column_mapping)
+        )
+        first = self._header or next(
+            (row for row in rows if _filled(row) > 1 or len(column_mapping.in_order) == 1), rows[0]
+        )
+        self._start = first.line + bool(self._header)
+        body = [row for row in rows if row.line >= self._start]
+        self._width = len(self._header.cells) if self._header else usual_width(body)[0]
+        if self._width > _MAX_COLUMNS:
+            raise unreadable(f"the file has more than {_MAX_COLUMNS} columns")
+        if len(column_mapping.in_order) > self._width:
+            raise ambiguous(
+                f"--columns names {len(column_mapping.in_order)} columns, and the file has {self._width};"
+                " see also --separator"
+            )
+        names = column_mapping.in_order or (self._header.cells if self._header else _usual_names(body, column_mapping))
+        if above := [row for row in rows if row.line < first.line]:
+            report.note(f"Passed over what stands above line {first.line}, beginning {shown(above[0].cells[0])}.")
+        report.note(f"The header is on line {first.line}." if self._header else "There is no header.")
+        self._fields = column_mapping.assign(names)
+        if column_mapping.in_order and len(names) < self._width:
+            report.note(f"Not used: the columns after the first {len(names)}.")
+        # Separators at the end of the header need not be repeated on every row.
+        self._least = max(at for at, cell in enumerate(first.cells) if cell) + 1 if self._header else self._width
+        self._verbatim = column_mapping.keeps_extras and names == list(EXPORTED[column_mapping.kind])
+
+    def frames(self) -> Iterator[pl.DataFrame]:
+        cells, count = pl.col(CELLS), pl.col(CELLS).list.len()
+        for frame in self._read():
+            frame = frame.filter(pl.col(LINE) >= self._start)
+            if (frame[CELLS].list.len() != self._width).any():
+                beyond = cells.list.slice(self._width).list.join("").str.strip_chars() != ""
+                cause = pl.format(f"has {{}} cells where {self._width} are expected", count)
+                ragged = pl.when(beyond | (count < self._least)).then(cause)
+                frame = frame.with_columns(pl.coalesce(FAULT, ragged))
+            named = frame.select(LINE, FAULT, *(self._column(frame, at, name) for at, name in self._fields.items()))
+            yield named.filter(~self._holds_no_row(frame, named))
+
+    def _column(self, frame: pl.DataFrame, at: int, name: str) -> pl.Series:
+        cells = frame[CELLS].list.get(at, null_on_oob=True)
+        if not (self._verbatim and name in ("title", "text")):  # our own export pads nothing
+            cells = trimmed(cells)
+        if cells.str.starts_with('="').any():  # how exports keep a spreadsheet from dropping a leading zero
+            cells = trimmed(cells.str.replace('^="([^"]*)"$', "$1"))
+        if cells.str.starts_with("'").any():
+            cells = cells.str.replace(f"^'({FORMULA_START})", "$1")
+        return cells.alias(name)
+
+    def _holds_no_row(self, frame: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
+        """Empty rows, and the header again, as in files that were joined end to end."""
+        at, name = next(iter(self._fields.items()))
+        header = self._header.cells if self._header else [""] * self._width
+        if not (named[name].has_nulls() or (named[name] == header[at]).any()):
+            return pl.repeat(False, len(frame), eager=True)
+        joined = frame[CELLS].list.eval(pl.element().str.strip_chars().str.strip_prefix("\ufeff")).list.join("")
+        return (joined == "") | (joined == "".join(header))
+
+
+def _usual_names(body: list[Row], column_mapping: ColumnMapping) -> list[str]:
+    """For a file without a header, if its rows look like the usual order."""
+    order, first = _USUAL_ORDER.get(column_mapping.kind, []), body[0].cells
+    usual = usual_width(body)[0]
+    width = max((at + 1 for row in body for at, cell in enumerate(row.cells[:usual]) if cell), default=0)
+    fits = len(REQUIRED[column_mapping.kind]) <= width <= min(len(order), len(first))
+    if fits and column_mapping.kind == "ratings":
+        fits = is_number(first[2])
+    elif fits:  # a third column of numbers could be a count or a time
+        fits = (width < 3 or not first[2][:1].isdigit()) and not any(_is_set_apart(body, at) for at in range(width))
+    if not fits or column_mapping.missing(dict(enumerate(order[:width]))):
+        raise column_mapping.unnamed(column_mapping.missing(column_mapping.fields(first)), first)
+    if _may_be_header(body):
+        raise ambiguous(
+            f"line {body[0].line} may be a header or a row ({', '.join(map(shown, first[:width]))}): say which with"
+            f" --columns, by header (user_id=…,item_id=…) or, if there is none, in order ({','.join(order[:width])})"
+        )
+    return order[:width]
+
+
+def _may_be_header(rows: list[Row]) -> bool:
+    """Whether the first row is all words or names such as `Column1`, none of which comes again in its column."""
+    first = rows[0].cells
+    if any(any(map(str.isdigit, cell)) and not _NUMBERED_NAME.fullmatch(cell) for cell in first):
+        return False
+    below = (row.cells for row in rows if row.cells != first)
+    return not any(name and name == cell for cells in below for name, cell in zip(first, cells, strict=False))
+
+
+def _header_under_given_names(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
+    """With `--columns`, the header may have any names, and is known by differing from the rows below."""
+    wide = [row for row in rows if _filled(row) >= min(2, len(column_mapping.in_order))]
+    if not wide:
+        return None
+    first, fields = wide[0], recognise(column_mapping.kind, column_mapping.in_order)
+    found = recognise(column_mapping.kind, first.cells)
+    ids = [at for at, field in fields.items() if field in ("user_id", "item_id")]
+    if all(at in found or _is_set_apart(wide, at) for at in ids) and (
+        column_mapping.keeps_extras or not _has_digits(first)
+    ):
+        return first
+    named = {at for at, _ in found.items() & fields.items()}
+    if any(fields[at] in ("title", "categories") for at in named) and not _has_digits(first):  # `Nr,Name`
+        return first
+    if not column_mapping.keeps_extras and named.intersection(ids) and _may_be_header(wide):  # `user,thing`
+        return first
+    if column_mapping.kind == "events":  # a row may be all words, so one id such as `1984` below it shows nothing
+        differs = any(_is_set_apart(wide, at) for at in range(len(first.cells)))
+    else:
+        differs = len(wide) == 1 or _has_digits(wide[1])
+    if not column_mapping.keeps_extras and not _has_digits(first) and differs:
+        return first
+    lower = named_header(rows, column_mapping)  # under a title
+    return lower if lower and set(ids) <= column_mapping.fields(lower.cells).keys() else None
+
+
+def _has_digits(row: Row) -> bool:
+    return any(cell[:1].isdigit() or is_number(cell) for cell in row.cells)
+
+
+def _is_set_apart(rows: list[Row], at: int) -> bool:
+    """Whether the column's first cell is its only one without a digit."""
+    digits = [any(map(str.isdigit, row.cells[at])) for row in rows if at < len(row.cells)]
+    return len(digits) > 1 and not digits[0] and all(digits[1:])

@@ -1,0 +1,38 @@
+"""Lets a restarted service take its own job up again at once, without waiting for the lease to run out.
+
+A worker locks a file named after its attempt, and the system unlocks it when the worker dies. This is only a
+shortcut: with no file, as on another machine, the lease decides, and the attempt's number fences either way.
+"""
+
+import fcntl
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from app.store.jobs import Job
+
+
+class JobLock:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    @contextmanager
+    def at(self, job: Job) -> Iterator[None]:
+        with ExitStack() as stack:
+            with suppress(OSError):
+                shutil.rmtree(self._folder, ignore_errors=True)  # earlier attempts are over, or fenced
+                self._folder.mkdir(parents=True)
+                fcntl.flock(stack.enter_context(self._path(job).open("wb")), fcntl.LOCK_EX)
+            yield
+
+    def orphaned(self, job: Job) -> bool:
+        try:
+            with self._path(job).open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return False
+        return True
+
+    def _path(self, job: Job) -> Path:
+        return self._folder / f"{job.job_id}-{job.attempt}"

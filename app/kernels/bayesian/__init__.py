@@ -1,0 +1,1 @@
+"""Loops of `bayes_mf`."""

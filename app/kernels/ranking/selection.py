@@ -1,0 +1,117 @@
+"""Searching, and choosing the best few. A score and its index pack into one int64: by score, then lower index."""
+
+from typing import Any
+
+import numpy as np
+
+from app.kernels.support.compiler import Array, inlined, kernel
+
+_LOW = 0x7FFFFFFF
+
+
+@inlined
+def pack(score: Any, index: Any) -> Any:
+    bits = np.int64(np.float32(score).view(np.int32))
+    return ((bits ^ ((bits >> 31) & _LOW)) << 32) | (_LOW - index)
+
+
+def indices(keys: Array) -> Array:
+    return (~keys & _LOW).astype(np.int32)
+
+
+def scores(keys: Array) -> Array:
+    bits = (keys >> 32).astype(np.int32)
+    return np.asarray(bits ^ ((bits >> 31) & _LOW)).view(np.float32)
+
+
+@inlined
+def find(columns: Array, start: int, stop: int, wanted: int) -> int:
+    """The position of `wanted` in sorted columns[start:stop], or −1."""
+    length = stop - start
+    if length == 0:
+        return -1
+    while length > 1:
+        half = length // 2
+        start += half * (columns[np.uint64(start + half)] <= wanted)
+        length -= half
+    return start if columns[start] == wanted else -1
+
+
+@kernel
+def keep_largest(keys: Array, count: int, wanted: int) -> None:
+    """Move the `wanted` largest of keys[:count] to the front, the smallest of them last. Keys are distinct."""
+    low, high = 0, count - 1
+    while low < high:
+        middle = (low + high) // 2
+        pivot = keys[middle]
+        keys[middle] = keys[high]
+        split = np.uint64(low)
+        for n in range(np.uint64(low), np.uint64(high)):  # swaps always, so there is no branch to mispredict
+            key = keys[n]
+            keys[n] = keys[split]
+            keys[split] = key
+            split += np.uint64(key > pivot)
+        keys[high] = keys[split]
+        keys[split] = pivot
+        if int(np.int64(split)) >= wanted - 1:
+            high = int(np.int64(split)) - 1
+        if int(np.int64(split)) <= wanted - 1:
+            low = int(np.int64(split)) + 1
+
+
+@kernel
+def best(values: Array, allowed: Array, wanted: int) -> Array:
+    """The indices of the largest allowed float32 values, best first. NaN and −∞ are never chosen."""
+    wanted = min(wanted, len(values))
+    if wanted < 1:
+        return np.empty(0, np.int32)
+    keys = np.empty(2 * wanted + 16, np.int64)
+    count = 0
+    bar = np.float32(-np.inf)
+    for i in range(min(len(values), len(allowed))):
+        if values[i] > bar and allowed[i]:
+            keys[count] = pack(values[i], i)
+            count += 1
+            if count == len(keys):
+                keep_largest(keys, count, wanted)
+                count = wanted
+                bar = values[_LOW - (keys[wanted - 1] & _LOW)]
+    if count > wanted:
+        keep_largest(keys, count, wanted)
+    count = min(count, wanted)
+    gap = 1
+    while gap < count // 3:
+        gap = 3 * gap + 1
+    while gap:  # Shell's sort: NumPy's takes seconds to compile, and several calls from outside
+        for n in range(gap, count):
+            key, at = keys[n], n
+            while at >= gap and keys[at - gap] < key:
+                keys[at] = keys[at - gap]
+                at -= gap
+            keys[at] = key
+        gap //= 3
+    chosen = np.empty(count, np.int32)
+    for n in range(count):
+        chosen[n] = _LOW - (keys[n] & _LOW)
+    return chosen
+
+
+@kernel
+def strongest(values: Array, columns: Array, barred: Array, wanted: int, signed: bool) -> tuple[Array, Array]:
+    """For each row, the columns' names and the values of the `wanted` largest above zero; a value of 0 means none.
+
+    With `signed`, negative values count by their size. A column named c is passed over where barred[c].
+    """
+    names, found = np.zeros((len(values), wanted), np.int32), np.zeros((len(values), wanted))
+    for row in range(len(values)):
+        bar = np.float32(0)
+        for n in range(len(columns)):
+            size = abs(values[row, n]) if signed else values[row, n]
+            if size > bar and not barred[columns[n]]:
+                k = wanted - 1
+                while k and size > abs(found[row, k - 1]):
+                    names[row, k], found[row, k] = names[row, k - 1], found[row, k - 1]
+                    k -= 1
+                names[row, k], found[row, k] = columns[n], values[row, n]
+                bar = np.float32(abs(found[row, wanted - 1]))
+    return names, found

@@ -1,0 +1,1 @@
+"""The defaults: weighted combinations of the other models."""

@@ -1,0 +1,1 @@
+"""Matrix factorization models, their solvers and their shared scorer."""

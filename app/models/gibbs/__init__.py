@@ -1,1 +1,0 @@
-"""The parts of the Gibbs sampler behind `bayes_mf`: each draws its own unknowns, given all the others."""

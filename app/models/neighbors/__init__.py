@@ -1,0 +1,1 @@
+"""Models that compare users or items directly."""

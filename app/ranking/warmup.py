@@ -1,0 +1,56 @@
+"""Running every model once, so that no request waits for a kernel to compile or load."""
+
+import numpy as np
+
+from app.data.dataset import Dataset
+from app.data.sparse import Interactions
+from app.kernels.ranking.cold_start import add_likes
+from app.kernels.ranking.diversity import spread_out
+from app.kernels.ranking.terms import favour_popular
+from app.kernels.support.compiler import Uncached as Uncached
+from app.kernels.support.compiler import only_cached_kernels as only_cached_kernels
+from app.models.baselines.popular import Popular
+from app.models.blends.list_blend import ListRecipe
+from app.models.context import FitContext
+from app.ranking.content import Content
+from app.ranking.fallbacks import leading
+from app.ranking.lists import rank
+from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet, UserBatch
+from app.ranking.placement import Placement
+from app.ranking.predictions import predict
+
+
+def warm_up_models(model_set: ModelSet) -> None:
+    data = model_set.data
+    audience = UserBatch(model_set, data.only(int(np.argmax(data.ratings.row_counts + data.events.row_counts > 0))))
+    data.active_items  # noqa: B018 (counted now, not in the first request)
+    first = np.zeros(1, np.int32)
+    for name, scorer in model_set.scorers.items():
+        rank(audience, name, 0, np.ones(data.n_items, bool), 1)
+        scorer.similar(0)
+        audience.scorer(name).explain(audience.data, 0, first)
+        if scorer.predicts:
+            predict(audience, name, first, first, np.full(1, np.nan))
+            audience.scorer(name).explain_rating(audience.data, 0, first)
+
+
+def warm_up_lists() -> None:
+    """The same for fitting and serving the default list, on made-up likes."""
+    users, items = np.nonzero(np.tri(6, k=-1))
+    data = Dataset.of(Interactions.from_pairs((6, 6), users, items + 1, np.ones(len(users)), times=items))
+    scorers = {LIST_BLEND: ListRecipe().fit(data, FitContext()), POPULAR: Popular().fit(data, FitContext())}
+    warm_up_models(ModelSet(data, scorers, None, LIST_BLEND))
+
+
+def warm_up_catalogue() -> None:
+    """The same for the kernels that place, filter, vary and explain, on three made-up items."""
+    data = Dataset.of(Interactions.from_pairs((2, 3), [1], [1], [5]))
+    content, items, ones = Content(), np.arange(3, dtype=np.int32), np.ones(3, np.float32)
+    content.reserve(3)
+    content.put(items, *[['["a"]'] * 3] * 4)
+    content.in_categories(["a"], 3)
+    favour_popular(content.likeness(items, ones, np.ones(3, bool)), ones, 0.0)
+    Placement.of(data, content).scores(ones)
+    add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
+    spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
+    leading(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

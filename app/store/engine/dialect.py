@@ -1,0 +1,76 @@
+"""What differs between SQLite and PostgreSQL."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from typing import Any, ClassVar
+
+from sqlalchemy import Engine, Table
+
+from app.data.arrays import Array
+
+Columns = Mapping[str, Sequence[Any]]
+
+
+class Dialect(ABC):
+    """Statements that both databases understand mark parameters with `?`, and a list parameter with `IN ?`."""
+
+    engine: Engine
+    begin_read: ClassVar[str]
+    """Starts a transaction in which every statement sees the same data."""
+    begin_write: ClassVar[str]
+    """Starts a transaction, and waits until no other is writing."""
+    begin_migration: ClassVar[str]
+    """The same before any table exists."""
+    clock: ClassVar[str]
+    """The database's time in epoch milliseconds."""
+
+    @abstractmethod
+    def write_lock(self) -> AbstractContextManager[object]:
+        """Held around a whole write transaction."""
+
+    @abstractmethod
+    def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any: ...
+
+    @abstractmethod
+    def insert(self, driver: Any, table: Table, columns: Columns, on_conflict: str) -> int:
+        """Insert rows given column by column, in order, and return how many were written. JSON comes as text."""
+
+    @abstractmethod
+    def expect_bulk(self, driver: Any) -> None:
+        """Let the connection use more memory from now on, which only a passing process can afford."""
+
+    @abstractmethod
+    def resume_numbering(self, driver: Any, table: Table) -> None:
+        """Make the table's next automatic number follow those that were inserted with their own."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """After a commit, drop the copies of deleted rows that are within the program's reach."""
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def batches(self, driver: Any, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        """Stream a result, at most `size` rows at a time."""
+        with closing(self.streaming_cursor(driver)) as cursor:
+            cursor.execute(statement)
+            while rows := cursor.fetchmany(size):
+                yield rows
+
+    @staticmethod
+    @abstractmethod
+    def packed(expression: str, whole: bool) -> str:
+        """An aggregate that gives a group's numbers as one value, which is far quicker to fetch than a row for each.
+
+        Nulls are left out. `whole` numbers are 64-bit integers, and any others floats.
+        """
+
+    @staticmethod
+    @abstractmethod
+    def unpacked(packs: Sequence[Any], whole: bool) -> Array:
+        """The numbers of those groups, end to end."""
+
+    @abstractmethod
+    def streaming_cursor(self, driver: Any) -> Any:
+        """A cursor that does not hold its whole result in memory."""

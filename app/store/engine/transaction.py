@@ -1,0 +1,84 @@
+"""What the store's functions are handed: a transaction that reads, or one that may write."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import orjson
+from sqlalchemy import Connection, Executable, Result, Table
+
+from app.data.fields import now
+from app.store.engine.dialect import Columns, Dialect
+
+Answer = TypeVar("Answer")
+SqlRows = list[tuple[Any, ...]]
+
+
+def dump_json(value: object) -> str:
+    return orjson.dumps(value).decode()
+
+
+class Lookup(NamedTuple, Generic[Answer]):
+    """A read of one statement, which needs no round trips to begin and end a transaction."""
+
+    statement: str
+    parameters: Sequence[object]
+    answer: Callable[[SqlRows], Answer]
+
+
+class Read:
+    """`execute` takes SQLAlchemy statements. Per-request paths use `sql`, which costs a tenth as much a call."""
+
+    def __init__(self, connection: Connection, dialect: Dialect) -> None:
+        self.connection = connection
+        self.dialect = dialect
+        self._driver: Any = connection.connection.driver_connection
+
+    def execute(self, statement: Executable) -> Result[*tuple[Any, ...]]:
+        return self.connection.execute(statement)
+
+    def sql(self, statement: str, *parameters: object) -> Any:
+        """Run a statement in the form that `Dialect` describes, and return the driver's cursor."""
+        return self.dialect.execute(self._driver, statement, parameters)
+
+    def scalar(self, statement: str, *parameters: object) -> Any:
+        rows = self.sql(statement, *parameters).fetchall()
+        return rows[0][0] if rows else None
+
+    def batches(self, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
+        return self.dialect.batches(self._driver, statement, size)
+
+
+class Write(Read):
+    """The only writer at work, in any process."""
+
+    written = 0
+    """Ratings and events stored or replaced."""
+
+    erased = False
+    """Whether it removed something of which no copy may stay in the database's files."""
+
+    known_items: dict[str, int] | None = None
+    """Item numbers, which never change, kept by a caller from one committed transaction for its next."""
+
+    @cached_property
+    def now(self) -> int:
+        return now()
+
+    @cached_property
+    def change(self) -> int:
+        """This transaction's place in the change log. Asking for it marks the data as changed."""
+        return int(self.scalar("SELECT sequence + 1 FROM state"))
+
+    @property
+    def changed(self) -> bool:
+        return "change" in vars(self)
+
+    def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
+        return self.dialect.insert(self._driver, table, columns, on_conflict)
+
+    def expect_bulk(self) -> None:
+        self.dialect.expect_bulk(self._driver)
+
+    def resume_numbering(self, table: Table) -> None:
+        self.dialect.resume_numbering(self._driver, table)

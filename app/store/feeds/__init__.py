@@ -1,0 +1,1 @@
+"""Reads and writes that span tables: the change log, histories, summaries and dumps."""

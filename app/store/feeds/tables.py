@@ -1,0 +1,102 @@
+"""Whole tables in and out, for files and backups."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import orjson
+from sqlalchemy import JSON
+
+from app.data.records import FIRST_MARK
+from app.errors import Conflict
+from app.store import items
+from app.store.engine import schema
+from app.store.engine.dialect import Columns
+from app.store.engine.transaction import Read, Write
+from app.store.numbering import item_numbers, user_numbers
+from app.store.records import revise
+
+NAMES = tuple(map(str, schema.metadata.tables))
+
+# In order of ids, so that equal data gives an equal file whatever its numbers. CROSS JOIN holds SQLite to walking
+# the users' index, which leaves only one user's rows to sort at a time.
+_PAIRS = "users CROSS JOIN {} CROSS JOIN items WHERE user_number = users.number AND item_number = items.number"
+_EXPORTS = {
+    "ratings": f"""SELECT user_id, item_id, rating, timestamp, weight FROM {_PAIRS.format("ratings")}
+        ORDER BY user_id, item_id""",
+    "events": f"""SELECT user_id, item_id, type, timestamp, weight, event_id,
+        CASE WHEN stated >= {FIRST_MARK} AND timestamp IS NOT NULL THEN stated - {FIRST_MARK} END
+        FROM {_PAIRS.format("events")} ORDER BY user_id, events.number""",
+    "items": """SELECT item_id, title, text, CAST(categories AS TEXT), CAST(attributes AS TEXT), available, deleted
+        FROM items ORDER BY item_id""",
+    "users": "SELECT user_id, CAST(attributes AS TEXT) FROM users WHERE user_id IS NOT NULL ORDER BY user_id",
+}
+_BATCH_ROWS = {"ratings": 50_000, "events": 50_000, "staged": 4}
+_FEW_ROWS = 1000  # where a row may hold long texts
+
+
+def exported(transaction: Read, kind: str) -> Iterator[list[tuple[Any, ...]]]:
+    """Batches of columns, with ids in place of numbers."""
+    for rows in transaction.batches(_EXPORTS[kind], _BATCH_ROWS.get(kind, _FEW_ROWS)):
+        yield list(zip(*rows, strict=True))
+
+
+def describe(transaction: Write, kind: str, rows: Sequence[Mapping[str, Any]]) -> int:
+    """Upsert items or users, whose `more_attributes` join those they have. Returns how many changed."""
+    if kind == "items":
+        table, blank, numbers = schema.items, items.BLANK, item_numbers(transaction, [row["item_id"] for row in rows])
+    else:
+        table, blank = schema.users, {"attributes": {}}
+        numbers = user_numbers(transaction, [row["user_id"] for row in rows])
+    stored = transaction.sql(f"SELECT number, CAST(attributes AS TEXT) FROM {kind} WHERE number IN ?", numbers)
+    held = {number: orjson.loads(text or "{}") for number, text in stored}
+    changes = []
+    for number, row in zip(numbers, rows, strict=True):
+        held[number] = row.get("attributes", held[number]) | row.get("more_attributes", {})
+        changes.append({"deleted": False, **row, "attributes": held[number]})
+    revise(transaction, table, blank, numbers, changes)
+    if not transaction.changed:
+        return 0
+    return int(transaction.scalar(f"SELECT count(*) FROM {kind} WHERE changed = ?", transaction.change))
+
+
+def _columns(name: str) -> list[str]:
+    return [str(column.name) for column in schema.metadata.tables[name].c]
+
+
+def dump(transaction: Read, name: str) -> Iterator[Columns]:
+    """The table as it is, in a form that `load` takes on either database."""
+    table = schema.metadata.tables[name]
+    selected = (f"CAST({each.name} AS TEXT)" if isinstance(each.type, JSON) else each.name for each in table.c)
+    order = ", ".join(each.name for each in table.primary_key)
+    statement = f"SELECT {', '.join(selected)} FROM {name} ORDER BY {order}"
+    for rows in transaction.batches(statement, _BATCH_ROWS.get(name, _FEW_ROWS)):
+        yield dict(zip(_columns(name), zip(*rows, strict=True), strict=True))
+
+
+def require_empty(transaction: Read) -> None:
+    if any(transaction.scalar(f"SELECT 1 FROM {name} LIMIT 1") for name in ("users", "items", "staged")):
+        raise Conflict("the store is not empty: restore into a new data folder or database", "store_not_empty")
+
+
+def clear(transaction: Write) -> None:
+    """The state's row stays, since other writers are waiting on it: `load` overwrites it."""
+    require_empty(transaction)
+    for name in set(NAMES) - {"state"}:
+        transaction.sql(f"DELETE FROM {name}")
+
+
+def load(transaction: Write, name: str, columns: Columns) -> None:
+    table = schema.metadata.tables[name]
+    assignments = ", ".join(f"{column} = excluded.{column}" for column in _columns(name))
+    overwrite = f"ON CONFLICT (number) DO UPDATE SET {assignments}" if table is schema.state else ""
+    transaction.insert(table, {column: columns[column] for column in _columns(name)}, overwrite)
+
+
+def finish_loading(transaction: Write, kept_version: str | None) -> None:
+    """Leave on record only the version whose files came along, and no job that belongs to another machine's worker."""
+    for table in (schema.events, schema.jobs, schema.versions):
+        transaction.resume_numbering(table)
+    transaction.sql("DELETE FROM versions WHERE version <> ?", kept_version or "")
+    if not kept_version:
+        transaction.sql("UPDATE state SET live_version = NULL, pinned = false")
+    transaction.sql("UPDATE jobs SET status = 'queued', stage = NULL, lease_until = NULL WHERE status = 'running'")

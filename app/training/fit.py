@@ -1,0 +1,132 @@
+"""Fitting models, and putting a recipe's models together."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import scipy.linalg  # noqa: F401 (brings a BLAS of its own, which can be limited only once it is loaded)
+from threadpoolctl import threadpool_limits
+
+from app.config import Settings
+from app.data.dataset import Dataset
+from app.errors import NextpickError, TrainingError
+from app.evaluation.stacking import Stack
+from app.models.base import ModelConfig, Scorer
+from app.models.baselines.baseline import BiasScorer
+from app.models.blends.list_blend import ListRecipe
+from app.models.blends.rating_blend import RatingBlend
+from app.models.context import FitContext
+from app.models.registry import configure
+from app.ranking.intervals import Intervals
+from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
+from app.store.jobs import LeaseLost
+from app.training.backend import fit_context
+from app.training.recipe import Recipe
+
+OnProgress = Callable[[float, str], None]  # how far the work is, and its stage in words
+
+log = logging.getLogger("nextpick.training")
+
+
+@contextmanager
+def training_context(settings: Settings) -> Iterator[FitContext]:
+    """The fit's own threads do the work. Those of BLAS spin while they wait, and stall a fit on a busy machine."""
+    with fit_context(settings) as context, threadpool_limits(1):
+        yield context
+
+
+class Fitter:
+    """Fits one model after another, and keeps what a job reports of each."""
+
+    def __init__(self, context: FitContext, report: OnProgress) -> None:
+        self.context, self._report = context, report
+        self.reports: dict[str, dict[str, Any]] = {}
+        self.failures: dict[str, str] = {}
+        self.phase("fitting", 0, 1, 1)
+
+    def phase(self, verb: str, start: float, stop: float, steps: int) -> None:
+        """The next steps share that part of the progress bar."""
+        self._verb, self._done, self._stop, self._step = verb, start, stop, (stop - start) / max(steps, 1)
+
+    @contextmanager
+    def step(self, name: str, required: bool) -> Iterator[FitContext]:
+        """Unless the model is required, a failure ends the block and is recorded in `failures`."""
+        curve: list[float] = []
+
+        def on_progress(fraction: float, rmse: float | None) -> None:
+            curve.extend([] if rmse is None else [round(float(rmse), 5)])
+            self._report(min(self._done + fraction * self._step, self._stop), f"{self._verb} {name}")
+
+        on_progress(0, None)
+        started = time.perf_counter()
+        try:
+            yield replace(self.context, on_progress=on_progress)
+            self.reports[name] = {"fit_seconds": round(time.perf_counter() - started, 3), "curve": curve}
+        except Exception as error:
+            if required or isinstance(error, LeaseLost):
+                raise
+            expected = isinstance(error, NextpickError)
+            self.failures[name] = f"it failed: {error if expected else repr(error)}"
+            log.warning("%s is left out, because %s", name, self.failures[name], exc_info=not expected)
+        self._done += self._step
+
+    def fit(self, configs: Mapping[str, ModelConfig], data: Dataset, required: set[str]) -> dict[str, Scorer]:
+        scorers = {}
+        for name, config in configs.items():
+            if name in self.failures or (config.needs_ratings and not len(data.ratings)):
+                continue
+            with self.step(name, name in required) as context:
+                scorers[name] = _finite(name, config.fit(data, context), data)
+            if name in scorers:
+                self.reports[name]["settings"] = config.model_dump(mode="json")
+        return scorers
+
+
+def fit_selected(recipe: Recipe, data: Dataset, fitter: Fitter, required: set[str], start: float = 0) -> ModelSet:
+    """Fit the recipe to the data. Besides the `required` models, those that the defaults use must succeed."""
+    configs = configure(recipe.models)
+    if recipe.list_blend is not None:
+        configs[LIST_BLEND] = ListRecipe.model_validate(recipe.list_blend, strict=False)
+    fitter.phase("fitting", start, 1, len(configs))
+    scorers = fitter.fit(configs, data, required | recipe.used)
+    if stack := recipe.rating_blend:
+        scorers[RATING_BLEND] = blend(scorers, stack)
+        seconds = round(sum(fitter.reports[name]["fit_seconds"] for name in stack.weights), 3)
+        settings = stack.weights | ({"mood": stack.corrections} if stack.corrections else {})
+        fitter.reports[RATING_BLEND] = {"fit_seconds": seconds, "curve": [], "settings": settings}
+    intervals = intervals_of(recipe, data, scorers)
+    return ModelSet(replace(data, texts=()), scorers, recipe.rating_model, recipe.list_model, intervals)
+
+
+def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:
+    return cast(BiasScorer, scorers[BASELINE])
+
+
+def blend(scorers: Mapping[str, Scorer], stack: Stack) -> RatingBlend:
+    weights, session_biases = (
+        np.array(list(stack.weights.values()), np.float32),
+        np.array(stack.corrections, np.float32),
+    )
+    members = tuple(scorers[name] for name in stack.weights)
+    return RatingBlend(members, weights, stack.offset, session_biases, baseline_of(scorers).item_bias)
+
+
+def intervals_of(recipe: Recipe, data: Dataset, scorers: Mapping[str, Scorer]) -> Intervals | None:
+    if not recipe.interval_factors:
+        return None
+    return Intervals.of(data, baseline_of(scorers), recipe.interval_shape, recipe.interval_factors)
+
+
+def _finite(name: str, scorer: Scorer, data: Dataset) -> Scorer:
+    """Every user and every item is tried once."""
+    if scorer.predicts:
+        pairs = np.arange(max(data.n_users, data.n_items), dtype=np.int32)
+        if not np.isfinite(
+            scorer.predict(data, pairs % data.n_users, pairs % data.n_items, np.full(len(pairs), np.nan))
+        ).all():
+            raise TrainingError(f"{name} gives predictions that are not finite: check its settings")
+    return scorer

@@ -1,0 +1,88 @@
+"""The quality check, and the verdict in plain words.
+
+The live model is never scored, because it was trained on what is now held out. The figures that were recorded
+when it was chosen stand in for it.
+"""
+
+import math
+
+from app.evaluation.arrivals import Arrivals
+from app.evaluation.metrics import NOTHING, Estimate
+from app.ranking.model_set import BASELINE, POPULAR
+from app.training.recipe import Recipe
+
+_WORSE_RMSE = 1.08
+_WORSE_NDCG = 2
+_SMALL = 2000  # interactions: figures from fewer describe a site's first few users, or its trial data
+_OUTGROWN = 10  # times the interactions: the recorded error is then that of other data
+_FORESEEN = 0.2  # a correlation with their predictions that random ratings do not reach
+_NOTICEABLE_RMSE = 1.02
+
+
+def rating_regressions(new: Recipe, live: Recipe) -> list[str]:
+    """Where the new default's ratings are clearly worse than the figures recorded for the live one."""
+    now, then, arrivals = new.figures, live.figures, new.figures.arrivals
+    if not (now.squared_error and then.squared_error and then.variance and now.scale == then.scale):
+        return []
+    recorded = f"against {math.sqrt(then.squared_error.mean):.3g} for the live version"
+    foreseen = arrivals.correlation if arrivals else NOTHING
+    genuine = foreseen.mean > _FORESEEN and foreseen.exceeds(NOTHING)
+    if genuine and (then.interactions < _SMALL or now.interactions > _OUTGROWN * then.interactions):
+        return []
+    if now.squared_error.exceeds(then.squared_error, _WORSE_RMSE**2):
+        return [f"the error on held-out ratings (RMSE) is {math.sqrt(now.squared_error.mean):.3g}, {recorded}"]
+    if arrivals and not genuine and _spoil(arrivals, then.squared_error, then.variance):
+        error = math.sqrt(arrivals.squared_error.mean)
+        return [f"the ratings that came since the live version look random: their RMSE is {error:.3g}, {recorded}"]
+    return []
+
+
+def _spoil(arrivals: Arrivals, recorded: Estimate, variance: float) -> bool:
+    """New users of new items cannot be foreseen either, but they scatter no more than ratings did before."""
+    added = arrivals.share * (arrivals.squared_error.mean - recorded.mean)
+    scattered = arrivals.squared_error.exceeds(Estimate(max(variance, recorded.mean), 0), _WORSE_RMSE**2)
+    return scattered and added > (_NOTICEABLE_RMSE**2 - 1) * recorded.mean
+
+
+def list_regressions(new: Recipe, live: Recipe) -> list[str]:
+    """The same for lists. A larger catalogue or another kind of hold-out makes hits rarer for any model."""
+    now, then = new.figures, live.figures
+    alike = now.ordered == then.ordered and now.items < 1.5 * then.items and (new.once or new.named == live.named)
+    if now.ndcg and then.ndcg and alike and then.interactions >= _SMALL and then.ndcg.exceeds(now.ndcg, _WORSE_NDCG):
+        return [f"lists score {now.ndcg.mean:.3g} (nDCG@10), against {then.ndcg.mean:.3g} for the live version"]
+    return []
+
+
+def rejection(faults: list[str]) -> str:
+    return (
+        f"Rejected: {'; '.join(faults)}. The live version stays. If bad data came in, take it out with "
+        "DELETE /admin/ratings; to publish anyway, retrain with force."
+    )
+
+
+def verdict(recipe: Recipe) -> str:
+    sentences = [*_of_ratings(recipe), *_of_lists(recipe)]
+    return " ".join(sentences) or "There is too little data to measure the models yet."
+
+
+def _of_ratings(recipe: Recipe) -> list[str]:
+    if not (rmse := recipe.metrics.get(recipe.rating_model or "", {}).get("rmse")):
+        return []
+    gain = round(100 * (1 - rmse / max(recipe.metrics[BASELINE]["rmse"], 1e-9)))
+    compared = f"{abs(gain)}% {'less' if gain > 0 else 'more'} than" if gain else "the same as"
+    return [f"Predicted ratings are off by {rmse:.3g} (RMSE), {compared} with user and item averages."]
+
+
+def _of_lists(recipe: Recipe) -> list[str]:
+    ours, popular = recipe.metrics.get(recipe.list_model, {}), recipe.metrics.get(POPULAR, {})
+    if "ndcg" not in ours:
+        return []
+    if recipe.list_model == POPULAR:
+        return ["No model beats showing the most popular, so lists show those."]
+    if not popular["ndcg"]:
+        return [f"Lists score {ours['ndcg']:.2f} (nDCG@10), where showing the most popular finds nothing."]
+    sentence = f"Lists are {ours['ndcg'] / popular['ndcg']:.1f} times as good as showing the most popular"
+    if popular.get("ndcg_time"):
+        sentence += f" for what users chose next, and {ours['ndcg_time'] / popular['ndcg_time']:.1f} times for the"
+        sentence += " last stretch of time"
+    return [f"{sentence}."]
