@@ -46,7 +46,7 @@ def recommend(
     output: Output = None,
 ) -> None:
     """Show a user's top items, or write every user's to a file. No service need be running."""
-    from app.serving.eligibility import Filters
+    from app.ranking.filters import Filters
     from app.serving.recommender import ListRequest
 
     if everyone == (user_id is not None):

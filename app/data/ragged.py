@@ -2,7 +2,7 @@
 
 import math
 import mmap
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -92,18 +92,6 @@ class Ragged:
         self.filled += int(np.count_nonzero(lengths)) - sum(map(bool, former))
         return Turnover(removed, added)
 
-    def move(self, rows: int, home: Callable[[mmap.mmap], mmap.mmap]) -> None:
-        """Pack the rows, so that equal ones give equal bytes, and keep each array in the pages that `home` gives."""
-        if not self.filled:
-            return
-        held, cells = self.arrays
-        index, memory = _pages(_with_spare(rows) * 8), _pages(_with_spare(self._end - self._wasted) * cells.itemsize)
-        spans = _spans(index)
-        spans[:rows] = held[:rows]
-        end = _compact(spans, cells, np.frombuffer(memory, self._type))
-        self._adopt(_spans(home(index)), home(memory))
-        self._end, self._wasted = end, 0
-
     def _make_room(self, needed: int) -> None:
         spans, cells = self.arrays
         if self._end + needed <= len(cells):
@@ -119,14 +107,6 @@ class Ragged:
         else:
             room[: self._end] = cells[: self._end]
         self._adopt(spans, memory)
-
-
-def _with_spare(count: int) -> int:
-    return min(count + count // 8 + 8, _MAX_CELLS)
-
-
-def _spans(pages: mmap.mmap) -> Array:
-    return np.frombuffer(pages, np.uint32).reshape(-1, 2)
 
 
 def _compact(spans: Array, cells: Array, room: Array) -> int:

@@ -1,6 +1,5 @@
 """What the catalogue says about each item, in a form that ranks: its categories, and its terms weighted by rarity."""
 
-import zlib
 from array import array
 from collections.abc import Collection, Sequence
 from functools import lru_cache
@@ -25,7 +24,6 @@ class Content:
         self.revision = 0
         """Grows when an item's terms change."""
         self._codes: dict[str, int] = {}
-        self._taken: set[int] = set()
         self._packed = lru_cache(_KEPT_COMBINATIONS)(self._pack)
         self._masks: dict[frozenset[str], Mask] = {}
         self._holders = np.zeros(TERMS, np.int32)
@@ -60,17 +58,7 @@ class Content:
 
     def _pack(self, categories: str) -> bytes:
         names = dict.fromkeys(orjson.loads(categories or "[]"))
-        return array("I", map(self._code, names)).tobytes()
-
-    def _code(self, name: str) -> int:
-        """A hash, so that workers which met the categories in different orders still hold the same bytes."""
-        if name not in self._codes:
-            code = zlib.crc32(name.encode())
-            while code in self._taken:
-                code = (code + 1) % 2**32
-            self._codes[name] = code
-            self._taken.add(code)
-        return self._codes[name]
+        return array("I", (self._codes.setdefault(name, len(self._codes)) for name in names)).tobytes()
 
     def in_categories(self, names: Collection[str], size: int) -> Mask:
         """The items in any of those categories. The caller must not change the array."""

@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Mask, Numbers, Offsets
 from app.data.dataset import UNKNOWN
 from app.data.ragged import grown
-from app.serving.numbering import Numbering
+from app.ranking.id_index import IdIndex
 from app.store.feeds.changes import UserChange
 
 
@@ -18,14 +18,14 @@ class Directory:
     def __init__(self) -> None:
         self.changed: Offsets = np.zeros(1, np.int64)
         self.erased: Mask = np.zeros(1, bool)
-        self._numbering = Numbering()
+        self._index = IdIndex()
 
     def find(self, user_id: str) -> int:
-        number = self._numbering.find(user_id)
+        number = self._index.find(user_id)
         return UNKNOWN if self.erased[number] else number
 
     def find_all(self, user_ids: Sequence[str]) -> Numbers:
-        numbers = self._numbering.find_all(user_ids)
+        numbers = self._index.find_all(user_ids)
         numbers[self.erased[numbers]] = UNKNOWN
         return numbers
 
@@ -43,5 +43,5 @@ class Directory:
                 ids.append(user_id.encode())
                 numbers.append(number)
             held[number] = changed
-        self._numbering.add(ids, numbers)
+        self._index.add(ids, numbers)
         return erased

@@ -45,7 +45,7 @@ class Predictor:
     ) -> replies.Prediction:
         snapshot = await self._live.current()
         version, model = self._version(snapshot), snapshot.model_set.for_ratings(model)
-        row, item = self._directory.find(user_id), self._catalogue.numbering.find(item_id)
+        row, item = self._directory.find(user_id), self._catalogue.index.find(item_id)
         audience = snapshot.model_set.trained
         if self._directory.changed.item(row) > snapshot.sequence:
             subject = self._subjects.at_hand(snapshot, row) or await self._subjects.one(snapshot, row)
@@ -74,7 +74,7 @@ class Predictor:
         snapshot = await self._live.current()
         version, name = self._version(snapshot), snapshot.model_set.for_ratings(model)
         user_ids, item_ids = [pair["user_id"] for pair in pairs], [pair["item_id"] for pair in pairs]
-        users, items = self._directory.find_all(user_ids), self._catalogue.numbering.find_all(item_ids)
+        users, items = self._directory.find_all(user_ids), self._catalogue.index.find_all(item_ids)
         at = np.array([pair.get("at", math.nan) for pair in pairs], np.float64) / 1000
         ratings, lows, highs = np.full((3, len(pairs)), np.nan, np.float32)
         sources = np.empty(len(pairs), object)

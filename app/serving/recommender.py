@@ -16,12 +16,13 @@ from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
 from app.ranking.diversity import varied
 from app.ranking.fallbacks import ColdStart, RankedItems, fill, locate
+from app.ranking.filters import Filters, Rule, broken_rule, eligible_items
 from app.ranking.lists import UserContext, ratings_for, tiers_for
 from app.ranking.predictions import rounded
 from app.ranking.similar import likeness_models, tiers_like
 from app.serving import replies
+from app.serving.attribute_columns import load_columns
 from app.serving.cold import ColdStarts
-from app.serving.eligibility import Filters, Rule, broken_rule, eligible_items
 from app.serving.folding import LONG_HISTORY, Visit
 from app.serving.histories import UserContexts
 from app.serving.live_version import LiveVersion
@@ -83,7 +84,7 @@ class Recommender:
 
     async def similar(self, item_id: str, wish: ListRequest) -> replies.SimilarItems:
         snapshot = await self._live.current()
-        if not (item := self._catalogue.numbering.find(item_id)):
+        if not (item := self._catalogue.index.find(item_id)):
             raise NotFound(f"there is no item {item_id!r}", "item_not_found")
         model_set, able = snapshot.model_set, self._likeness_models(snapshot)
         model = model_set.choose(wish.model or able[0], able, "find similar items")
@@ -103,7 +104,7 @@ class Recommender:
         model, catalogue = snapshot.model_set.for_lists(wish.model), self._catalogue
         subject = await self._subjects.one(snapshot, self._directory.find(user_id))
         cold = await self._cold.current(snapshot)
-        item = catalogue.numbering.find(item_id)
+        item = catalogue.index.find(item_id)
 
         def sieve() -> tuple[Rule | None, Mask]:
             return broken_rule(catalogue, wish.filters, subject, item), eligible_items(catalogue, wish.filters, subject)
@@ -144,14 +145,12 @@ class Recommender:
         subject: UserContext | None = None,
     ) -> Result:
         """`sieve` runs on the event loop, and only once the work is about to: its mask is as long as the catalogue."""
-        store_cache, where, seen = self._live.store_cache, wish.filters.where, len(subject.seen) if subject else 0
-        if where:
-            await store_cache.load_columns(where)
+        seen = len(subject.seen) if subject else 0
+        if wish.filters.where:
+            await load_columns(self._live.store_cache, wish.filters.where)
         if self._catalogue.size <= _MAX_ITEMS and wish.page.stop <= _MAX_LISTED and seen <= LONG_HISTORY:
             return work(sieve())
         async with self._turns:
-            if where:  # others may have dropped a column while this request waited
-                await store_cache.load_columns(where)
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, sieve())
 
     def _list(
@@ -181,7 +180,7 @@ class Recommender:
 
     def _numbered(self, history: Sequence[tuple[str, float | None]]) -> list[tuple[int, float | None]]:
         """An item that the store has never heard of says nothing, and is left out."""
-        scale, find = self._live.store_cache.scale, self._catalogue.numbering.find
+        scale, find = self._live.store_cache.scale, self._catalogue.index.find
         for place, (_, rating) in enumerate(history, 1):
             if rating is not None and not scale.low <= rating <= scale.high:
                 raise InvalidInput(f"history, entry {place}, rating: {off_scale(rating, scale)}", "rating_off_scale")

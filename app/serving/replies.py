@@ -6,10 +6,10 @@ from typing import Annotated, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.ranking.catalogue import Catalogue
 from app.ranking.fallbacks import Reasons
+from app.ranking.filters import Rule
 from app.ranking.model_set import Source
-from app.serving.catalogue import Catalogue
-from app.serving.eligibility import Rule
 
 _Source = Annotated[
     Source,

@@ -12,7 +12,6 @@ from app.serving.histories import UserContexts
 from app.serving.live_version import LiveVersion
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
-from app.serving.sharing import Sharing
 from app.serving.warmup import warm_catalogue
 from app.serving.writer import GroupWriter
 from app.store import events, jobs, ratings
@@ -38,14 +37,11 @@ class Service:
     async def running(self) -> AsyncIterator[None]:
         await warm_catalogue()
         await self.live.current()
-        sharing = Sharing(self.live.store_cache, self.settings.folder() / "catalogue")
-        await sharing.look()
-        following = [asyncio.create_task(each.follow()) for each in (self.live, sharing)]
+        following = asyncio.create_task(self.live.follow())
         try:
             yield
         finally:
-            for task in following:
-                task.cancel()
+            following.cancel()
             self.live.store_cache.close()
 
     async def read(

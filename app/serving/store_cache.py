@@ -3,14 +3,12 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from app.config import DEFAULT_SCALE
 from app.errors import Unavailable
-from app.serving.attributes import MAX_ATTRIBUTES, Column
-from app.serving.catalogue import Catalogue
+from app.ranking.catalogue import Catalogue
 from app.serving.directory import Directory
-from app.store import items
 from app.store.engine.database import Database, Result
 from app.store.engine.inline_reader import InlineReader
 from app.store.engine.transaction import Lookup
@@ -77,31 +75,3 @@ class StoreCache:
         if page.last:  # a version must not be loaded before all its users and items are here
             self.sequence, self.scale, self.live_version = page.sequence, page.scale, page.live_version
         return page.last
-
-    async def load_columns(self, names: Collection[str]) -> None:
-        """On return, and until the next await, the catalogue has a whole column for each of those attributes."""
-        columns = self.catalogue.columns
-        try:
-            while True:
-                for name in names:  # each time, since another request may have dropped one meanwhile
-                    held = columns.pop(name, None)
-                    columns[name] = held if held and not held.bloated else Column(self.catalogue.size)
-                if not (partial := [name for name in names if columns[name].loaded_to is not None]):
-                    return
-                await self._load_page(partial[0], columns[partial[0]])
-        finally:
-            for name in list(columns)[:-MAX_ATTRIBUTES]:
-                del columns[name]
-
-    async def _load_page(self, name: str, column: Column) -> None:
-        # Under the lock, a page is at least as new as the catalogue, and each later change follows it in order.
-        async with self.changing:
-            if column.loaded_to is None:
-                return
-            if not self.reachable:
-                raise Unavailable(f"the database is unavailable, and the attribute {name!r} is not yet in memory")
-            numbers, values = await asyncio.to_thread(
-                self.database.read, items.attribute_page, name, column.loaded_to, changes.PAGE_ROWS
-            )
-            column.put(numbers, values)
-            column.loaded_to = numbers[-1] if len(numbers) == changes.PAGE_ROWS else None

@@ -67,12 +67,12 @@ def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredI
     return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
 
 
-def attribute_page(transaction: Read, name: str, after: int, limit: int) -> tuple[list[int], list[Any]]:
-    """The next item numbers, and each item's value of that attribute or None."""
+def attribute_page(transaction: Read, after: int, limit: int) -> tuple[list[int], list[dict[str, Any]]]:
+    """Return the next item numbers, and each item's attributes."""
     rows = transaction.sql(
         "SELECT number, CAST(attributes AS TEXT) FROM items WHERE number > ? ORDER BY number LIMIT ?", after, limit
     ).fetchall()
-    return [number for number, _ in rows], [held and orjson.loads(held).get(name) for _, held in rows]
+    return [number for number, _ in rows], [orjson.loads(text or "{}") for _, text in rows]
 
 
 def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:

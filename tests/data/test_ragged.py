@@ -25,21 +25,3 @@ def test_rewriting_a_row_does_not_grow_it_without_bound():
     for turn in range(2000):
         ragged.put(np.array([0]), [b"%100d" % turn])
     assert len(ragged.arrays[1]) < 10_000
-
-
-@given(batches)
-def test_equal_rows_move_as_equal_bytes_whatever_their_past(batches):
-    seasoned, fresh, given_home = Ragged(np.uint8), Ragged(np.uint8), []
-    seasoned.reserve(20)
-    fresh.reserve(6)
-    for batch in [*batches, {0: ("x", 1)}]:
-        seasoned.put(np.array(list(batch)), [text.encode() * times for text, times in batch.values()])
-    expected = seasoned.texts(range(6))
-    fresh.put(np.arange(6), [text.encode() for text in expected])
-    for ragged in (seasoned, fresh):
-        ragged.move(6, lambda pages: given_home.append(bytes(pages)) or pages)
-    assert len(given_home) == 4 and given_home[:2] == given_home[2:]
-
-    seasoned.reserve(100)
-    seasoned.put(np.array([99]), [b"y" * 5000])
-    assert seasoned.texts([*range(6), 99]) == [*expected, "y" * 5000]

@@ -333,7 +333,7 @@ def test_a_date_that_may_begin_with_its_year_is_refused_until_the_order_is_given
     ["3/14/21", "03/14/21", "14-Mar-21", "14/03/21 2/04/21", "14.03.21 02.04.2021", "14-03-21 14-03-20 25-03-21"],
 )
 def test_a_short_year_is_last_where_it_cannot_be_first(read, monkeypatch, dates):
-    monkeypatch.setattr(dates, "latest", lambda: APRIL_2)
+    monkeypatch.setattr("app.files.parsing.dates.latest", lambda: APRIL_2)
     monkeypatch.setattr(source, "BLOCK_BYTES", 40)
     assert read(dated(*dates.split()))[0][0][3] == MARCH_14
 

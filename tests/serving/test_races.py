@@ -12,9 +12,10 @@ from app.models.baselines.baseline import Baseline
 from app.models.baselines.popular import Popular
 from app.models.context import FitContext
 from app.models.neighbors.item_knn import ItemKNN
+from app.ranking import id_index
+from app.ranking.filters import Filters
 from app.ranking.model_set import ModelSet
-from app.serving import folding, histories, numbering, recommender
-from app.serving.eligibility import Filters
+from app.serving import folding, histories, recommender
 from app.serving.recommender import ListRequest
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
@@ -133,7 +134,7 @@ def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service,
 
 
 def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, monkeypatch):
-    monkeypatch.setattr(numbering, "_MAX_RECENT", 1000)
+    monkeypatch.setattr(id_index, "_MAX_RECENT", 1000)
     monkeypatch.setattr(histories, "_CACHE_BYTES", 0)
     monkeypatch.setattr(histories, "_MIN_CACHE_BYTES", 30_000)
     many = range(2 * changes.PAGE_ROWS + 7)

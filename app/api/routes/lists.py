@@ -7,8 +7,8 @@ from typing_extensions import TypedDict
 from app.api.routing import Closed, Rows, TheService, new_router
 from app.data.fields import Id, Label, Number
 from app.data.records import closed
-from app.serving.attributes import Where
-from app.serving.eligibility import Filters
+from app.ranking.filters import Filters
+from app.ranking.where import Where
 from app.serving.recommender import ListRequest
 from app.serving.replies import Recommendations, SimilarItems, Standing
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from app.data.arrays import Mask
+from app.ranking.catalogue import Catalogue
 from app.ranking.lists import UserContext
-from app.serving.attributes import Condition
-from app.serving.catalogue import Catalogue
+from app.ranking.where import Condition
 
 Rule = Literal["unknown_item", "deleted", "unavailable", "seen", "excluded", "category", "candidates", "where"]
 
@@ -31,14 +31,14 @@ def sieve(catalogue: Catalogue, filters: Filters, subject: UserContext | None) -
         eligible.put(seen if subject.history.n_items <= size else seen[seen < size], False)
         yield "seen", eligible
     if filters.exclude:
-        eligible.put(catalogue.numbering.find_all(filters.exclude), False)
+        eligible.put(catalogue.index.find_all(filters.exclude), False)
         yield "excluded", eligible
     if filters.category:
         eligible &= catalogue.content.in_categories(filters.category, size)
         yield "category", eligible
     if filters.candidates is not None:
         offered = np.zeros(size, bool)
-        offered.put(catalogue.numbering.find_all(filters.candidates), True)
+        offered.put(catalogue.index.find_all(filters.candidates), True)
         eligible &= offered
         yield "candidates", eligible
     for name, condition in (filters.where or {}).items():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 import orjson
@@ -9,17 +10,16 @@ import orjson
 from app.data.arrays import Mask
 from app.data.ragged import Ragged, grown
 from app.ranking.content import Content
-from app.serving.attributes import Column
-from app.serving.numbering import Numbering
-from app.store.feeds.changes import ItemChange
+from app.ranking.id_index import IdIndex
+from app.ranking.where import Column
 
 
 class Catalogue:
     """The masks may be longer than `size`."""
 
     def __init__(self) -> None:
-        self.size, self.changes = 1, 0
-        self.numbering = Numbering()
+        self.size = 1
+        self.index = IdIndex()
         self.ids, self.titles = Ragged(np.uint8), Ragged(np.uint8)
         self.listed: Mask = np.zeros(1, bool)  # available and not deleted
         self.deleted: Mask = np.zeros(1, bool)
@@ -27,14 +27,9 @@ class Catalogue:
         self.columns: dict[str, Column] = {}
         """The attributes that filters have lately asked about."""
 
-    @property
-    def parts(self) -> list[Ragged]:
-        """What takes most of its memory."""
-        return [self.ids, self.titles, self.content.categories, self.content.terms]
-
-    def apply(self, changes: Sequence[ItemChange]) -> None:
+    def apply(self, changes: Sequence[tuple[Any, ...]]) -> None:
+        """Take in items as the store's change log gives them."""
         _, numbers, ids, available, deleted, categories, attributes, titles, texts = zip(*changes, strict=True)
-        self.changes += len(changes)
         if (size := max(numbers) + 1) > self.size:
             self._reserve(size)
         rows, encoded = np.array(numbers), list(map(str.encode, ids))
@@ -42,7 +37,7 @@ class Catalogue:
         if new.any():
             encoded = list(compress(encoded, new.tolist()))
             self.ids.put(rows[new], encoded)
-            self.numbering.add(encoded, rows[new].tolist())
+            self.index.add(encoded, rows[new].tolist())
         self.titles.put(rows, list(map(str.encode, titles)))
         self.deleted[rows] = deleted
         self.listed[rows] = np.array(available, bool) & ~self.deleted[rows]

@@ -13,7 +13,7 @@ from app.data.ragged import lasting_zeros
 _MAX_RECENT = 30_000
 
 
-class Numbering:
+class IdIndex:
     """Holds a keyed 64-bit hash of each id's bytes, not the id: the latest in a dict, and the rest sorted."""
 
     def __init__(self) -> None:
