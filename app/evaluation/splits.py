@@ -47,6 +47,12 @@ def random(data: Dataset, share: float, seed: int = 0) -> Split:
     return hold_out(data, _pair_draws(data.feedback, seed) < share)
 
 
+def for_ratings(data: Dataset) -> Split:
+    """Hold out a fifth of a small store, a tenth of a middling one, and 50,000 ratings of a large one."""
+    count = max(len(data.ratings), 1)
+    return random(data, min(0.2, max(0.1, 1000 / count), 50_000 / count))
+
+
 def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Split]:
     """Every pair is held out in exactly one of them."""
     fold_of = (_pair_draws(data.feedback, seed) * count).astype(np.int32)

@@ -66,10 +66,20 @@ class Scorer(Stored, ABC):
 
 
 class ModelConfig(BaseModel, ABC):
+    """A model's settings. Its scorer makes lists; one that also predicts ratings derives from `RatingModel`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, strict=True, defer_build=True)
 
-    needs_ratings: ClassVar[bool] = True
+    predicts_ratings: ClassVar[bool] = False
+    needs_ratings: ClassVar[bool] = False  # it cannot be fitted on events alone
     needs_text: ClassVar[bool] = False
 
     @abstractmethod
     def fit(self, data: Dataset, context: FitContext) -> Scorer: ...
+
+
+class RatingModel(ModelConfig, ABC):
+    """The settings of a model whose scorer has `predict`."""
+
+    predicts_ratings: ClassVar[bool] = True
+    needs_ratings: ClassVar[bool] = True

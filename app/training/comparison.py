@@ -3,18 +3,21 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import fmean
 
 from app.data.dataset import Dataset
 from app.errors import InvalidInput
-from app.evaluation.metrics import Metrics, eval_users, score_lists, score_ratings
+from app.evaluation.list_metrics import eval_users, score_lists
+from app.evaluation.metrics import Metrics
+from app.evaluation.rating_metrics import score_ratings
 from app.evaluation.splits import Split
 from app.models.context import FitContext
 from app.ranking.model_set import LIST_BLEND, RATING_BLEND, ModelSet
 from app.training.fit import Fitter, OnProgress, fit_selected
-from app.training.plan import line_up
-from app.training.recipe import ModelSpecs
-from app.training.selection import SHARE_OF_WORK, contest
+from app.training.plan import TrainingInput, TrainingRequest, plan
+from app.training.selection import select
+from app.training.selection_result import ModelSpecs
 
 DEFAULT = "default"
 _FITTING = 0.8  # of a split's part of the progress bar
@@ -68,9 +71,10 @@ def _grade(
 
 
 def _train(data: Dataset, models: ModelSpecs, fitter: Fitter) -> ModelSet:
-    """As a retrain would: the default's contest holds out part of `data`, and never sees the test."""
-    lineup = line_up(data, models or None, {}, {})
-    if lacking := [name for name in models if name in lineup.left_out]:
-        raise InvalidInput(f"{lacking[0]} cannot be fitted, because {lineup.left_out[lacking[0]]}")
-    recipe = contest(data, lineup, fitter, validate=not models)
-    return fit_selected(recipe, data, fitter, lineup.required, 0 if models else SHARE_OF_WORK)
+    """Train as a retrain would. The default's selection holds out part of `data`, and never sees the test."""
+    given = TrainingInput(data, named=models or None)
+    planned = replace(plan(given, TrainingRequest()), validate=not models)
+    if lacking := [name for name in models if name in planned.left_out]:
+        raise InvalidInput(f"{lacking[0]} cannot be fitted, because {planned.left_out[lacking[0]]}")
+    selection, _ = select(given, planned, fitter)
+    return fit_selected(selection, data, fitter, planned.required)

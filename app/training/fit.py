@@ -1,11 +1,11 @@
-"""Fitting models, and putting a recipe's models together."""
+"""Fitting models, and putting the selected ones together."""
 
 import logging
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import scipy.linalg  # noqa: F401 (brings a BLAS of its own, which can be limited only once it is loaded)
@@ -15,6 +15,7 @@ from app.config import Settings
 from app.data.dataset import Dataset
 from app.errors import NextpickError, TrainingError
 from app.evaluation.stacking import Stack
+from app.jobs.retrain_report import ModelReport
 from app.models.base import ModelConfig, Scorer
 from app.models.baselines.baseline import BiasScorer
 from app.models.blends.list_blend import ListRecipe
@@ -25,7 +26,7 @@ from app.ranking.intervals import Intervals
 from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
 from app.store.jobs import LeaseLost
 from app.training.backend import fit_context
-from app.training.recipe import Recipe
+from app.training.selection_result import Selection
 
 OnProgress = Callable[[float, str], None]  # how far the work is, and its stage in words
 
@@ -34,7 +35,7 @@ log = logging.getLogger("nextpick.training")
 
 @contextmanager
 def training_context(settings: Settings) -> Iterator[FitContext]:
-    """The fit's own threads do the work. Those of BLAS spin while they wait, and stall a fit on a busy machine."""
+    """Open the fit context with BLAS on one thread: its others spin while they wait, and stall a busy machine."""
     with fit_context(settings) as context, threadpool_limits(1):
         yield context
 
@@ -44,37 +45,42 @@ class Fitter:
 
     def __init__(self, context: FitContext, report: OnProgress) -> None:
         self.context, self._report = context, report
-        self.reports: dict[str, dict[str, Any]] = {}
+        self.reports: dict[str, ModelReport] = {}
         self.failures: dict[str, str] = {}
         self.phase("fitting", 0, 1, 1)
 
     def phase(self, verb: str, start: float, stop: float, steps: int) -> None:
-        """The next steps share that part of the progress bar."""
-        self._verb, self._done, self._stop, self._step = verb, start, stop, (stop - start) / max(steps, 1)
+        """Begin a phase, whose steps share the progress bar from `start` to `stop`."""
+        self._verb, self.done, self._stop, self._step = verb, start, stop, (stop - start) / max(steps, 1)
 
     @contextmanager
     def step(self, name: str, required: bool) -> Iterator[FitContext]:
-        """Unless the model is required, a failure ends the block and is recorded in `failures`."""
+        """Time one model's fit. Unless it is required, a failure ends the block and is recorded in `failures`."""
         curve: list[float] = []
 
         def on_progress(fraction: float, rmse: float | None) -> None:
             curve.extend([] if rmse is None else [round(float(rmse), 5)])
-            self._report(min(self._done + fraction * self._step, self._stop), f"{self._verb} {name}")
+            self._report(min(self.done + fraction * self._step, self._stop), f"{self._verb} {name}")
 
         on_progress(0, None)
         started = time.perf_counter()
         try:
             yield replace(self.context, on_progress=on_progress)
-            self.reports[name] = {"fit_seconds": round(time.perf_counter() - started, 3), "curve": curve}
+            self.record(name, time.perf_counter() - started, curve)
         except Exception as error:
             if required or isinstance(error, LeaseLost):
                 raise
             expected = isinstance(error, NextpickError)
             self.failures[name] = f"it failed: {error if expected else repr(error)}"
             log.warning("%s is left out, because %s", name, self.failures[name], exc_info=not expected)
-        self._done += self._step
+        self.done += self._step
 
-    def fit(self, configs: Mapping[str, ModelConfig], data: Dataset, required: set[str]) -> dict[str, Scorer]:
+    def record(self, name: str, seconds: float, curve: list[float]) -> None:
+        self.reports[name] = ModelReport(
+            fit_seconds=round(seconds, 3), curve=curve, settings={}, served=False, metrics={}
+        )
+
+    def fit(self, configs: Mapping[str, ModelConfig], data: Dataset, required: Set[str]) -> dict[str, Scorer]:
         scorers = {}
         for name, config in configs.items():
             if name in self.failures or (config.needs_ratings and not len(data.ratings)):
@@ -86,20 +92,24 @@ class Fitter:
         return scorers
 
 
-def fit_selected(recipe: Recipe, data: Dataset, fitter: Fitter, required: set[str], start: float = 0) -> ModelSet:
-    """Fit the recipe to the data. Besides the `required` models, those that the defaults use must succeed."""
-    configs = configure(recipe.models)
-    if recipe.list_blend is not None:
-        configs[LIST_BLEND] = ListRecipe.model_validate(recipe.list_blend, strict=False)
-    fitter.phase("fitting", start, 1, len(configs))
-    scorers = fitter.fit(configs, data, required | recipe.used)
-    if stack := recipe.rating_blend:
+def fit_selected(selection: Selection, data: Dataset, fitter: Fitter, required: Set[str]) -> ModelSet:
+    """Fit the selected models to the data. The `required` ones must succeed, and so must those of the defaults."""
+    configs = configure(selection.models)
+    if selection.list_blend is not None:
+        configs[LIST_BLEND] = ListRecipe.model_validate(selection.list_blend, strict=False)
+    fitter.phase("fitting", fitter.done, 1, len(configs))
+    scorers = fitter.fit(configs, data, required | selection.used)
+    if stack := selection.rating_blend:
         scorers[RATING_BLEND] = blend(scorers, stack)
-        seconds = round(sum(fitter.reports[name]["fit_seconds"] for name in stack.weights), 3)
-        settings = stack.weights | ({"mood": stack.corrections} if stack.corrections else {})
-        fitter.reports[RATING_BLEND] = {"fit_seconds": seconds, "curve": [], "settings": settings}
-    intervals = intervals_of(recipe, data, scorers)
-    return ModelSet(replace(data, texts=()), scorers, recipe.rating_model, recipe.list_model, intervals)
+        seconds = sum(fitter.reports[name]["fit_seconds"] for name in stack.weights)
+        fitter.record(RATING_BLEND, seconds, [])
+        fitter.reports[RATING_BLEND]["settings"] = stack.weights | (
+            {"mood": stack.corrections} if stack.corrections else {}
+        )
+    intervals = None
+    if selection.interval_factors:
+        intervals = Intervals.of(data, baseline_of(scorers), selection.interval_shape, selection.interval_factors)
+    return ModelSet(replace(data, texts=()), scorers, selection.rating_model, selection.list_model, intervals)
 
 
 def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:
@@ -115,14 +125,8 @@ def blend(scorers: Mapping[str, Scorer], stack: Stack) -> RatingBlend:
     return RatingBlend(members, weights, stack.offset, session_biases, baseline_of(scorers).item_bias)
 
 
-def intervals_of(recipe: Recipe, data: Dataset, scorers: Mapping[str, Scorer]) -> Intervals | None:
-    if not recipe.interval_factors:
-        return None
-    return Intervals.of(data, baseline_of(scorers), recipe.interval_shape, recipe.interval_factors)
-
-
 def _finite(name: str, scorer: Scorer, data: Dataset) -> Scorer:
-    """Every user and every item is tried once."""
+    """Return the scorer, after checking that it gives every user and every item a finite rating."""
     if scorer.predicts:
         pairs = np.arange(max(data.n_users, data.n_items), dtype=np.int32)
         if not np.isfinite(

@@ -1,26 +1,72 @@
-"""Which models a run tries: those that were asked for, and those that suit the data and fit the budget."""
+"""The plan of one training run: everything that follows from the request and the data, before any model is tried."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from app.data.dataset import Dataset
+from app.data.fields import DAY
 from app.errors import InvalidInput
+from app.evaluation.rating_metrics import baseline_error
 from app.models.base import ModelConfig
 from app.models.bayesian.bayes_mf import BayesMF
 from app.models.registry import configure
 from app.ranking.model_set import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND
-from app.training.recipe import ModelSpecs
+from app.training.selection_result import ModelSpecs, Selection
 
 CORE = ("item_knn", "bias_svd", "svdpp")
-LISTS_ONLY = (POPULAR, "ials", "ease", "next_item")
+GROWTH = 0.2  # this share of new or deleted interactions calls for a new selection
 # Between models that held-out data cannot tell apart, the earlier wins.
 _PREFERRED = ("bayes_mf", "time_svdpp", "svdpp", "bias_svd", "next_item", "ease", "ials", "item_knn")
 _MIN_INTERACTIONS = 200  # with fewer, held-out data could not show a further model to be better
 _MIN_SWEEPS = 20
+_DRIFT = 1.02  # of the baseline's RMSE
+_CHEAP_TO_VALIDATE = 20_000  # interactions
+
+
+@dataclass(frozen=True)
+class TrainingRequest:
+    """What a retrain job asks for."""
+
+    models: ModelSpecs = field(default_factory=dict)  # to add to this run and later ones
+    only: bool = False  # fit just those, this once
+    force: bool = False  # publish whatever the quality check says
+    scheduled: bool = False
+
+
+@dataclass(frozen=True)
+class TrainingInput:
+    """The data, and what the settings and earlier runs left for this one."""
+
+    data: Dataset
+    named: ModelSpecs | None = None  # replaces the automatic choice of models
+    added: ModelSpecs = field(default_factory=dict)  # by earlier requests
+    suspects: tuple[str, ...] = ()  # added models that may have killed the last run, and are not tried
+    live: Selection | None = None
+    rejected_since: int | None = None
+    read: int = 0  # when
+    written: int = 0  # the store's count of rows ever written
+
+
+@dataclass(frozen=True)
+class TrainingPlan:
+    configs: Mapping[str, ModelConfig]  # every model to try
+    eligible: tuple[str, ...]  # may become a default, the preferred first
+    required: frozenset[str]  # the run fails if one of these does
+    kept: frozenset[str]  # served even when no default uses them
+    blends: frozenset[str]
+    left_out: Mapping[str, str]  # why, by model
+    refit: Selection | None  # the live selection, if this run only fits it again
+    validate: bool  # whether models are compared on held-out data
+    ratings_fall_back: bool  # to the baseline where that is clearly better; otherwise that is a fault
+    lists_fall_back: bool  # likewise, to popularity
+    check_lists: bool  # whether the quality check compares lists with the live version's
+    added: ModelSpecs  # by this request and earlier ones
+    once: bool  # the next run selects afresh
 
 
 class Budget(NamedTuple):
-    """For one fit of a further model. It follows from the data alone, so every machine makes the same choice."""
+    """What one fit of an optional model may cost. It follows from the data alone, so all machines choose alike."""
 
     seconds: float  # of processor time
     bytes: float
@@ -38,64 +84,78 @@ class Budget(NamedTuple):
         return None
 
 
-@dataclass
-class Lineup:
-    configs: dict[str, ModelConfig] = field(default_factory=dict)
-    eligible: list[str] = field(default_factory=list)  # may become a default, the preferred first
-    required: set[str] = field(default_factory=set)  # the run fails if one of these does
-    kept: set[str] = field(default_factory=set)  # served even when no default uses them
-    blends: set[str] = field(default_factory=set)
-    falls_back: bool = True  # to the baseline, where that is clearly better
-    lists_fall_back: bool = True  # and to popularity
-    left_out: dict[str, str] = field(default_factory=dict)
-
-
-def line_up(
-    data: Dataset,
-    named: ModelSpecs | None,
-    added: ModelSpecs,
-    asked: ModelSpecs,
-    only: bool = False,
-    force: bool = False,
-) -> Lineup:
-    """`named` replaces the automatic choice. `added` comes from earlier requests, and `asked` from this one."""
-    chosen = {name: {} for name in CORE} if named is None else named
-    lineup = Lineup(configure({POPULAR: {}, BASELINE: {}} | chosen), falls_back=not only)
+def plan(given: TrainingInput, request: TrainingRequest) -> TrainingPlan:
+    """Work out which models the run tries, and how it judges them."""
+    data, automatic = given.data, given.named is None
+    chosen = {name: {} for name in CORE} if given.named is None else given.named
+    optional, blends, left_out = _optional_models(data) if automatic else ({}, set(), {})
+    configs = configure({POPULAR: {}, BASELINE: {}} | chosen) | optional
+    eligible = [name for name in dict.fromkeys((*_PREFERRED, *configs)) if name in configs.keys() - {POPULAR, BASELINE}]
     # Lists by predicted rating nearly always lose to popularity, which is no fault of a rating model.
-    lineup.lists_fall_back = not only or (not force and all(lineup.configs[name].needs_ratings for name in chosen))
-    lineup.required = {POPULAR, BASELINE, *chosen, *asked}
-    lineup.kept = lineup.required | set(added)
-    if named is None:
-        _add_suitable(lineup, data)
-    order = dict.fromkeys((*_PREFERRED, *lineup.configs))
-    lineup.eligible = [name for name in order if name in lineup.configs and name not in (POPULAR, BASELINE)]
-    for name, settings in (added | asked).items():
+    trial_of_ratings = request.only and not request.force and all(configs[name].needs_ratings for name in chosen)
+
+    added = given.added | request.models
+    for name, settings in added.items():
         try:
-            lineup.configs |= configure({name: settings})
-            lineup.left_out.pop(name, None)
+            configs |= configure({name: settings})
+            left_out.pop(name, None)
         except InvalidInput as error:  # settings that an earlier release accepted
-            lineup.left_out[name] = str(error)
-    for name, config in list(lineup.configs.items()):
-        if config.needs_ratings and not len(data.ratings):
-            del lineup.configs[name]
-            lineup.left_out[name] = "there are no ratings"
-    return lineup
+            left_out[name] = str(error)
+    unfittable = [name for name, config in configs.items() if config.needs_ratings and not len(data.ratings)]
+    left_out |= dict.fromkeys(unfittable, "there are no ratings")
+    left_out |= dict.fromkeys(given.suspects, "the run before this one failed, and this model may be why")
+
+    required = frozenset({POPULAR, BASELINE, *chosen, *request.models})
+    cheap = len(data.ratings) + len(data.events) <= _CHEAP_TO_VALIDATE and not data.texts
+    return TrainingPlan(
+        configs={name: config for name, config in configs.items() if name not in unfittable},
+        eligible=tuple(name for name in eligible if name not in unfittable),
+        required=required,
+        kept=required.union(given.added),
+        blends=frozenset(blends),
+        left_out=left_out,
+        refit=given.live if request.scheduled and given.live and not _selection_due(given, given.live) else None,
+        # A forced run of chosen models needs no judging, so it fits them twice only where that costs little.
+        validate=cheap or not (request.only and request.force),
+        ratings_fall_back=not request.only,
+        lists_fall_back=not request.only or trial_of_ratings,
+        check_lists=not trial_of_ratings,
+        added=added,
+        once=request.only,
+    )
 
 
-def _add_suitable(lineup: Lineup, data: Dataset) -> None:
-    too_few = f"there are fewer than {_MIN_INTERACTIONS} %s"
+def _optional_models(data: Dataset) -> tuple[dict[str, ModelConfig], set[str], dict[str, str]]:
+    """Return the further models and the blends that suit the data and the budget, and why the others do not."""
+    blends, left_out = set(), {}
     if len(data.ratings) + len(data.events) < _MIN_INTERACTIONS:
-        lineup.left_out[LIST_BLEND] = too_few % "interactions"
+        left_out[LIST_BLEND] = f"there are fewer than {_MIN_INTERACTIONS} interactions"
     else:
-        lineup.blends.add(LIST_BLEND)
+        blends.add(LIST_BLEND)
     if len(data.ratings) < _MIN_INTERACTIONS:
-        lineup.left_out["bayes_mf"] = too_few % "ratings"
-        return
-    lineup.blends.add(RATING_BLEND)
+        return {}, blends, left_out | {"bayes_mf": f"there are fewer than {_MIN_INTERACTIONS} ratings"}
+    blends.add(RATING_BLEND)
     budget, full = Budget.of(data), BayesMF()
     affordable = max(int(full.sweeps(data) * budget.seconds / full.cost(data)[0]), _MIN_SWEEPS)
     bayes = full if affordable >= full.sweeps(data) else BayesMF(epochs=affordable)
     if refusal := budget.refusal(*bayes.cost(data)):
-        lineup.left_out["bayes_mf"] = refusal
-    else:
-        lineup.configs["bayes_mf"] = bayes
+        return {}, blends, left_out | {"bayes_mf": refusal}
+    return {"bayes_mf": bayes}, blends, left_out
+
+
+def _selection_due(given: TrainingInput, live: Selection) -> bool:
+    """Whether so much has changed since the live selection that a scheduled run must make a new one."""
+    data, then = given.data, live.figures
+    turnover = max(given.written - live.written, then.interactions - len(data.ratings) - len(data.events))
+    if (
+        live.once
+        or given.rejected_since is not None
+        or given.read - live.decided >= DAY
+        or turnover >= GROWTH * then.interactions
+        or (live.named, live.added, then.scale) != (given.named, given.added, data.scale)
+        or (live.rating_model is None) != (len(data.ratings) == 0)
+    ):
+        return True
+    # A bad load may be too small to count as growth, and a refit would publish it unchecked.
+    error = baseline_error(data) if then.baseline_squared_error else None
+    return bool(error and then.baseline_squared_error and error.exceeds(then.baseline_squared_error, _DRIFT**2, 0))

@@ -5,11 +5,12 @@ when it was chosen stand in for it.
 """
 
 import math
+from collections.abc import Mapping
 
 from app.evaluation.arrivals import Arrivals
-from app.evaluation.metrics import NOTHING, Estimate
+from app.evaluation.metrics import NOTHING, Estimate, Metrics
 from app.ranking.model_set import BASELINE, POPULAR
-from app.training.recipe import Recipe
+from app.training.selection_result import Selection
 
 _WORSE_RMSE = 1.08
 _WORSE_NDCG = 2
@@ -19,8 +20,12 @@ _FORESEEN = 0.2  # a correlation with their predictions that random ratings do n
 _NOTICEABLE_RMSE = 1.02
 
 
-def rating_regressions(new: Recipe, live: Recipe) -> list[str]:
-    """Where the new default's ratings are clearly worse than the figures recorded for the live one."""
+def regressions(new: Selection, live: Selection, check_lists: bool) -> list[str]:
+    """Say where the new defaults are clearly worse than the figures recorded for the live ones."""
+    return _rating_regressions(new, live) + (_list_regressions(new, live) if check_lists else [])
+
+
+def _rating_regressions(new: Selection, live: Selection) -> list[str]:
     now, then, arrivals = new.figures, live.figures, new.figures.arrivals
     if not (now.squared_error and then.squared_error and then.variance and now.scale == then.scale):
         return []
@@ -44,8 +49,8 @@ def _spoil(arrivals: Arrivals, recorded: Estimate, variance: float) -> bool:
     return scattered and added > (_NOTICEABLE_RMSE**2 - 1) * recorded.mean
 
 
-def list_regressions(new: Recipe, live: Recipe) -> list[str]:
-    """The same for lists. A larger catalogue or another kind of hold-out makes hits rarer for any model."""
+def _list_regressions(new: Selection, live: Selection) -> list[str]:
+    # A larger catalogue or another kind of hold-out makes hits rarer for any model.
     now, then = new.figures, live.figures
     alike = now.ordered == then.ordered and now.items < 1.5 * then.items and (new.once or new.named == live.named)
     if now.ndcg and then.ndcg and alike and then.interactions >= _SMALL and then.ndcg.exceeds(now.ndcg, _WORSE_NDCG):
@@ -60,24 +65,24 @@ def rejection(faults: list[str]) -> str:
     )
 
 
-def verdict(recipe: Recipe) -> str:
-    sentences = [*_of_ratings(recipe), *_of_lists(recipe)]
+def verdict(selection: Selection, metrics: Mapping[str, Metrics]) -> str:
+    sentences = [*_of_ratings(selection.rating_model, metrics), *_of_lists(selection.list_model, metrics)]
     return " ".join(sentences) or "There is too little data to measure the models yet."
 
 
-def _of_ratings(recipe: Recipe) -> list[str]:
-    if not (rmse := recipe.metrics.get(recipe.rating_model or "", {}).get("rmse")):
+def _of_ratings(model: str | None, metrics: Mapping[str, Metrics]) -> list[str]:
+    if not (rmse := metrics.get(model or "", {}).get("rmse")):
         return []
-    gain = round(100 * (1 - rmse / max(recipe.metrics[BASELINE]["rmse"], 1e-9)))
+    gain = round(100 * (1 - rmse / max(metrics[BASELINE]["rmse"], 1e-9)))
     compared = f"{abs(gain)}% {'less' if gain > 0 else 'more'} than" if gain else "the same as"
     return [f"Predicted ratings are off by {rmse:.3g} (RMSE), {compared} with user and item averages."]
 
 
-def _of_lists(recipe: Recipe) -> list[str]:
-    ours, popular = recipe.metrics.get(recipe.list_model, {}), recipe.metrics.get(POPULAR, {})
+def _of_lists(model: str, metrics: Mapping[str, Metrics]) -> list[str]:
+    ours, popular = metrics.get(model, {}), metrics.get(POPULAR, {})
     if "ndcg" not in ours:
         return []
-    if recipe.list_model == POPULAR:
+    if model == POPULAR:
         return ["No model beats showing the most popular, so lists show those."]
     if not popular["ndcg"]:
         return [f"Lists score {ours['ndcg']:.2f} (nDCG@10), where showing the most popular finds nothing."]

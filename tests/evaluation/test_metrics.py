@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from app.data.sparse import Interactions
-from app.evaluation.metrics import Estimate, estimate, eval_users, list_change, score_lists, score_ratings
+from app.evaluation.list_metrics import eval_users, list_change, score_lists
+from app.evaluation.metrics import Estimate, estimate
+from app.evaluation.rating_metrics import score_ratings
 from app.models.baselines.baseline import BiasScorer
 from app.models.baselines.popular import PriorScorer
 from app.models.confidence import Confidence

@@ -12,12 +12,15 @@ from app.data.records import RatingColumns
 from app.errors import TrainingError
 from app.jobs import retention
 from app.jobs.scheduler import take_tick
+from app.models.base import ModelConfig
+from app.models.baselines.popular import PriorScorer
 from app.models.factorization.als import ALS
+from app.models.registry import MODELS
 from app.snapshots.folder import Snapshots
 from app.store import jobs, loads, ratings, state, versions
 from app.store.engine import transaction
 from app.store.engine.migration import open_store
-from app.training import retrain
+from app.training import plan, retrain
 from tests.support.samples import START, planted
 
 SCHEDULED = {"scheduled": True}
@@ -116,7 +119,7 @@ def test_noise_alone_is_published(site):
         assert site.retrain().status == "succeeded"
 
 
-def test_the_contest_is_held_daily_on_request_and_for_a_suspect_load(site, later):
+def test_models_are_selected_daily_on_request_and_for_a_suspect_load(site, later):
     site.grow(0, 0.9)
     first = site.retrain(**SCHEDULED).result
     site.grow(0.9, 0.95)
@@ -126,7 +129,7 @@ def test_the_contest_is_held_daily_on_request_and_for_a_suspect_load(site, later
     assert site.retrain().result["contest"]
     later(1)
     assert site.retrain(**SCHEDULED).result["contest"]
-    site.flood(900)  # a tenth, which is less than the growth that calls a contest
+    site.flood(900)  # a tenth, which is less than the growth that calls for a selection
     assert site.retrain(**SCHEDULED).status == "rejected"
 
 
@@ -195,7 +198,7 @@ def test_a_model_worse_than_the_baseline_is_rejected_without_raising_the_alarm(s
 def test_a_forced_run_of_chosen_models_fits_a_large_store_once(site, monkeypatch):
     site.grow(0, 1)
     sizes, fit = [], ALS.fit
-    monkeypatch.setattr(retrain, "_CHEAP_TO_VALIDATE", 100)
+    monkeypatch.setattr(plan, "_CHEAP_TO_VALIDATE", 100)
     monkeypatch.setattr(ALS, "fit", lambda *given: sizes.append(len(given[1].ratings)) or fit(*given))
     result = site.retrain(models={"als": {}}, only=True, force=True).result
     assert sizes == [len(site.matrix)] and result["rating_model"] == result["list_model"] == "als"
@@ -233,7 +236,7 @@ def test_a_rollback_holds_against_a_run_under_way_and_against_the_schedule(site,
     first = site.retrain().result["model_version"]
     site.grow(0.9, 1)
     with monkeypatch.context() as patch:
-        patch.setattr(retrain, "rehearse", lambda _: site.database.write(versions.activate, first))
+        patch.setattr(retrain, "warm_up_models", lambda _: site.database.write(versions.activate, first))
         assert "rollback holds" in site.retrain(**SCHEDULED).result["verdict"]
     site.database.write(take_tick, 1, 2)
     assert site.live == first and not site.database.read(jobs.unfinished, jobs.RETRAIN)
@@ -259,3 +262,18 @@ def test_only_the_latest_versions_and_the_live_one_are_kept_and_none_other_for_3
     later(29.9)
     retention.sweep(site.database, site.snapshots)
     assert site.kept == site.snapshots.names() == [made[0]]
+
+
+class Newest(ModelConfig):
+    """A list model that declares nothing."""
+
+    def fit(self, data, context):
+        return PriorScorer(np.arange(data.n_items, dtype=np.float32))
+
+
+@pytest.mark.parametrize("count", [0.002, 1])
+def test_a_new_list_model_is_never_taken_for_a_rating_model(site, monkeypatch, count):
+    monkeypatch.setitem(MODELS, "newest", Newest)
+    site.grow(0, count)
+    result = site.retrain(models={"newest": {}}, only=True, force=True).result
+    assert (result["rating_model"], result["list_model"]) == ("baseline", "newest")

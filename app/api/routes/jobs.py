@@ -8,32 +8,14 @@ from app.api.routes.models import check_fittable
 from app.api.routing import Closed, JsonReply, TheService, new_router
 from app.data.fields import iso, iso_or_none
 from app.files.options import Summary
+from app.jobs.retrain_report import RetrainReport
 from app.serving.service import Service
 from app.store import jobs
 
 router = new_router("administration")
 
 
-class ModelReport(TypedDict):
-    fit_seconds: float
-    served: Annotated[bool, Field(description="Whether `model=` reaches it in this version.")]
-    metrics: Annotated[dict[str, float], Field(description="On held-out data, at the latest contest.")]
-    settings: dict[str, Any]
-    curve: Annotated[list[float], Field(description="The training RMSE after each epoch.")]
-
-
-class Report(TypedDict):
-    verdict: str | None
-    models: dict[str, ModelReport]
-    rating_model: NotRequired[str | None]
-    list_model: NotRequired[str]
-    contest: NotRequired[Annotated[bool, Field(description="False if the run only refitted the last choice.")]]
-    left_out: NotRequired[Annotated[dict[str, str], Field(description="Models that were not fitted, and why.")]]
-    list_change: NotRequired[Annotated[float | None, Field(description="The share of top-10 entries that are new.")]]
-    data: NotRequired[dict[str, int]]
-
-
-class Job(Report):
+class Job(RetrainReport):
     job_id: str
     kind: str
     status: jobs.Status

@@ -4,9 +4,9 @@ from fastapi import Query
 from pydantic import Field, model_validator
 from typing_extensions import TypedDict
 
-from app.api.routes.jobs import Report
 from app.api.routing import Closed, TheService, new_router
 from app.data.fields import Moment, iso
+from app.jobs.retrain_report import RetrainReport
 from app.serving import rollback
 from app.store import loads, state, versions
 from app.store.engine.transaction import Read
@@ -14,7 +14,7 @@ from app.store.engine.transaction import Read
 router = new_router("administration")
 
 
-class Version(Report):
+class Version(RetrainReport):
     version: str
     created: str
     live: bool
@@ -46,7 +46,7 @@ def _history(transaction: Read) -> Versions:
     current = state.get(transaction)
     kept = [
         {"version": each.version, "created": iso(each.created), "live": each.version == current.live_version}
-        | {name: part for name, part in each.report.items() if name in Report.__annotations__}
+        | {name: part for name, part in each.report.items() if name in RetrainReport.__annotations__}
         for each in versions.history(transaction)
     ]
     return {"live_version": current.live_version, "pinned": current.pinned, "versions": kept}  # type: ignore[typeddict-item]

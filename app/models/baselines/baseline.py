@@ -7,7 +7,7 @@ from pydantic import Field
 from app.data.arrays import Floats, Numbers, Times
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
-from app.models.base import ModelConfig, Scorer
+from app.models.base import RatingModel, Scorer
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 
@@ -45,7 +45,7 @@ class BiasScorer(Scorer, tag="BiasScorer"):
         return Sparse(ratings.indptr, ratings.columns, values, ratings.n_columns)
 
 
-class Baseline(ModelConfig):
+class Baseline(RatingModel):
     """r̂ = μ + b_i + b_u, with b_i = Σ(r − μ)/(λ₁ + n_i), then b_u = Σ(r − μ − b_i)/(λ₂ + n_u) (Koren 2009).
 
     An unknown user gets μ + b_i, and an unknown item μ + b_u.

@@ -2,7 +2,7 @@ import numpy as np
 from pydantic import Field
 
 from app.data.dataset import Dataset
-from app.models.base import ModelConfig, Seed
+from app.models.base import RatingModel, Seed
 from app.models.bayesian.chain import Chain
 from app.models.bayesian.ordinal_scorer import OrdinalScorer
 from app.models.bayesian.posterior import Posterior
@@ -18,7 +18,7 @@ def _sweep_seconds(data: Dataset, factors: int) -> float:
     return usual * float(max((factors + 1) / 32, 0.5) ** 1.5)
 
 
-class BayesMF(ModelConfig):
+class BayesMF(RatingModel):
     """A rating is the level on which the opinion b_u(t) + b_i(t) + p_u·q_i + noise falls; r̂ is its expected value.
 
     Everything is Gibbs-sampled, the priors too (Salakhutdinov and Mnih 2008), so there is no penalty to tune.

@@ -3,14 +3,14 @@ from pydantic import Field
 
 from app.data.dataset import Dataset
 from app.kernels.support.simd import pad, padded
-from app.models.base import ModelConfig, Seed
+from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 from app.models.factorization.alternating import Side, random_factors
 from app.models.factorization.factor_scorer import FactorScorer, RatingFoldIn, with_column
 
 
-class ALS(ModelConfig):
+class ALS(RatingModel):
     """r̂ = μ + b_u + b_i + p_u·q_i by alternating least squares, with λ scaled by each row's count (Zhou et al. 2008).
 
     An unknown user gets the baseline's μ + b_i.

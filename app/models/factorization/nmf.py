@@ -8,7 +8,7 @@ from app.data.arrays import Floats
 from app.data.dataset import Dataset
 from app.kernels.factorization.nmf import multiply_rows
 from app.kernels.support.simd import pad
-from app.models.base import ModelConfig, Seed
+from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 from app.models.factorization.alternating import Side
@@ -16,7 +16,7 @@ from app.models.factorization.factor_scorer import FactorScorer
 from app.models.factorization.unbiased import unbiased_scorer
 
 
-class NMF(ModelConfig):
+class NMF(RatingModel):
     """r̂ = lowest + p_u·q_i with P, Q ≥ 0, by multiplicative updates over the observed cells (Lee and Seung 1999).
 
     Ratings are counted from the lowest, so any scale will do. An unknown user gets the baseline's μ + b_i.

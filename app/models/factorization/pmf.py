@@ -7,7 +7,7 @@ from pydantic import Field
 from app.data.arrays import Floats
 from app.data.dataset import Dataset
 from app.kernels.support.simd import pad
-from app.models.base import ModelConfig, Seed
+from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 from app.models.factorization.alternating import Side, random_factors
@@ -18,7 +18,7 @@ ItemPrior = Callable[[int, Floats, Floats], Floats]
 """Given the epoch, the users' vectors and the items' less the typical one: what the latter are expected to be."""
 
 
-class PMF(ModelConfig):
+class PMF(RatingModel):
     """r̂ = origin + p_u·q_i: the MAP estimate under Gaussian noise and priors (Salakhutdinov and Mnih 2008).
 
     λ_U = σ²/σ_U² and λ_V = σ²/σ_V² apply once for each vector. Variances are in units of the ratings' own.

@@ -18,7 +18,7 @@ from app.data.sparse import Interactions, Sparse
 from app.errors import TrainingError
 from app.kernels.factorization.sgd import sgd_pass, stratify
 from app.kernels.support.simd import pad, padded
-from app.models.base import ModelConfig, Seed
+from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext, equal_ranges
 from app.models.factorization.alternating import random_factors
@@ -109,7 +109,7 @@ class Parameters:
     period_bias: Floats
 
 
-class SGDConfig(ModelConfig):
+class SGDConfig(RatingModel):
     """The settings and the training loop that the SGD models share."""
 
     biased: ClassVar[bool] = True

@@ -9,7 +9,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Sparse
 from app.kernels.factorization.factors import sparse_product
 from app.kernels.support.simd import pad
-from app.models.base import ModelConfig, Scorer
+from app.models.base import RatingModel, Scorer
 from app.models.baselines.baseline import Baseline, BiasScorer
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
@@ -75,7 +75,7 @@ class SVDScorer(Scorer, tag="SVDScorer"):
         return self.residuals.explain(data, user, items)
 
 
-class SVD(ModelConfig):
+class SVD(RatingModel):
     """The truncated SVD U Σ Vᵀ of the rating matrix, with P = U Σ^½ and Q = V Σ^½.
 
     For ratings, missing cells stand at the baseline (Sarwar et al. 2000); for lists, at zero (PureSVD, Cremonesi

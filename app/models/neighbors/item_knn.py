@@ -7,14 +7,14 @@ from pydantic import Field
 from app.data.dataset import Dataset
 from app.data.sparse import Sparse
 from app.kernels.neighbors.similarity import CO_RATED_COSINE, PEARSON
-from app.models.base import ModelConfig
+from app.models.base import RatingModel
 from app.models.baselines.baseline import Baseline, BiasScorer, item_means, user_means
 from app.models.context import FitContext
 from app.models.neighbors.neighbor_scorer import ItemNeighborScorer, SimilarityScorer
 from app.models.neighbors.similarity import co_rated_table, cosine_table
 
 
-class ItemKNN(ModelConfig):
+class ItemKNN(RatingModel):
     """r̂ = b_ui + Σ ρ_ij (r_uj − b_uj) / Σ|ρ_ij| over the nearest items that the user rated (Sarwar et al. 2001).
 
     Lists come from a second table, of how often two items are liked by the same users: an item's score is its

@@ -9,7 +9,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Sparse
 from app.kernels.neighbors.scoring import slope_pairs, slope_row, table_cells
 from app.kernels.neighbors.similarity import OVERLAP
-from app.models.base import ModelConfig, Scorer
+from app.models.base import RatingModel, Scorer
 from app.models.baselines.baseline import Baseline, BiasScorer
 from app.models.context import FitContext
 from app.models.neighbors.similarity import co_rated_table
@@ -57,7 +57,7 @@ class SlopeScorer(Scorer, tag="SlopeScorer"):
         return np.asarray(baseline + (votes - weight * baseline) * self._scale(weight, voters), np.float32)
 
 
-class SlopeOne(ModelConfig):
+class SlopeOne(RatingModel):
     """r̂ = Σ_j (dev_ij + r_uj) c_ij / Σ_j c_ij, c_ij counting the co-raters (Lemire and Maclachlan 2005).
 
     Where few pairs of items have co-raters, a prediction from few ratings is shrunk towards the baseline.

@@ -9,7 +9,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Sparse, offsets_of
 from app.kernels.neighbors.scoring import peer_offsets, peer_row
 from app.kernels.neighbors.similarity import CO_RATED_COSINE, PEARSON
-from app.models.base import ModelConfig, Scorer
+from app.models.base import RatingModel, Scorer
 from app.models.baselines.baseline import Baseline, BiasScorer, user_means
 from app.models.context import FitContext, Shard
 from app.models.neighbors.similarity import STRANGERS, CoRated, flipped, neighbor_table, thinned
@@ -65,7 +65,7 @@ def _used(centres: Floats, comparison: CoRated) -> Floats:
     return centres if comparison.kind == PEARSON else _NO_CENTRES
 
 
-class UserKNN(ModelConfig):
+class UserKNN(RatingModel):
     """r̂ = r̄_u + Σ ρ_uv (r_vi − r̄_v) / Σ|ρ_uv|, with Pearson's ρ over co-rated items (Resnick et al. 1994).
 
     By default the baseline's b_ui and b_vi stand in for the means. An unknown user gets the baseline.

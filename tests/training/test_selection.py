@@ -1,4 +1,4 @@
-"""What the contest chooses, on data in memory."""
+"""What model selection chooses, on data in memory."""
 
 from dataclasses import replace
 
@@ -7,24 +7,25 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
-from app.evaluation.metrics import score_ratings
+from app.evaluation.rating_metrics import score_ratings
 from app.evaluation.stacking import stack
 from app.models.blends.rating_blend import session_bias_columns
 from app.models.context import FitContext
 from app.models.registry import MODELS
 from app.ranking.model_set import UserBatch
 from app.ranking.predictions import predict, predict_one
-from app.training import selection as contest_module
+from app.training import list_selection, rating_selection
 from app.training.fit import Fitter, fit_selected
-from app.training.plan import CORE, line_up
-from app.training.selection import contest
+from app.training.plan import CORE, TrainingInput, TrainingRequest, plan
+from app.training.selection import select
 from tests.support.samples import dataset, planted
 
 
 def default(data, named=None):
-    fitter, lineup = Fitter(FitContext(), lambda done, stage: None), line_up(data, named, {}, {})
-    recipe = contest(data, lineup, fitter)
-    return recipe, fit_selected(recipe, data, fitter, lineup.required)
+    fitter, given = Fitter(FitContext(), lambda done, stage: None), TrainingInput(data, named)
+    planned = plan(given, TrainingRequest())
+    selection, findings = select(given, planned, fitter)
+    return findings, fit_selected(selection, data, fitter, planned.required)
 
 
 def stars(values):
@@ -43,10 +44,10 @@ def trained():
 
 
 def test_the_default_beats_the_baseline_and_popularity(trained):
-    recipe, model_set, test = trained
+    findings, model_set, test = trained
     ours, baseline = (score_ratings(model_set.trained, name, test) for name in (model_set.rating_model, "baseline"))
     assert ours.metrics["rmse"] < 0.85 * baseline.metrics["rmse"]
-    assert recipe.metrics[recipe.list_model]["ndcg"] > recipe.metrics["popular"]["ndcg"]
+    assert findings.metrics[model_set.list_model]["ndcg"] > findings.metrics["popular"]["ndcg"]
     assert set(CORE) <= set(model_set.scorers)
 
 
@@ -98,15 +99,15 @@ def test_no_held_out_pair_reaches_a_fit(monkeypatch):
 
         return score
 
-    def watch_blend(train, held, *rest, original=contest_module.learn_recipe):
+    def watch_blend(train, held, *rest, original=list_selection.learn_recipe):
         judged.append(("list_blend", pairs(*held), pairs(train.ratings, train.events)))
         return original(train, held, *rest)
 
     for model in MODELS.values():
         monkeypatch.setattr(model, "fit", watch_fit(model.fit))
-    for name in ("score_ratings", "score_lists"):
-        monkeypatch.setattr(contest_module, name, watch_score(getattr(contest_module, name)))
-    monkeypatch.setattr(contest_module, "learn_recipe", watch_blend)
+    for module, name in (rating_selection, "score_ratings"), (list_selection, "score_lists"):
+        monkeypatch.setattr(module, name, watch_score(getattr(module, name)))
+    monkeypatch.setattr(list_selection, "learn_recipe", watch_blend)
     default(data)
     assert {model for model, _, _ in judged} >= {*CORE, "baseline", "popular", "bayes_mf", "list_blend"}
     assert all(held and seen and not held & seen for _, held, seen in judged)
@@ -114,29 +115,29 @@ def test_no_held_out_pair_reaches_a_fit(monkeypatch):
 
 @pytest.mark.parametrize("rows", [[(1, 1, 4)], [(user, user % 3 + 1, user % 5) for user in range(1, 11)]])
 def test_a_handful_of_ratings_gives_a_model_and_an_interval(rows):
-    recipe, model_set = default(dataset(rows))
+    findings, model_set = default(dataset(rows))
     rating, low, high, _ = predict_one(model_set.trained, model_set.rating_model, 1, 1, np.nan)
     assert low < rating < high
-    assert "fewer than" in recipe.left_out["bayes_mf"]
+    assert "fewer than" in findings.left_out["bayes_mf"]
 
 
 def test_events_alone_give_lists_and_no_rating_model():
     ratings = planted()[0].ratings
     events = ratings.select(ratings.values > 3.3)
-    recipe, model_set = default(Dataset.of(Interactions.from_pairs((events.n_rows, events.n_columns)), events))
-    assert model_set.rating_model is None and recipe.left_out["svdpp"] == "there are no ratings"
-    assert recipe.metrics[recipe.list_model]["ndcg"] > 1.3 * recipe.metrics["popular"]["ndcg"]
+    findings, model_set = default(Dataset.of(Interactions.from_pairs((events.n_rows, events.n_columns)), events))
+    assert model_set.rating_model is None and findings.left_out["svdpp"] == "there are no ratings"
+    assert findings.metrics[model_set.list_model]["ndcg"] > 1.3 * findings.metrics["popular"]["ndcg"]
 
 
 def test_a_named_model_that_is_clearly_worse_gives_way_to_the_baseline():
-    recipe, _ = default(planted()[0], {"bias_svd": {"epochs": 1, "learning_rate": 1e-6}})
-    assert recipe.rating_model == "baseline" and not recipe.faults
+    findings, model_set = default(planted()[0], {"bias_svd": {"epochs": 1, "learning_rate": 1e-6}})
+    assert model_set.rating_model == "baseline" and not findings.faults
 
 
 def test_a_model_beyond_the_budget_is_left_out_with_the_reason():
     count = 3_000_000
-    lineup = line_up(dataset([(user, count - user, 3) for user in range(1, 300)]), None, {}, {})
-    assert "budget" in lineup.left_out["bayes_mf"] and set(CORE) <= set(lineup.configs)
+    planned = plan(TrainingInput(dataset([(user, count - user, 3) for user in range(1, 300)])), TrainingRequest())
+    assert "budget" in planned.left_out["bayes_mf"] and set(CORE) <= set(planned.configs)
 
 
 def test_stacking_finds_the_weights_and_drops_what_does_not_help():
