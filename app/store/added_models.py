@@ -10,7 +10,7 @@ def remove(transaction: Write, name: str) -> bool:
     if added.pop(name, None) is None:
         return False
     state.put(transaction, added_models=added)
-    transaction.change  # noqa: B018 (the next scheduled run must not be skipped, or the model would stay live)
+    transaction.mark_changed()  # the next scheduled run must not be skipped, or the model would stay live
     return True
 
 

@@ -46,7 +46,7 @@ def find_user(transaction: Read, user_id: str) -> int | None:
 
 def touch_users(transaction: Write, numbers: Iterable[int]) -> None:
     """Enter those users in the change log."""
-    change = transaction.change
+    change = transaction.mark_changed()
     transaction.sql(
         "UPDATE users SET changed = ? WHERE number IN ? AND changed <> ?", change, sorted(set(numbers)), change
     )
@@ -65,6 +65,6 @@ def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str]) -
         new = [id_ for id_ in distinct if id_ not in numbers]
         first = last_number(transaction, table) + 1
         fresh = range(first, first + len(new))
-        transaction.insert(table, {"number": fresh, column: new, "changed": [transaction.change] * len(new)})
+        transaction.insert(table, {"number": fresh, column: new, "changed": [transaction.mark_changed()] * len(new)})
         numbers.update(zip(new, fresh, strict=True))
     return list(map(numbers.__getitem__, ids))

@@ -33,7 +33,7 @@ def revise(
             revised[number][name] = (dump_json(value) if value else None) if is_json[name] else value
     if differing := [number for number in revised if revised[number] != stored[number]]:
         columns: dict[str, list[Any]] = {name: [revised[number][name] for number in differing] for name in blank}
-        columns["changed"] = [transaction.change] * len(differing)
+        columns["changed"] = [transaction.mark_changed()] * len(differing)
         assignments = ", ".join(f"{name} = excluded.{name}" for name in columns)
         columns |= {"number": differing, key: [ids[number] for number in differing]}
         transaction.insert(table, columns, f"ON CONFLICT (number) DO UPDATE SET {assignments}")

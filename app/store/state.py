@@ -52,7 +52,7 @@ def set_scale(transaction: Write, scale: Scale) -> None:
             raise ConfigurationError(
                 f"NEXTPICK_RATING_SCALE is {scale}, but the stored ratings run from {lowest:g} to {highest:g}"
             )
-        transaction.change  # noqa: B018 (predictions are clipped to the scale, so the next run must not be skipped)
+        transaction.mark_changed()  # predictions are clipped to the scale, so the next run must not be skipped
     put(transaction, scale_low=scale.low, scale_high=scale.high)
 
 

@@ -72,7 +72,7 @@ def erase(transaction: Write, user_id: str) -> None:
             transaction.sql(f"DELETE FROM {table} WHERE user_number = ?", number)
         transaction.sql(
             "UPDATE users SET user_id = NULL, attributes = NULL, changed = ? WHERE number = ?",
-            transaction.change,
+            transaction.mark_changed(),
             number,
         )
 

@@ -77,11 +77,11 @@ class Database:
         with self.dialect.write_lock(), self.transaction(self.dialect.begin_write) as connection:
             transaction = Write(connection, self.dialect)
             yield transaction
-            if transaction.changed:
+            if transaction.change:
                 transaction.sql(
                     "UPDATE state SET sequence = ?, written = written + ?", transaction.change, transaction.written
                 )
-        if transaction.changed:
+        if transaction.change:
             self.change_signal.notify()
         if transaction.erased:
             self.dialect.scrub()

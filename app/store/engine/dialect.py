@@ -24,6 +24,8 @@ class Dialect(ABC):
     """The same before any table exists."""
     clock: ClassVar[str]
     """The database's time in epoch milliseconds."""
+    instance: ClassVar[str]
+    """Text that is different whenever the database may have come back from a copy. Select it from `state`."""
 
     @abstractmethod
     def write_lock(self) -> AbstractContextManager[object]:

@@ -23,6 +23,8 @@ class PostgreSQL(Dialect):
     )
     begin_migration = f"BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
     clock = "CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)"
+    # A standby or a base backup runs in another server process, and a restored dump lies in other files.
+    instance = "extract(epoch FROM pg_postmaster_start_time()) || '/' || pg_relation_filenode(state.tableoid)"
 
     def __init__(self, url: URL, **options: Any) -> None:
         url = url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
@@ -22,6 +22,17 @@ state = Table(
     Column("added_models", _Json),
     Column("last_tick", BigInteger),
     Column("next_tick", BigInteger),
+    Column("store_id", Text, nullable=False, server_default=""),  # random; it ends the names of the store's versions
+    Column("timeline", Text, nullable=False, server_default=""),  # the database instance that took the last change
+)
+
+# Where each earlier timeline ended. A database that comes back from an earlier copy uses sequence numbers again, but
+# on a new timeline, so a timeline and a sequence together name one state of the data.
+timelines = Table(
+    "timelines",
+    metadata,
+    Column("timeline", Text, primary_key=True),
+    Column("last_sequence", BigInteger, nullable=False),
 )
 
 # `changed` is the sequence of the last write to the user or their interactions: together with the
@@ -127,4 +138,5 @@ versions = Table(
     Column("sequence", BigInteger, nullable=False),  # the state's, when the training data was read
     Column("written", BigInteger, nullable=False),
     Column("report", _Json, nullable=False),
+    Column("expired", Boolean, nullable=False, server_default=text("false")),  # the row stays until its files are gone
 )

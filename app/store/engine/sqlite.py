@@ -22,6 +22,7 @@ class SQLite(Dialect):
     begin_read = "BEGIN"
     begin_write = begin_migration = "BEGIN IMMEDIATE"
     clock = "CAST((julianday('now') - 2440587.5) * 86400000 AS INTEGER)"
+    instance = "(SELECT CAST(schema_version AS TEXT) FROM pragma_schema_version)"  # `.restore` raises it
 
     def __init__(self, path: Path, **options: Any) -> None:
         self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, **options)

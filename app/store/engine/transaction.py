@@ -52,6 +52,9 @@ class Read:
 class Write(Read):
     """The only writer at work, in any process."""
 
+    change: int | None = None
+    """Its sequence number in the change log, once `mark_changed` has been called."""
+
     written = 0
     """Ratings and events stored or replaced."""
 
@@ -65,14 +68,17 @@ class Write(Read):
     def now(self) -> int:
         return now()
 
-    @cached_property
-    def change(self) -> int:
-        """This transaction's place in the change log. Asking for it marks the data as changed."""
-        return int(self.scalar("SELECT sequence + 1 FROM state"))
-
-    @property
-    def changed(self) -> bool:
-        return "change" in vars(self)
+    def mark_changed(self) -> int:
+        """Record that this transaction changes data, and return its sequence number in the change log."""
+        if self.change is None:
+            query = f"SELECT sequence, timeline, {self.dialect.instance} FROM state"
+            [(sequence, timeline, instance)] = self.sql(query).fetchall()
+            if timeline != instance:
+                self.sql("DELETE FROM timelines WHERE timeline = ?", timeline)
+                self.sql("INSERT INTO timelines (timeline, last_sequence) VALUES (?, ?)", timeline, sequence)
+                self.sql("UPDATE state SET timeline = ?", instance)
+            self.change = int(sequence) + 1
+        return self.change
 
     def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
         return self.dialect.insert(self._driver, table, columns, on_conflict)

@@ -54,7 +54,7 @@ def describe(transaction: Write, kind: str, rows: Sequence[Mapping[str, Any]]) -
         held[number] = row.get("attributes", held[number]) | row.get("more_attributes", {})
         changes.append({"deleted": False, **row, "attributes": held[number]})
     revise(transaction, table, blank, numbers, changes)
-    if not transaction.changed:
+    if not transaction.change:
         return 0
     return int(transaction.scalar(f"SELECT count(*) FROM {kind} WHERE changed = ?", transaction.change))
 
