@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from app.evaluation.metrics import Metrics
     from app.evaluation.splits import Split
     from app.files.options import ReadOptions
+    from app.ranking.catalogue import Catalogue
 
 
 class SplitKind(StrEnum):
@@ -59,12 +60,12 @@ def evaluate(
     with progress_bar() as show, training_context(settings) as context:
         show(0, "reading the data")
         if file:
-            data = _from_file(settings, file, events, read_options(command))
+            data, catalogue = _from_file(settings, file, events, read_options(command)), None
         else:
-            data = _from_store(settings, any(MODELS[name].needs_text for name in models))
+            data, catalogue = _from_store(settings, any(MODELS[name].needs_text for name in models))
         data = without_arrival_times(data)
         splits, held = _splits(data, split, share, folds, last, seed)
-        grades = compare(splits, folds if split is SplitKind.K_FOLD else 1, models, n, users, context, show)
+        grades = compare(splits, folds if split is SplitKind.K_FOLD else 1, catalogue, models, n, users, context, show)
 
     counts = {"ratings": len(data.ratings), "events": len(data.events)}
     if as_json:
@@ -75,14 +76,17 @@ def evaluate(
     print(_table(grades, n))
 
 
-def _from_store(settings: Settings, with_texts: bool) -> "Dataset":
+def _from_store(settings: Settings, with_texts: bool) -> tuple["Dataset", "Catalogue"]:
+    from app.ranking.catalogue import Catalogue
     from app.store.engine.migration import open_store
-    from app.store.feeds import interactions
+    from app.store.feeds import changes, interactions
 
-    data = open_store(settings).read(interactions.dataset, settings.liked_from, with_texts)
+    with open_store(settings).reading() as transaction:
+        data = interactions.dataset(transaction, settings.liked_from, with_texts)
+        catalogue = Catalogue.of(changes.all_items(transaction))
     if not len(data.ratings) and not len(data.events):
         raise InvalidInput("the store holds no ratings or events: import some, or name a file")
-    return data
+    return data, catalogue
 
 
 def _from_file(settings: Settings, file: Path, events: bool, options: "ReadOptions") -> "Dataset":

@@ -15,7 +15,7 @@ from app.errors import InvalidInput, SnapshotError
 if TYPE_CHECKING:
     from asyncio import Runner
 
-    from app.serving.recommender import ListRequest
+    from app.ranking.request import ListRequest
     from app.serving.replies import Recommendations
     from app.serving.service import Service
 
@@ -46,21 +46,20 @@ def recommend(
     output: Output = None,
 ) -> None:
     """Show a user's top items, or write every user's to a file. No service need be running."""
-    from app.ranking.filters import Filters
-    from app.serving.recommender import ListRequest
+    from app.ranking.request import Filters, ListRequest
 
     if everyone == (user_id is not None):
         raise InvalidInput("name one user, or give --all")
     if math.isnan(diversity):
         raise InvalidInput("--diversity: must be a number from 0 to 1")
     filters = Filters(_ids("--category", category), _ids("--exclude", exclude), include_seen)
-    wish = ListRequest(range(n), model, filters, diversity, explain)
+    request = ListRequest(range(n), model, filters, diversity, explain)
     with _service() as (service, runner):
         service.live.snapshot.model_set.for_lists(model)
         if user_id is None:
-            batches = _everyones(service, runner, wish)
+            batches = _everyones(service, runner, request)
         else:
-            reply = runner.run(service.recommender.recommend(_ids("the user", [user_id])[0], wish))
+            reply = runner.run(service.recommender.recommend(_ids("the user", [user_id])[0], request))
             if not output and not format:
                 return _show(reply, explain)
             batches = iter([[reply]])
@@ -99,7 +98,7 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
             service.live.store_cache.close()
 
 
-def _everyones(service: "Service", runner: "Runner", wish: "ListRequest") -> Iterator[list["Recommendations"]]:
+def _everyones(service: "Service", runner: "Runner", request: "ListRequest") -> Iterator[list["Recommendations"]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -107,13 +106,13 @@ def _everyones(service: "Service", runner: "Runner", wish: "ListRequest") -> Ite
 
     async def lists(page: list[users.StoredUser]) -> list["Recommendations"]:
         await service.live.store_cache.sync()
-        return [await service.recommender.recommend(user.user_id, wish) for user in page]
+        return [await service.recommender.recommend(user.user_id, request) for user in page]
 
     console, after = Console(stderr=True), 0
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task("users", total=service.database.read(users.count))
-        while page := service.database.read(users.page, "", after, _ROWS_AT_ONCE // max(len(wish.page), 10)):
+        while page := service.database.read(users.page, "", after, _ROWS_AT_ONCE // max(len(request.page), 10)):
             yield runner.run(lists(page))
             after = page[-1].number
             bar.advance(task, len(page))

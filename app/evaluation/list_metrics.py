@@ -1,4 +1,4 @@
-"""How good lists are. They come from `app.ranking`, as served ones do."""
+"""How good lists are. They come from the list pipeline, as served ones do."""
 
 from typing import NamedTuple
 
@@ -9,8 +9,9 @@ from app.data.dataset import UNKNOWN, Dataset
 from app.data.sparse import Interactions
 from app.evaluation.metrics import Metrics
 from app.evaluation.splits import draws
-from app.ranking.lists import rank
-from app.ranking.model_set import UserBatch
+from app.ranking.pipeline import ListPipeline
+from app.ranking.request import ListRequest
+from app.ranking.user_context import UserContext
 
 
 class ListScores(NamedTuple):
@@ -28,22 +29,17 @@ def _sample(users: Array, most: int) -> Numbers:
     return users[np.argsort(draws(users, 3))[:most]].astype(np.int32)
 
 
-def top_lists(audience: UserBatch, model: str, users: Numbers, n: int) -> Numbers:
-    """Each user's list from the whole catalogue, without what they have seen; `UNKNOWN` fills a short one."""
-    data = audience.data
-    lists = np.full((len(users), n), UNKNOWN, np.int32)
-    eligible = np.arange(data.n_items) != UNKNOWN
+def top_lists(pipeline: ListPipeline, model: str | None, users: Numbers, n: int) -> Numbers:
+    """Return a row with each trained user's list. `UNKNOWN` fills a short one."""
+    lists, batch = np.full((len(users), n), UNKNOWN, np.int32), pipeline.model_set.trained
     for row, user in enumerate(users.tolist()):
-        seen = np.concatenate([each.columns[each.span(user)] for each in (data.ratings, data.events)])
-        eligible[seen] = False
-        items = rank(audience, model, user, eligible, n).items
+        items = pipeline.run(ListRequest(range(n), model, user=UserContext.of(batch, user))).items
         lists[row, : len(items)] = items
-        eligible[seen] = True
     return lists
 
 
-def score_lists(audience: UserBatch, model: str, held: Interactions, users: Numbers, n: int = 10) -> ListScores:
-    return grade_lists(top_lists(audience, model, users, n), users, held, audience.data)
+def score_lists(pipeline: ListPipeline, model: str, held: Interactions, users: Numbers, n: int = 10) -> ListScores:
+    return grade_lists(top_lists(pipeline, model, users, n), users, held, pipeline.model_set.data)
 
 
 def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Dataset) -> ListScores:
@@ -64,11 +60,12 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
     return ListScores(ndcg, {name: float(value) for name, value in metrics.items()})
 
 
-def list_change(before: UserBatch, after: UserBatch, max_users: int, n: int = 10) -> float | None:
+def list_change(before: ListPipeline, after: ListPipeline, max_users: int, n: int = 10) -> float | None:
     """The share of entries in the default lists that are new, for a sample of the users whom both know."""
-    known = [np.flatnonzero(each.data.ratings.row_counts + each.data.events.row_counts) for each in (before, after)]
+    datasets = before.model_set.data, after.model_set.data
+    known = [np.flatnonzero(data.ratings.row_counts + data.events.row_counts) for data in datasets]
     users = _sample(np.intersect1d(known[0], known[1], assume_unique=True), max_users)
-    old, new = (top_lists(each, each.model_set.list_model, users, n) for each in (before, after))
+    old, new = (top_lists(each, None, users, n) for each in (before, after))
     kept = (new[:, :, None] == old[:, None, :]).any(axis=2)[new != UNKNOWN]
     return float(1 - kept.mean()) if len(kept) else None
 

@@ -1,1 +1,1 @@
-"""From scores to answers: filters, ties, clipping and fallbacks."""
+"""From the models' scores to answers: the list pipeline, predicted ratings, and the catalogue that both read."""

@@ -1,8 +1,8 @@
 """The items as they are now, by number, in arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import orjson
@@ -15,7 +15,7 @@ from app.ranking.where import Column
 
 
 class Catalogue:
-    """The masks may be longer than `size`."""
+    """Ids, titles, availability and descriptions, by item number. The masks may be longer than `size`."""
 
     def __init__(self) -> None:
         self.size = 1
@@ -26,6 +26,21 @@ class Catalogue:
         self.content = Content()
         self.columns: dict[str, Column] = {}
         """The attributes that filters have lately asked about."""
+
+    @classmethod
+    def of(cls, pages: Iterable[Sequence[tuple[Any, ...]]]) -> Self:
+        catalogue = cls()
+        for page in pages:
+            catalogue.apply(page)
+        return catalogue
+
+    @classmethod
+    def blank(cls, size: int) -> Self:
+        """Return a catalogue of that many numbers, all available and with no ids or descriptions."""
+        catalogue = cls()
+        catalogue._reserve(size)
+        catalogue.listed[1:size] = True
+        return catalogue
 
     def apply(self, changes: Sequence[tuple[Any, ...]]) -> None:
         """Take in items as the store's change log gives them."""

@@ -1,15 +1,13 @@
-"""Trading a little relevance for variety."""
-
-from collections.abc import Iterator
+"""The diversity rule, which trades a little relevance for variety."""
 
 import numpy as np
 
-from app.data.arrays import Floats, Mask, Numbers
+from app.data.arrays import Floats, Numbers
 from app.data.dataset import UNKNOWN
 from app.kernels.ranking.diversity import spread_out
 from app.ranking.content import Content
-from app.ranking.fallbacks import RankedItems, Tier, fill
 from app.ranking.model_set import ModelSet
+from app.ranking.ranked_items import RankedItems
 
 POOL = 150
 """The plain list is reordered within stretches of this length, so the order is the same however it is paged."""
@@ -19,18 +17,22 @@ _LANDMARKS = 16
 _RELEVANCE = (1 - np.log1p(np.arange(POOL)) / np.log(POOL + 1)).astype(np.float32)
 
 
-def varied(
-    model_set: ModelSet, content: Content, tiers: Iterator[Tier], eligible: Mask, page: range, diversity: float
+def depth(page: range) -> int:
+    """Return how many items of the plain list that page of the diverse list is drawn from."""
+    return -(-page.stop // POOL) * POOL
+
+
+def diverse_page(
+    ranked: RankedItems, page: range, diversity: float, model_set: ModelSet, content: Content
 ) -> RankedItems:
-    """Those positions of the diverse list."""
-    picks = fill(tiers, eligible, -(-page.stop // POOL) * POOL)
+    """Reorder the plain list for variety, and return that page of it."""
     places: list[int] = []
-    for first in range(page.start // POOL * POOL, len(picks.items), POOL):
-        items = picks.items[first : first + POOL]
+    for first in range(page.start // POOL * POOL, len(ranked.items), POOL):
+        items = ranked.items[first : first + POOL]
         wanted = min(len(items), page.stop - first)
         order = spread_out(items, _RELEVANCE, _tastes(model_set, items), content.categories.arrays, diversity, wanted)
         places += (order[max(0, page.start - first) :] + first).tolist()
-    return picks.at(places)
+    return ranked.at(places)
 
 
 def _tastes(model_set: ModelSet, items: Numbers) -> Floats:

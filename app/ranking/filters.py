@@ -1,34 +1,43 @@
-"""Which items a list may hold. Every list, and every answer to "why not?", comes through `sieve`."""
+"""The pipeline's filter step: which items a list may hold."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
+from collections.abc import Iterator
+from typing import Literal
 
 import numpy as np
 
 from app.data.arrays import Mask
 from app.ranking.catalogue import Catalogue
-from app.ranking.lists import UserContext
-from app.ranking.where import Condition
+from app.ranking.request import ListRequest
 
 Rule = Literal["unknown_item", "deleted", "unavailable", "seen", "excluded", "category", "candidates", "where"]
 
 
-class Filters(NamedTuple):
-    category: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    include_seen: bool = False
-    candidates: Sequence[str] | None = None
-    where: Mapping[str, Condition] | None = None
+def eligible_items(catalogue: Catalogue, request: ListRequest) -> Mask:
+    """Mark the items that pass every filter. The columns that a `where` tests must be in the catalogue."""
+    *_, (_, eligible) = _apply_filters(catalogue, request)
+    return eligible
 
 
-def sieve(catalogue: Catalogue, filters: Filters, subject: UserContext | None) -> Iterator[tuple[Rule, Mask]]:
-    """Apply the rules one by one to a single mask, yielding it after each. The `where` columns must be loaded."""
-    size = catalogue.size
+def broken_rule(catalogue: Catalogue, request: ListRequest, item: int) -> Rule | None:
+    """Name the first filter that keeps the item out, if any does."""
+    if not item:
+        return "unknown_item"
+    if catalogue.deleted[item]:
+        return "deleted"
+    return next((rule for rule, eligible in _apply_filters(catalogue, request) if not eligible[item]), None)
+
+
+def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple[Rule, Mask]]:
+    """Apply the filters one by one to a single mask, and yield it after each."""
+    size, filters, user = catalogue.size, request.filters, request.user
     eligible = catalogue.listed[:size].copy()
     yield "unavailable", eligible
-    if subject and not filters.include_seen:
-        seen = subject.seen  # a history can be a moment ahead of the catalogue
-        eligible.put(seen if subject.history.n_items <= size else seen[seen < size], False)
+    if request.item:
+        eligible[request.item] = False
+        yield "excluded", eligible
+    if user and not filters.include_seen:
+        seen = user.seen  # a history can be a moment ahead of the catalogue
+        eligible.put(seen if user.history.n_items <= size else seen[seen < size], False)
         yield "seen", eligible
     if filters.exclude:
         eligible.put(catalogue.index.find_all(filters.exclude), False)
@@ -44,17 +53,3 @@ def sieve(catalogue: Catalogue, filters: Filters, subject: UserContext | None) -
     for name, condition in (filters.where or {}).items():
         catalogue.columns[name].narrow(eligible, condition)
         yield "where", eligible
-
-
-def eligible_items(catalogue: Catalogue, filters: Filters, subject: UserContext | None = None) -> Mask:
-    *_, (_, eligible) = sieve(catalogue, filters, subject)
-    return eligible
-
-
-def broken_rule(catalogue: Catalogue, filters: Filters, subject: UserContext, item: int) -> Rule | None:
-    """The first rule that keeps the item out."""
-    if not item:
-        return "unknown_item"
-    if catalogue.deleted[item]:
-        return "deleted"
-    return next((rule for rule, eligible in sieve(catalogue, filters, subject) if not eligible[item]), None)

@@ -1,4 +1,4 @@
-"""Ids to numbers, in 12 bytes an id."""
+"""Finds the number of a user's or an item's id, in 12 bytes an id."""
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -21,7 +21,7 @@ class IdIndex:
         self._keys, self._numbers = np.empty(0, np.int64), np.empty(0, np.int32)
 
     def add(self, ids: Iterable[bytes], numbers: Iterable[int]) -> None:
-        """An id that is added again has the later number."""
+        """Add ids with their numbers. An id that is added again has the later number."""
         self._recent.update(zip(map(hash, ids), numbers, strict=True))
         if len(self._recent) > _MAX_RECENT:
             keys = np.fromiter(self._recent, np.int64)

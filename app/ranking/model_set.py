@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Literal
 
 from app.data.arrays import Stored
-from app.data.dataset import Dataset
+from app.data.dataset import UNKNOWN, Dataset
 from app.errors import InvalidInput
 from app.models.base import Scorer
 from app.models.blends import (
@@ -39,7 +39,10 @@ class ModelSet(Stored, tag="Ensemble"):
         return UserBatch(self, self.data, "model", self.scorers)
 
     def for_lists(self, name: str | None) -> str:
-        return self.choose(name or self.list_model, list(self.scorers), "make lists")
+        return self._choose(name or self.list_model, list(self.scorers), "make lists")
+
+    def for_similar(self, name: str | None) -> str:
+        return self._choose(name or self._similarity_models[0], self._similarity_models, "find similar items")
 
     def for_ratings(self, name: str | None) -> str:
         name = name or self.rating_model
@@ -47,14 +50,20 @@ class ModelSet(Stored, tag="Ensemble"):
             raise InvalidInput(
                 "no model can predict ratings, because the store held none to train on", "model_unavailable"
             )
-        return self.choose(name, self._predictors, "predict ratings")
+        return self._choose(name, self._predictors, "predict ratings")
 
     @cached_property
     def _predictors(self) -> list[str]:
         return [name for name, scorer in self.scorers.items() if scorer.predicts]
 
+    @cached_property
+    def _similarity_models(self) -> list[str]:
+        """Those that have a notion of likeness, the default first. With none, descriptions and popularity serve."""
+        names = dict.fromkeys([self.list_model, *self.scorers])
+        return [name for name in names if self.scorers[name].similar(UNKNOWN) is not None] or [POPULAR]
+
     @staticmethod
-    def choose(name: str, able: list[str], task: str) -> str:
+    def _choose(name: str, able: list[str], task: str) -> str:
         if name not in able:
             others = ", ".join(able) or "none"
             message = f"model: the live version has no {name[:64]!r} that can {task}; these can: {others}"
@@ -73,7 +82,7 @@ class UserBatch:
 
     def scorer(self, name: str) -> Scorer:
         if name not in self._scorers:
-            # With a copy, so that what the data caches on the way does not stay as long as the audience.
+            # With a copy, so that what the data caches on the way does not stay as long as the batch.
             self._scorers[name] = self.model_set.scorers[name].fold_in(copy(self.data))
         return self._scorers[name]
 

@@ -54,6 +54,20 @@ def predict_one(
     return rating, low, high, source
 
 
+def ratings_for(batch: UserBatch, row: int, model: str, items: Numbers) -> Floats:
+    """Return the ratings that `predict` gives one user now, without the cost of intervals where all items are known."""
+    trained = batch.model_set.data
+    rows, at = np.empty(len(items), np.int32), np.empty(len(items))
+    rows.fill(row)
+    at.fill(np.nan)
+    span, numbers = batch.data.ratings.span(row), items.tolist()
+    raters = trained.ratings.column_counts.data
+    if span.start == span.stop or max(numbers) >= trained.n_items or not all(map(raters.__getitem__, numbers)):
+        return predict(batch, model, rows, items, at).ratings
+    low, high = trained.scale
+    return np.minimum(np.maximum(batch.scorer(model).predict(batch.data, rows, items, at), low), high)
+
+
 def _on_scale(audience: UserBatch, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
     """A row of ratings and, if the model has an interval, a row for each of its ends."""
     if (intervals := audience.intervals) and (terms := intervals.terms.get(model)):

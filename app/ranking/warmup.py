@@ -13,25 +13,27 @@ from app.models.baselines.popular import Popular
 from app.models.blends.list_blend import ListRecipe
 from app.models.context import FitContext
 from app.ranking.content import Content
-from app.ranking.fallbacks import leading
-from app.ranking.lists import rank
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet, UserBatch
+from app.ranking.pipeline import ListPipeline
 from app.ranking.placement import Placement
 from app.ranking.predictions import predict
+from app.ranking.reasons import top_reasons
+from app.ranking.request import ListRequest
+from app.ranking.user_context import UserContext
 
 
 def warm_up_models(model_set: ModelSet) -> None:
     data = model_set.data
-    audience = UserBatch(model_set, data.only(int(np.argmax(data.ratings.row_counts + data.events.row_counts > 0))))
+    batch = UserBatch(model_set, data.only(int(np.argmax(data.ratings.row_counts + data.events.row_counts > 0))))
     data.active_items  # noqa: B018 (counted now, not in the first request)
-    first = np.zeros(1, np.int32)
+    first, pipeline = np.zeros(1, np.int32), ListPipeline.of(model_set)
     for name, scorer in model_set.scorers.items():
-        rank(audience, name, 0, np.ones(data.n_items, bool), 1)
+        pipeline.run(ListRequest(range(1), name, user=UserContext.of(batch, 0)))
         scorer.similar(0)
-        audience.scorer(name).explain(audience.data, 0, first)
+        batch.scorer(name).explain(batch.data, 0, first)
         if scorer.predicts:
-            predict(audience, name, first, first, np.full(1, np.nan))
-            audience.scorer(name).explain_rating(audience.data, 0, first)
+            predict(batch, name, first, first, np.full(1, np.nan))
+            batch.scorer(name).explain_rating(batch.data, 0, first)
 
 
 def warm_up_lists() -> None:
@@ -53,4 +55,4 @@ def warm_up_catalogue() -> None:
     Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
-    leading(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))
+    top_reasons(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

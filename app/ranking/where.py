@@ -13,7 +13,7 @@ from app.data.arrays import Array, Mask
 from app.data.fields import Label, Scalar
 from app.data.ragged import grown, lasting_zeros
 
-MAX_ATTRIBUTES = 16
+_MAX_ATTRIBUTES = 16
 _ABSENT, _NUMBER = 0, 1
 _FEW = 8
 _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
@@ -56,7 +56,7 @@ def _spelt_out(value: object) -> object:
 
 Where = Annotated[
     dict[Label, Annotated[Condition, BeforeValidator(_spelt_out, json_schema_input_type=Condition | Scalar)]],
-    Field(max_length=MAX_ATTRIBUTES),
+    Field(max_length=_MAX_ATTRIBUTES),
 ]
 
 

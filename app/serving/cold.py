@@ -3,7 +3,7 @@
 import asyncio
 from typing import NamedTuple
 
-from app.ranking.fallbacks import ColdStart
+from app.ranking.cold_start import ColdStart
 from app.ranking.peers import Peers
 from app.ranking.placement import Placement
 from app.serving.live_version import LiveVersion

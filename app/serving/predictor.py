@@ -13,12 +13,12 @@ from app.data.arrays import Array, Numbers
 from app.data.fields import Id, Moment
 from app.data.records import closed
 from app.errors import Unavailable
-from app.ranking.fallbacks import leading
 from app.ranking.model_set import UserBatch
 from app.ranking.predictions import predict, predict_one, rounded
+from app.ranking.reasons import top_reasons
 from app.serving import replies
-from app.serving.histories import UserContexts
 from app.serving.live_version import LiveVersion
+from app.serving.user_contexts import UserContexts
 from app.snapshots.folder import Snapshot
 
 _FEW_USERS = 8  # changed users in a request are looked up one by one, through the cache, up to this many
@@ -34,10 +34,10 @@ class Pair(TypedDict):
 
 
 class Predictor:
-    def __init__(self, live: LiveVersion, subjects: UserContexts) -> None:
+    def __init__(self, live: LiveVersion, contexts: UserContexts) -> None:
         self.sources: Counter[str] = Counter()
         """Predictions given, by source."""
-        self._live, self._subjects = live, subjects
+        self._live, self._contexts = live, contexts
         self._directory, self._catalogue = live.store_cache.directory, live.store_cache.catalogue
 
     async def one(
@@ -46,11 +46,11 @@ class Predictor:
         snapshot = await self._live.current()
         version, model = self._version(snapshot), snapshot.model_set.for_ratings(model)
         row, item = self._directory.find(user_id), self._catalogue.index.find(item_id)
-        audience = snapshot.model_set.trained
+        batch = snapshot.model_set.trained
         if self._directory.changed.item(row) > snapshot.sequence:
-            subject = self._subjects.at_hand(snapshot, row) or await self._subjects.one(snapshot, row)
-            audience, row = subject.audience, subject.row
-        rating, low, high, source = predict_one(audience, model, row, item, math.nan if at is None else at / 1000)
+            context = self._contexts.cached(snapshot, row) or await self._contexts.one(snapshot, row)
+            batch, row = context.batch, context.row
+        rating, low, high, source = predict_one(batch, model, row, item, math.nan if at is None else at / 1000)
         self.sources[source] += 1
         answer: replies.Prediction = {
             "user_id": user_id,
@@ -63,12 +63,12 @@ class Predictor:
             "model_version": version,
         }
         if explain:
-            answer["because"] = [] if source == "baseline" else self._because(audience, model, row, item)
+            answer["because"] = [] if source == "baseline" else self._because(batch, model, row, item)
         return answer
 
-    def _because(self, audience: UserBatch, model: str, row: int, item: int) -> list[replies.Reason]:
-        own, parts = audience.scorer(model).explain_rating(audience.data, row, np.array([item], np.int32))
-        return replies.worded(self._catalogue, leading(own, parts, self._catalogue.deleted, signed=True))[0]
+    def _because(self, batch: UserBatch, model: str, row: int, item: int) -> list[replies.Reason]:
+        own, parts = batch.scorer(model).explain_rating(batch.data, row, np.array([item], np.int32))
+        return replies.with_ids(self._catalogue, top_reasons(own, parts, self._catalogue.deleted, signed=True))[0]
 
     async def many(self, pairs: Sequence[Pair], model: str | None) -> replies.Predictions:
         snapshot = await self._live.current()
@@ -79,8 +79,8 @@ class Predictor:
         ratings, lows, highs = np.full((3, len(pairs)), np.nan, np.float32)
         sources = np.empty(len(pairs), object)
 
-        def score(audience: UserBatch, places: Array, rows: Numbers) -> None:
-            found = predict(audience, name, rows, items[places], at[places])
+        def score(batch: UserBatch, places: Array, rows: Numbers) -> None:
+            found = predict(batch, name, rows, items[places], at[places])
             ratings[places], sources[places] = found.ratings, found.sources
             if found.low is not None:
                 lows[places], highs[places] = found.low, found.high
@@ -102,11 +102,11 @@ class Predictor:
                 for user_id, item_id, rating, low, high, source in zip(*columns, strict=True)
             ]
 
-        async for audience, places, rows in self._groups(snapshot, users):
-            if len(places) > _MAX_ON_LOOP or (audience.source == "fold_in" and audience.data.n_users > _FEW_USERS):
-                await asyncio.to_thread(score, audience, places, rows)
+        async for batch, places, rows in self._groups(snapshot, users):
+            if len(places) > _MAX_ON_LOOP or (batch.source == "fold_in" and batch.data.n_users > _FEW_USERS):
+                await asyncio.to_thread(score, batch, places, rows)
             else:
-                score(audience, places, rows)
+                score(batch, places, rows)
         answers = await asyncio.to_thread(word) if len(pairs) > _MAX_ON_LOOP else word()
         self.sources.update(sources.tolist())
         return {"predictions": answers, "model": name, "model_version": version}
@@ -118,7 +118,7 @@ class Predictor:
         return snapshot.version
 
     async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[UserBatch, Array, Numbers]]:
-        """The audiences that cover those users: each with its places in the request, and its rows for them."""
+        """The batches that cover those users: each with its places in the request, and its rows for them."""
         is_fresh = self._directory.changed[users] > snapshot.sequence
         if len(places := np.flatnonzero(~is_fresh)):
             yield snapshot.model_set.trained, places, users[places]
@@ -128,10 +128,10 @@ class Predictor:
         starts = np.append(starts, len(places))
         for first in range(0, len(fresh), _USERS_AT_ONCE):
             numbers = fresh[first : first + _USERS_AT_ONCE].tolist()
-            if len(numbers) > _FEW_USERS and (audience := await self._subjects.many(snapshot, numbers)):
+            if len(numbers) > _FEW_USERS and (batch := await self._contexts.many(snapshot, numbers)):
                 span = slice(starts[first], starts[first + len(numbers)])
-                yield audience, places[span], (rows[span] - first).astype(np.int32)
+                yield batch, places[span], (rows[span] - first).astype(np.int32)
                 continue
             for nth, number in enumerate(numbers, first):
-                subject, own = await self._subjects.one(snapshot, number), places[starts[nth] : starts[nth + 1]]
-                yield subject.audience, own, np.full(len(own), subject.row, np.int32)
+                context, own = await self._contexts.one(snapshot, number), places[starts[nth] : starts[nth + 1]]
+                yield context.batch, own, np.full(len(own), context.row, np.int32)

@@ -7,9 +7,9 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.ranking.catalogue import Catalogue
-from app.ranking.fallbacks import Reasons
 from app.ranking.filters import Rule
 from app.ranking.model_set import Source
+from app.ranking.reasons import Reasons
 
 _Source = Annotated[
     Source,
@@ -91,8 +91,8 @@ class Standing(TypedDict):
     model_version: _Version
 
 
-def worded(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
-    """With ids and titles for numbers."""
+def with_ids(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
+    """Replace item numbers with ids and titles."""
     pairs = list(chain.from_iterable(reasons))
     items = [item for item, _ in pairs]
     flat: list[Reason] = [

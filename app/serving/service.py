@@ -8,10 +8,10 @@ from typing import Concatenate
 
 from app.config import Settings
 from app.data.records import Event, Rating, RatingColumns
-from app.serving.histories import UserContexts
 from app.serving.live_version import LiveVersion
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
+from app.serving.user_contexts import UserContexts
 from app.serving.warmup import warm_catalogue
 from app.serving.writer import GroupWriter
 from app.store import events, jobs, ratings
@@ -25,9 +25,9 @@ class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
         self.live = LiveVersion(settings, database)
-        subjects = UserContexts(self.live)
-        self.predictor = Predictor(self.live, subjects)
-        self.recommender = Recommender(self.live, subjects)
+        users = UserContexts(self.live)
+        self.predictor = Predictor(self.live, users)
+        self.recommender = Recommender(self.live, users)
         self.ratings = GroupWriter(database, _store_ratings)
         self.events = GroupWriter(database, _store_events)
         # Writes that wait for the lock must not take the threads that reads need.

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from app.data.arrays import Numbers
-from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation import splits
 from app.evaluation.list_metrics import eval_users, max_eval_users, score_lists
 from app.evaluation.metrics import Estimate, clearly_worse, estimate, first_of_the_best
 from app.evaluation.order import is_ordered
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet
+from app.ranking.pipeline import ListPipeline
 from app.training.fit import Fitter
 from app.training.list_blending import learn_recipe, relearn
-from app.training.plan import Budget, TrainingPlan
+from app.training.plan import Budget, TrainingInput, TrainingPlan
 from app.training.selection_result import Findings
 
 _MIN_EVAL_USERS = 15  # fewer would show nothing
@@ -31,9 +31,10 @@ class ListChoice:
 
 
 def select_list_model(
-    data: Dataset, plan: TrainingPlan, fitter: Fitter, progress: tuple[float, float], rating_model: str | None
+    given: TrainingInput, plan: TrainingPlan, fitter: Fitter, progress: tuple[float, float], rating_model: str | None
 ) -> ListChoice:
     """Choose the default. With nothing held out it is the preferred list model, or failing that the rating model."""
+    data = given.data
     rankers = [name for name in plan.eligible if not plan.configs[name].needs_ratings]
     preferred = next((name for name in (*rankers, rating_model, *plan.eligible) if name in plan.eligible), POPULAR)
     if not plan.validate:
@@ -59,9 +60,9 @@ def select_list_model(
         scorers[LIST_BLEND] = learnt.blend
         fitter.reports[LIST_BLEND]["settings"] = learnt.recipe.model_dump(mode="json")
 
-    audience = ModelSet(train, scorers, None, POPULAR).trained
+    pipeline = ListPipeline.of(ModelSet(train, scorers, None, POPULAR), given.catalogue)
     judged = [(part, users) for part, users in zip(parts, panels, strict=True) if len(users) >= _MIN_EVAL_USERS]
-    scores = {name: [score_lists(audience, name, *each) for each in judged] for name in scorers}
+    scores = {name: [score_lists(pipeline, name, *each) for each in judged] for name in scorers}
     metrics = {
         name: few.metrics | ({"ndcg_time": stretch[0].metrics["ndcg"]} if stretch else {})
         for name, (few, *stretch) in scores.items()

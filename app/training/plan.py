@@ -11,6 +11,7 @@ from app.evaluation.rating_metrics import baseline_error
 from app.models.base import ModelConfig
 from app.models.bayesian.bayes_mf import BayesMF
 from app.models.registry import configure
+from app.ranking.catalogue import Catalogue
 from app.ranking.model_set import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND
 from app.training.selection_result import ModelSpecs, Selection
 
@@ -46,6 +47,7 @@ class TrainingInput:
     rejected_since: int | None = None
     read: int = 0  # when
     written: int = 0  # the store's count of rows ever written
+    catalogue: Catalogue | None = None  # so that lists are judged with its availability and descriptions
 
 
 @dataclass(frozen=True)

@@ -13,12 +13,14 @@ from app.jobs import retention
 from app.jobs.progress import Progress
 from app.jobs.retrain_report import RetrainReport
 from app.models.registry import MODELS
+from app.ranking.catalogue import Catalogue
 from app.ranking.model_set import ModelSet
+from app.ranking.pipeline import ListPipeline
 from app.ranking.warmup import warm_up_models
 from app.snapshots.folder import Snapshots
 from app.store import jobs, state, versions
 from app.store.engine.database import Database
-from app.store.feeds import interactions
+from app.store.feeds import changes, interactions
 from app.training import quality_gate, report
 from app.training.fit import Fitter, fit_selected, training_context
 from app.training.plan import TrainingInput, TrainingRequest, plan
@@ -53,7 +55,8 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     warm_up_models(model_set)
     result = report.published(given, planned, selection, findings, fitter, faults, model_set)
     if serving:
-        result["list_change"] = list_change(serving.trained, model_set.trained, max_eval_users(given.data) // 5)
+        before, after = (ListPipeline.of(each, given.catalogue) for each in (serving, model_set))
+        result["list_change"] = list_change(before, after, max_eval_users(given.data) // 5)
 
     version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}{retention.label(job)}"
     snapshots.save(version, store_state.sequence, model_set)
@@ -87,6 +90,7 @@ def _read(
         names = {*(named or ()), *added, *request.models}
         with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
+        catalogue = Catalogue.of(changes.all_items(transaction))
     if not len(data.ratings) and not len(data.events):
         raise TrainingError("there is nothing to train on: post ratings or events first")
     data = without_arrival_times(data)
@@ -99,6 +103,7 @@ def _read(
         rejected_since=rejection.since if rejection else None,
         read=read,
         written=current.written,
+        catalogue=catalogue,
     )
     return given, current, cast(RetrainReport, live.report) if live else None
 

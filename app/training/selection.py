@@ -18,7 +18,7 @@ def select(
     """Try the plan's models and choose the defaults. `earlier` is the live version's ratings."""
     data = given.data
     ratings = select_rating_model(data, plan, fitter, (0, _RATINGS_DONE), earlier)
-    lists = select_list_model(data, plan, fitter, (_RATINGS_DONE, _LISTS_DONE), ratings.model)
+    lists = select_list_model(given, plan, fitter, (_RATINGS_DONE, _LISTS_DONE), ratings.model)
     wanted = plan.kept | {ratings.model, lists.model, *(ratings.blend.weights if ratings.blend else ())}
     selection = Selection(
         figures=Figures(

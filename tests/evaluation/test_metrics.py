@@ -13,6 +13,7 @@ from app.models.baselines.baseline import BiasScorer
 from app.models.baselines.popular import PriorScorer
 from app.models.confidence import Confidence
 from app.ranking.model_set import ModelSet
+from app.ranking.pipeline import ListPipeline
 from tests.support.samples import dataset
 
 # Four users and six items. Item 1 has four raters, item 2 two, and the others one each.
@@ -26,7 +27,7 @@ def held(*rows):
 
 
 def listing(*scores):
-    return ModelSet(TRAIN, {"popular": PriorScorer(np.float32([9, *scores]))}, None, "popular").trained
+    return ListPipeline.of(ModelSet(TRAIN, {"popular": PriorScorer(np.float32([9, *scores]))}, None, "popular"))
 
 
 def test_rating_errors_are_those_of_the_clipped_predictions():
@@ -66,6 +67,13 @@ def test_lists_are_judged_by_known_users_who_liked_something():
     wanted = Interactions.from_pairs((5, 7), [0, 1, 2, 4], [2, 2, 3, 2], [1, 1, 0, 1])
     assert sorted(eval_users(TRAIN, wanted, 10)) == [1, 4]
     assert len(eval_users(TRAIN, wanted, 1)) == 1
+
+
+def test_an_unavailable_item_is_no_hit():
+    pipeline, wanted = listing(6, 5, 4, 3, 2, 1), held((1, 2, 1))
+    assert score_lists(pipeline, "popular", wanted, np.int32([1])).metrics["recall"] == 1
+    pipeline.catalogue.listed[2] = False
+    assert score_lists(pipeline, "popular", wanted, np.int32([1])).metrics["recall"] == 0
 
 
 def test_list_change_is_the_share_of_new_entries():

@@ -4,9 +4,10 @@ import pytest
 from app.models.context import FitContext
 from app.models.factorization.bias_svd import BiasSVD
 from app.ranking.content import Content
-from app.ranking.diversity import POOL, varied
-from app.ranking.fallbacks import Tier
+from app.ranking.diversity import POOL, depth, diverse_page
 from app.ranking.model_set import ModelSet
+from app.ranking.ranked_items import top_items
+from app.ranking.sources import ScoreSource
 from tests.support.samples import planted
 
 SIZE = 2 * POOL + 31
@@ -20,10 +21,11 @@ def listed():
     content = Content()
     content.reserve(SIZE)
     content.put(np.arange(SIZE), [f'["{item // 20}"]' for item in range(SIZE)], *[[""] * SIZE] * 3)
-    tier = Tier("model", -np.arange(SIZE, dtype=np.float32))
+    source = ScoreSource("model", -np.arange(SIZE, dtype=np.float32))
 
     def page(positions, diversity):
-        return varied(model_set, content, iter([tier]), np.arange(SIZE) > 0, positions, diversity).items.tolist()
+        ranked = top_items(iter([source]), np.arange(SIZE) > 0, depth(positions))
+        return diverse_page(ranked, positions, diversity, model_set, content).items.tolist()
 
     return page
 

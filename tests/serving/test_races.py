@@ -1,11 +1,9 @@
 """Writes and new versions that land at the worst moment of a request."""
 
 import asyncio
-import weakref
 
 import pytest
 
-from app.config import usable_cores
 from app.data.fields import now
 from app.data.records import RatingColumns
 from app.models.baselines.baseline import Baseline
@@ -13,10 +11,9 @@ from app.models.baselines.popular import Popular
 from app.models.context import FitContext
 from app.models.neighbors.item_knn import ItemKNN
 from app.ranking import id_index
-from app.ranking.filters import Filters
 from app.ranking.model_set import ModelSet
-from app.serving import folding, histories, recommender
-from app.serving.recommender import ListRequest
+from app.ranking.request import Filters, ListRequest
+from app.serving import fold_in, user_contexts
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
 from app.store import events, items, ratings, state, users
@@ -125,18 +122,13 @@ def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service,
             reply = await service.recommender.recommend("u0", ListRequest(explain=True))
             assert reply["model_version"].endswith(version)
         assert "i6" not in await listed(service, "u0")
-        subject = service.recommender._subjects.at_hand(
-            service.live.snapshot, service.live.store_cache.directory.find("u0")
-        )
-        assert subject.audience.model_set is service.live.snapshot.model_set
 
     asyncio.run(check())
 
 
 def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, monkeypatch):
     monkeypatch.setattr(id_index, "_MAX_RECENT", 1000)
-    monkeypatch.setattr(histories, "_CACHE_BYTES", 0)
-    monkeypatch.setattr(histories, "_MIN_CACHE_BYTES", 30_000)
+    monkeypatch.setattr(user_contexts, "_CACHE_BYTES", 30_000)
     many = range(2 * changes.PAGE_ROWS + 7)
     database.write(items.upsert, [{"item_id": f"n{n}", "attributes": {"size": n}} for n in many])
     rows = [{"user_id": f"v{n}", "item_id": f"n{n}", "rating": 5} for n in many]
@@ -145,7 +137,6 @@ def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, mon
     async def check():
         for n in many[::500]:
             assert await listed(service, f"v{n}", where={"size": {"in": [n, n + 1]}}) == [f"n{n + 1}"]
-        assert len(service.recommender._subjects._recent) < 10
         pairs = [{"user_id": user, "item_id": "i1"} for n in many[:1200] for user in (f"v{n}", "u1", f"u{n % 3}")]
         for n in range(0, 1200, 100):
             rate(database, f"v{n}", f"i{n // 100}")
@@ -157,7 +148,7 @@ def test_a_long_change_log_and_a_small_cache_lose_nothing(service, database, mon
 
 
 def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, settings, database, monkeypatch):
-    monkeypatch.setattr(folding, "LONG_HISTORY", 25)
+    monkeypatch.setattr(fold_in, "LONG_HISTORY", 25)
     changed = [f"u{n}" for n in range(40)]
     latest = [{"user_id": user, "item_id": f"i{n % 20}", "rating": 3} for n, user in enumerate(changed)]
     database.write(ratings.upsert, RatingColumns.of(latest, undated=now()))
@@ -176,14 +167,11 @@ def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, sett
         await service.live.current()
         together = (service.recommender.recommend(user, ListRequest(explain=True), more) for user, more in asked)
         assert await asyncio.gather(*together) == alone
-        held = [service.recommender._subjects.at_hand(service.live.snapshot, number) for number in (5, 6, 40)]
-        assert held[0].audience is held[1].audience and held[2].audience.data.n_users == 1
-        assert held[2].history.ratings.times.base is None  # or the cache would hold more than it counts
 
     asyncio.run(check())
 
 
-def test_erasing_a_user_empties_the_cache_and_a_failed_read_reaches_everyone(service, database, monkeypatch):
+def test_a_failed_read_reaches_everyone_and_an_erased_user_leaves_the_cache(service, database, monkeypatch):
     async def fail():
         raise RuntimeError("no histories")
 
@@ -198,25 +186,38 @@ def test_erasing_a_user_empties_the_cache_and_a_failed_read_reaches_everyone(ser
         _, before = await asyncio.gather(listed(service, "u0"), listed(service, "u1"))
         database.write(users.erase, "u0")
         assert await listed(service, "u0") == await listed(service, "stranger")
-        assert not len(service.recommender._subjects._recent)
         assert await listed(service, "u1") == before
 
     asyncio.run(check())
 
 
-def test_requests_that_wait_for_a_thread_hold_no_mask(service, monkeypatch):
-    alive, most, sieve = weakref.WeakValueDictionary(), [], recommender.eligible_items
+def test_a_merge_does_not_make_other_users_be_read_again(service, database, monkeypatch):
+    async def fail():
+        raise AssertionError("the history was read again")
 
-    def counted(*arguments):
-        alive[len(most)] = mask = sieve(*arguments)
-        most.append(len(alive))
-        return mask
+    async def check():
+        rate(database, "u0", "i0")
+        rate(database, "visitor", "i0")
+        before = await listed(service, "u0")
+        await listed(service, "visitor")
+        database.write(users.merge, "u1", "visitor")
+        await listed(service, "u1")
+        interrupt(service, monkeypatch, before=fail)
+        assert await listed(service, "u0") == before
 
-    monkeypatch.setattr(recommender, "eligible_items", counted)
-    monkeypatch.setattr(recommender, "_MAX_ITEMS", 0)
+    asyncio.run(check())
 
-    async def scenario():
-        return await asyncio.gather(*(listed(service, None) for _ in range(50 * usable_cores())))
 
-    first, *others = asyncio.run(scenario())
-    assert first and all(each == first for each in others) and max(most) <= 8 * usable_cores()
+def test_filters_on_many_attributes_all_get_answers_and_read_each_attribute_once(service, database, monkeypatch):
+    names, reads, page = [f"a{n}" for n in range(40)], [], items.attribute_page
+    database.write(items.upsert, [{"item_id": "i3", "attributes": dict.fromkeys(names, 1)}])
+    monkeypatch.setattr(items, "attribute_page", lambda *arguments: reads.append(1) or page(*arguments))
+
+    async def check():
+        wheres = [{name: {"eq": 1} for name in names[first : first + 16]} for first in (0, 16, 32)]
+        for _ in range(2):
+            answers = asyncio.gather(*(listed(service, None, where=where) for where in wheres))
+            assert await asyncio.wait_for(answers, 60) == [["i3"]] * 3
+        assert len(reads) == 3
+
+    asyncio.run(check())

@@ -90,12 +90,14 @@ def test_no_held_out_pair_reaches_a_fit(monkeypatch):
         return fit
 
     def watch_score(original):
-        def score(audience, model, held, *rest):
-            scorer = audience.scorer(model)
+        def score(scored, model, held, *rest):
+            scorer = scored.model_set.scorers[model]
             for member in getattr(scorer, "members", [scorer]) if model == "rating_blend" else [scorer]:
                 seen = fitted_on[id(member)][1] if model != "list_blend" else set()
-                judged.append((model, pairs(held), seen | pairs(audience.data.ratings, audience.data.events)))
-            return original(audience, model, held, *rest)
+                judged.append(
+                    (model, pairs(held), seen | pairs(scored.model_set.data.ratings, scored.model_set.data.events))
+                )
+            return original(scored, model, held, *rest)
 
         return score
 

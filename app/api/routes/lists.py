@@ -7,9 +7,8 @@ from typing_extensions import TypedDict
 from app.api.routing import Closed, Rows, TheService, new_router
 from app.data.fields import Id, Label, Number
 from app.data.records import closed
-from app.ranking.filters import Filters
+from app.ranking.request import Filters, ListRequest
 from app.ranking.where import Where
-from app.serving.recommender import ListRequest
 from app.serving.replies import Recommendations, SimilarItems, Standing
 
 router = new_router("serving")
@@ -103,9 +102,9 @@ async def similar_items(service: TheService, item_id: str, query: Annotated[Simi
 async def recommend_for(service: TheService, body: Annotated[ListBody, Body(examples=[_EXAMPLE])]) -> Recommendations:
     """Top items for a user, an anonymous visit or a basket, with every filter. Nothing is stored."""
     filters = Filters(body.category, body.exclude, body.include_seen, body.candidates, body.where)
-    wish = ListRequest(range(body.offset, body.offset + body.n), body.model, filters, body.diversity, body.explain)
+    request = ListRequest(range(body.offset, body.offset + body.n), body.model, filters, body.diversity, body.explain)
     history = [(each["item_id"], each.get("rating")) for each in body.history]
-    return await service.recommender.recommend(body.user_id, wish, history)
+    return await service.recommender.recommend(body.user_id, request, history)
 
 
 @router.get("/users/{user_id}/recommendations/{item_id}")
@@ -113,5 +112,5 @@ async def explain_standing(
     service: TheService, user_id: str, item_id: str, query: Annotated[StandingQuery, Query()]
 ) -> Standing:
     """Why an item is in the user's list, or why not. Gives its rank and evidence, or the rule that keeps it out."""
-    wish = ListRequest(model=query.model, filters=Filters(query.category, query.exclude, query.include_seen))
-    return await service.recommender.standing(user_id, item_id, wish)
+    request = ListRequest(model=query.model, filters=Filters(query.category, query.exclude, query.include_seen))
+    return await service.recommender.why_not(user_id, item_id, request)

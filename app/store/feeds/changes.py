@@ -1,11 +1,12 @@
 """The change log, read a page at a time: a row's `changed` is the sequence of the last write to it."""
 
+from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
 from typing import NamedTuple
 
 from app.config import DEFAULT_SCALE, Scale
-from app.store.engine.transaction import Lookup, SqlRows
+from app.store.engine.transaction import Lookup, Read, SqlRows
 
 PAGE_ROWS = 5000
 READ_TEXT = 1000  # characters of an item's text that serving looks at
@@ -54,6 +55,12 @@ def since(cursor: Cursor) -> Lookup[Changes]:
     statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
     parameters = [part for part in (*cursor.users, *cursor.items) if part is not None]
     return Lookup(statement, parameters, partial(_read, cursor))
+
+
+def all_items(transaction: Read) -> Iterator[list[ItemChange]]:
+    """Yield the whole catalogue in pages, in the form that the log gives it."""
+    for rows in transaction.batches(f"{_ITEMS} ORDER BY number", PAGE_ROWS):
+        yield [row[1:10] for row in rows]
 
 
 def _page(select: str, place: Place) -> str:

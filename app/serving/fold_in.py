@@ -1,4 +1,4 @@
-"""From histories to people whom the models can score."""
+"""Turns histories into users whom the models can score."""
 
 import math
 from collections.abc import Sequence
@@ -10,25 +10,25 @@ import numpy as np
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions, no_entries
-from app.ranking.lists import UserContext
 from app.ranking.model_set import ModelSet, UserBatch
+from app.ranking.user_context import UserContext
 
 LONG_HISTORY = 5000
 """Entries. Past this, folding in and scoring take long enough to be worth a thread."""
-_LONG_GROUP = 15_000  # entries that may be folded in at once on the event loop
+_LONG_BATCH = 15_000  # entries that may be folded in at once on the event loop
 
 Entry = tuple[int, float, float, float]  # an item's number, a value, a weight and epoch seconds
 
 
 class Visit(NamedTuple):
-    """Someone who goes on to meet those items in that order: each with a rating, or with None for a like."""
+    """A user, and the items that a request adds to their history: each with a rating, or with None for a like."""
 
-    subject: UserContext
+    user: UserContext
     more: Sequence[tuple[int, float | None]]
 
 
 def batch_of(model_set: ModelSet, histories: Dataset) -> UserBatch:
-    """Items that are newer than the models are left out."""
+    """Make a batch of those users, without the items that are newer than the models."""
     size = model_set.data.n_items
     if histories.n_items != size:
         ratings, events = histories.ratings.resized(size), histories.events.resized(size)
@@ -36,32 +36,32 @@ def batch_of(model_set: ModelSet, histories: Dataset) -> UserBatch:
     return UserBatch(model_set, histories)
 
 
-def folded(model_set: ModelSet, histories: Dataset) -> list[UserContext]:
-    """One for each row. They share an audience, since most of the cost of folding in is the same for one or many."""
+def contexts_of(model_set: ModelSet, histories: Dataset) -> list[UserContext]:
+    """Return a context for each row. They share a batch, since folding in costs about the same for one or many."""
     rows, lengths = range(histories.n_users), (histories.ratings.row_counts + histories.events.row_counts).tolist()
-    if len(rows) > 1 and (max(lengths) > LONG_HISTORY or sum(lengths) > _LONG_GROUP):
-        return [folded(model_set, _alone(histories, row))[0] for row in rows]
-    audience = batch_of(model_set, histories)
-    return [UserContext.of(audience, row, histories) for row in rows]
+    if len(rows) > 1 and (max(lengths) > LONG_HISTORY or sum(lengths) > _LONG_BATCH):
+        return [contexts_of(model_set, _alone(histories, row))[0] for row in rows]
+    batch = batch_of(model_set, histories)
+    return [UserContext.of(batch, row, histories) for row in rows]
 
 
 def _alone(histories: Dataset, row: int) -> Dataset:
-    """A copy, since slices would keep the whole group in memory for as long as this row is cached."""
+    """Copy one row, since a slice would keep the whole batch in memory for as long as this row is cached."""
     ratings, events = deepcopy((histories.ratings.only(row), histories.events.only(row)))
     return histories.for_users(ratings, events, histories.user_features.only(row))
 
 
-def extended(model_set: ModelSet, visits: Sequence[Visit]) -> list[UserContext]:
-    """Each visit's subject, after it."""
+def contexts_after(model_set: ModelSet, visits: Sequence[Visit]) -> list[UserContext]:
+    """Return each visit's user, with the visit added to their history."""
     trained = model_set.data
     ratings, events = zip(*map(_entries_after, visits), strict=True)
     n_items = max([trained.n_items, *(row[-1][0] + 1 for row in (*ratings, *events) if row)])
     features = trained.user_features.listing([each.history.user_features.of(each.row) for each, _ in visits])
-    return folded(model_set, trained.for_users(_matrix(ratings, n_items), _matrix(events, n_items), features))
+    return contexts_of(model_set, trained.for_users(_matrix(ratings, n_items), _matrix(events, n_items), features))
 
 
 def _entries_after(visit: Visit) -> tuple[list[Entry], list[Entry]]:
-    data, row = visit.subject.history, visit.subject.row
+    data, row = visit.user.history, visit.user.row
     ratings, events = _entries(data.ratings, row), _entries(data.events, row)
     # Timed from the data and not by the clock, so that a request always gets the same list.
     start = 0.0 if math.isnan(present := data.presents.item(row)) else present

@@ -1,0 +1,94 @@
+"""The pipeline's sources: what scores the items of a list, best source first.
+
+Each function is a generator, so a later source is not computed unless the earlier ones leave the list short.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from app.data.arrays import Floats, Mask, Numbers
+from app.kernels.ranking.terms import favour_popular
+from app.ranking.cold_start import ColdStart
+from app.ranking.model_set import POPULAR, ModelSet, Source
+from app.ranking.placement import Explain, Placement
+from app.ranking.user_context import UserContext
+
+_NOT_LIKED = -0.3  # what an item that was not liked counts against those described like it
+_TIE_BREAK = 1e-3
+
+
+class ScoreSource(NamedTuple):
+    name: Source
+    scores: Floats  # by item; −∞ or absent where it has no opinion
+    explain: Explain | None = None
+    placement: Placement | None = None  # if the scores include those of unlearnt items
+
+
+def sources_for_user(user: UserContext, model: str, eligible: Mask, cold: ColdStart) -> Iterator[ScoreSource]:
+    """Yield the model, then likeness to the user's items by description, then users with the same attributes.
+
+    Popularity comes last. `eligible` may be longer than the trained catalogue.
+    """
+    batch, model_set = user.batch, user.batch.model_set
+    if model != POPULAR:
+        if user.modelled:
+            yield _from_model(user, model, batch.source, cold.placement)
+        if cold.content.terms.filled and len(user.seen):
+            yield _described_like(model_set, cold, *_own_items(user, len(eligible)), eligible)
+        if not user.modelled and len(features := batch.data.user_features.of(user.row)):
+            scorer = model_set.scorers[model]
+            if scorer.predicts and scorer.knows_cold_users and model != model_set.list_model:
+                yield _from_model(user, model, "content", cold.placement)
+            elif (likes := cold.peers.scores(features, cold.erased)) is not None:
+                yield ScoreSource("content", cold.placement.scores(likes))
+    yield _popular(model_set, len(eligible))
+
+
+def sources_for_item(
+    model_set: ModelSet, item: int, model: str, eligible: Mask, cold: ColdStart
+) -> Iterator[ScoreSource]:
+    """Yield likeness by who chose the items, then likeness by description, then popularity."""
+    scorer, placement = model_set.scorers[model], cold.placement
+    learnt = not placement.unlearnt([item])
+    if learnt and (scores := scorer.similar(item)) is not None:
+        if len(placement.items):  # an item that borrows from this very one must find a score to borrow
+            scores = scores.copy()
+            scores[item] = np.fmax.reduce(scores)
+        yield ScoreSource("model", placement.scores(scores), None, placement)
+    if cold.content.terms.filled:
+        yield _described_like(model_set, cold, np.array([item], np.int32), np.ones(1, np.float32), eligible)
+    yield _popular(model_set, len(eligible))
+
+
+def _from_model(user: UserContext, model: str, name: Source, placement: Placement) -> ScoreSource:
+    scorer, data = user.batch.scorer(model), user.batch.data
+    own_placing = scorer.knows_cold_items
+    scores = placement.scores(scorer.scores(data, user.row), own_placing)
+    explain = partial(placement.explain, partial(scorer.explain, data, user.row), own_placing)
+    return ScoreSource(name, scores, explain, placement)
+
+
+def _popular(model_set: ModelSet, size: int) -> ScoreSource:
+    """Score every item, which is why this source comes last."""
+    scores = model_set.scorers[POPULAR].scores(model_set.data, 0)
+    if size > len(scores):
+        scores = np.concatenate([scores, np.zeros(size - len(scores), np.float32)])
+    return ScoreSource("popular", scores)
+
+
+def _described_like(model_set: ModelSet, cold: ColdStart, own: Numbers, weights: Floats, eligible: Mask) -> ScoreSource:
+    """Score items by the weighted likeness of their descriptions to those of `own`. Ties go to the more popular."""
+    scores = cold.content.likeness(own, weights, eligible)
+    favour_popular(scores, model_set.scorers[POPULAR].scores(model_set.data, 0), _TIE_BREAK)
+    return ScoreSource("content", scores, lambda items: (own, cold.content.cosines_between(items, own) * weights))
+
+
+def _own_items(user: UserContext, size: int) -> tuple[Numbers, Floats]:
+    """Return the user's items among the first `size`, and weights for them whose sizes add up to 1."""
+    feedback = user.history.only(user.row).feedback
+    within = feedback.columns < size
+    weights = np.where(feedback.values[within] > 0, np.float32(1), np.float32(_NOT_LIKED))
+    return feedback.columns[within], (weights / max(np.abs(weights).sum(), 1)).astype(np.float32)
