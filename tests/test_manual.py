@@ -55,7 +55,7 @@ def test_the_demos_link_and_curl_lines_work_as_printed(demo, tmp_path):
     assert stats["model_version"] and demo.log.count(key) == 1 and not demo.data_dir.exists()
     listed, predicted, posted, mine = replies("".join(re.findall(r"^ +(?:curl|-d) .*\n", demo.log, re.M)), tmp_path)
     assert [entry["source"] for entry in listed["items"]] == ["model"] * 3 and predicted["source"] == "model"
-    assert posted == {"accepted": 1} and mine["items"][0]["source"] == "fold_in"
+    assert posted == {"accepted": 1, "stored": 1} and mine["items"][0]["source"] == "fold_in"
 
 
 def test_the_demo_names_a_port_that_is_taken(demo, tmp_path):
@@ -88,7 +88,7 @@ def test_the_guide_leads_from_a_file_to_a_sites_list(tmp_path):
     assert {entry["title"] for entry in home["items"]} == {"Ubik", "Persuasion", "Middlemarch"}
     assert len(similar["items"]) == 2 and 0 <= predicted["rating"] <= 5
     assert {entry["item_id"] for entry in basket["items"]} == {"solaris", "persuasion"}
-    assert posted == [{"accepted": 1}] * 3
+    assert [each["accepted"] for each in posted] == [1] * 3
     assert [entry["item_id"] for entry in eve["items"]] == site and set(site) == {"ubik", "emma", "persuasion"}
 
 

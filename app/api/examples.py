@@ -29,12 +29,16 @@ SCHEMAS: dict[str, Any] = {
     "Item": _ITEM,
     "User": _USER,
     "Accepted": {"accepted": 1},
+    "Stored": {"accepted": 2, "stored": 1},
     "UserRatings": {
         "ratings": [{"item_id": "lunar-colony", "rating": 5, "timestamp": _TIME, "weight": 1}],
         "next_cursor": None,
     },
     "UserEvents": {
-        "events": [{"item_id": "lunar-colony", "type": "play", "timestamp": _TIME, "weight": 1, "event_id": None}],
+        "events": [
+            {"item_id": "lunar-colony", "type": "purchase", "timestamp": _TIME, "weight": 1}
+            | {"event_id": None, "order_id": "1001", "value": 12.5}
+        ],
         "next_cursor": None,
     },
     "ItemRecord": _ITEM,

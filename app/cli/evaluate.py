@@ -51,7 +51,6 @@ def evaluate(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Compare models on held-out data. Nothing is stored or published."""
-    from app.evaluation.order import without_arrival_times
     from app.models.registry import MODELS
     from app.training.comparison import compare
     from app.training.fit import training_context
@@ -63,7 +62,6 @@ def evaluate(
             data, catalogue = _from_file(settings, file, events, read_options(command)), None
         else:
             data, catalogue = _from_store(settings, any(MODELS[name].needs_text for name in models))
-        data = without_arrival_times(data)
         splits, held = _splits(data, split, share, folds, last, seed)
         grades = compare(splits, folds if split is SplitKind.K_FOLD else 1, catalogue, models, n, users, context, show)
 

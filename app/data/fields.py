@@ -11,6 +11,7 @@ MAX_ID_BYTES = 256
 PLAIN_ID = f"^[0-9A-Za-z_-]{{1,{MAX_ID_BYTES}}}$"  # `parse_id` takes all of these
 MAX_TEXT_BYTES = 64 * 1024
 MIN_WEIGHT, MAX_WEIGHT = 0, 1e9
+MAX_MONEY = 1e15  # either way from zero
 MILLISECONDS_FROM = 1e11  # an epoch time this large cannot be seconds
 EARLIEST = -2_208_988_800_000  # 1900, in the epoch milliseconds that every stored time uses
 DAY = 86_400_000
@@ -120,4 +121,5 @@ Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(_TIME_SCHEM
 Text = Annotated[str, PlainValidator(parse_text, json_schema_input_type=str)]
 Scalar = Annotated[str | int | float | bool, PlainValidator(parse_scalar, json_schema_input_type=str | float | bool)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Money = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-MAX_MONEY, le=MAX_MONEY)]
 Weight = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=MIN_WEIGHT, le=MAX_WEIGHT)]

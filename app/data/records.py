@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, NotRequired, Self
 from pydantic import ConfigDict, Field, StrictBool, with_config
 from typing_extensions import TypedDict
 
-from app.data.fields import Id, Label, Number, Scalar, Text, Time, Weight
+from app.data.fields import Id, Label, Money, Number, Scalar, Text, Time, Weight
 
 closed = with_config(ConfigDict(extra="forbid"))
 
@@ -31,6 +31,8 @@ class Event(TypedDict):
     timestamp: NotRequired[Time | None]
     weight: NotRequired[Weight | None]
     event_id: NotRequired[Id | None]
+    order_id: NotRequired[Id | None]
+    value: NotRequired[Money | None]
 
 
 @closed
@@ -65,10 +67,11 @@ class RatingColumns(NamedTuple):
     ratings: Sequence[float]
     timestamps: Sequence[int | None]
     weights: Sequence[float | None]
+    bulk: Sequence[bool | None] = ()  # True in the rows of an undated bulk load; empty if there are none
 
     @classmethod
     def of(cls, rows: Sequence[Rating], undated: int | None = None) -> Self:
-        """`undated` is the time of a row that gives none."""
+        """Turn rows into columns. `undated` is the time of a row that gives none."""
         return cls(
             [row["user_id"] for row in rows],
             [row["item_id"] for row in rows],
@@ -78,11 +81,12 @@ class RatingColumns(NamedTuple):
         )
 
 
-FIRST_MARK = MARKS = 1 << 60  # marks lie beyond any time
+# An event with neither time nor id gets a mark in place of a stated time: a number that lies beyond any time.
+FIRST_MARK = MARKS = 1 << 60
 
 
 class EventColumns(NamedTuple):
-    """Valid events, column by column. Those alike in user, item, type and `stated` are repeats."""
+    """Valid events, column by column. A column with a default may be empty if no row has a value."""
 
     user_ids: Sequence[str]
     item_ids: Sequence[str]
@@ -91,3 +95,6 @@ class EventColumns(NamedTuple):
     weights: Sequence[float]
     event_ids: Sequence[str | None]
     stated: Sequence[int | None]  # the time that the sender gave, or else a mark
+    order_ids: Sequence[str | None] = ()
+    values: Sequence[float | None] = ()
+    bulk: Sequence[bool | None] = ()

@@ -1,13 +1,12 @@
 """Everything that one API worker holds."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Concatenate
 
 from app.config import Settings
-from app.data.records import Event, Rating, RatingColumns
 from app.serving.live_version import LiveVersion
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
@@ -28,8 +27,8 @@ class Service:
         users = UserContexts(self.live)
         self.predictor = Predictor(self.live, users)
         self.recommender = Recommender(self.live, users)
-        self.ratings = GroupWriter(database, _store_ratings)
-        self.events = GroupWriter(database, _store_events)
+        self.ratings = GroupWriter(database, ratings.post)
+        self.events = GroupWriter(database, events.post)
         # Writes that wait for the lock must not take the threads that reads need.
         self._writers = ThreadPoolExecutor(4, "writer")
 
@@ -62,11 +61,3 @@ class Service:
         if job.status == "succeeded":
             await self.live.settle()
         return job
-
-
-def _store_ratings(transaction: Write, rows: Sequence[Rating]) -> None:
-    ratings.upsert(transaction, RatingColumns.of(rows, undated=transaction.now))
-
-
-def _store_events(transaction: Write, rows: Sequence[Event]) -> None:
-    events.add(transaction, rows, undated=transaction.now)

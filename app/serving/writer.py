@@ -13,19 +13,25 @@ Row = TypeVar("Row")
 _MAX_ROWS = 5000
 
 
+class _RowsDropped(Exception):
+    """Some rows of a group were not stored, and the total does not say whose."""
+
+
 class GroupWriter(Generic[Row]):
-    def __init__(self, database: Database, store: Callable[[Write, Sequence[Row]], None]) -> None:
+    """`store` takes the rows of one or more requests, and returns how many it stored."""
+
+    def __init__(self, database: Database, store: Callable[[Write, Sequence[Sequence[Row]]], int]) -> None:
         self._database, self._store = database, store
-        self._waiting: list[tuple[Sequence[Row], asyncio.Future[None]]] = []
+        self._waiting: list[tuple[Sequence[Row], asyncio.Future[int]]] = []
         self._draining: asyncio.Task[None] | None = None
 
-    async def write(self, rows: Sequence[Row]) -> None:
-        """Returns once the rows are durable; raises if none of them was stored."""
-        done = asyncio.get_running_loop().create_future()
+    async def write(self, rows: Sequence[Row]) -> int:
+        """Store the rows durably, or none of them, and return how many were not repeats or out of date."""
+        done: asyncio.Future[int] = asyncio.get_running_loop().create_future()
         self._waiting.append((rows, done))
         if not self._draining or self._draining.done():
             self._draining = asyncio.create_task(self._drain())
-        await done
+        return await done
 
     async def _drain(self) -> None:
         while self._waiting:
@@ -36,20 +42,31 @@ class GroupWriter(Generic[Row]):
             group, self._waiting = self._waiting[:count], self._waiting[count:]
             await self._commit(group)
 
-    async def _commit(self, group: list[tuple[Sequence[Row], asyncio.Future[None]]]) -> None:
-        failure = None
+    async def _commit(self, group: list[tuple[Sequence[Row], asyncio.Future[int]]]) -> None:
         try:
-            await asyncio.to_thread(self._database.write, self._store, [row for rows, _ in group for row in rows])
+            counts = await asyncio.to_thread(self._store_all, [rows for rows, _ in group])
         except Exception as error:
-            failure = error
-        if isinstance(failure, InvalidInput) and len(group) > 1:
-            for request in group:  # one sender's bad row must not fail the others
-                await self._commit([request])
-            return
-        for _, done in group:
-            if done.cancelled():
-                continue
-            if failure:
-                done.set_exception(failure)
+            if isinstance(error, InvalidInput) and len(group) > 1:
+                for request in group:  # one sender's bad row must not fail the others
+                    await self._commit([request])
             else:
-                done.set_result(None)
+                for _, done in group:
+                    if not done.cancelled():
+                        done.set_exception(error)
+            return
+        for (_, done), count in zip(group, counts, strict=True):
+            if not done.cancelled():
+                done.set_result(count)
+
+    def _store_all(self, requests: list[Sequence[Row]]) -> list[int]:
+        """Return each request's count. Usually every row is stored, and one statement does for them all."""
+        sizes = list(map(len, requests))
+        try:
+            with self._database.writing() as transaction:
+                stored = self._store(transaction, requests)
+                if len(requests) > 1 and 0 < stored < sum(sizes):
+                    raise _RowsDropped
+            return sizes if stored == sum(sizes) else [stored] * len(requests)
+        except _RowsDropped:
+            with self._database.writing() as transaction:
+                return [self._store(transaction, [rows]) for rows in requests]

@@ -2,11 +2,11 @@
 
 import secrets
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
+from app.store import bulk_loads
 from app.store.engine import schema
-from app.store.engine.dialect import Columns
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
 
@@ -18,11 +18,19 @@ class StoredEvent(NamedTuple):
     timestamp: int | None
     weight: float
     event_id: str | None
+    order_id: str | None
+    value: float | None
     title: str | None
 
 
-def add(transaction: Write, rows: Sequence[Event], undated: int | None = None) -> None:
-    """Store those that are not repeats. `undated` is the time of a row that gives none."""
+def post(transaction: Write, requests: Sequence[Sequence[Event]]) -> int:
+    """Store the events of some requests, the undated ones at the present time. Returns how many were new."""
+    rows = [row for request in requests for row in request]
+    return add(transaction, rows, transaction.now, bulk_loads.flags(transaction, requests))
+
+
+def add(transaction: Write, rows: Sequence[Event], undated: int | None = None, bulk: Sequence[bool | None] = ()) -> int:
+    """Store the events that are not repeats, and return how many. `undated` is the time of a row that gives none."""
     # Each row without a time gets a mark of its own, which an export carries: an import then neither counts it
     # again nor takes it for a repeat of another from the same millisecond.
     first = FIRST_MARK + secrets.randbelow(MARKS - len(rows))
@@ -35,34 +43,46 @@ def add(transaction: Write, rows: Sequence[Event], undated: int | None = None) -
         [row.get("weight") or 1.0 for row in rows],
         [row.get("event_id") for row in rows],
         [mark if time is None else time for mark, time in enumerate(stated, first)],
+        [row.get("order_id") for row in rows],
+        [row.get("value") for row in rows],
+        bulk,
     )
-    insert(transaction, batch)
+    return insert(transaction, batch)
 
 
-def insert(transaction: Write, batch: EventColumns) -> None:
+def insert(transaction: Write, batch: EventColumns) -> int:
+    """Store the events that are not repeats, and return how many."""
     if not batch.user_ids:
-        return
+        return 0
     users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
-    columns: Columns = {
-        "user_number": users,
-        "item_number": items,
-        "type": batch.types,
-        "timestamp": batch.timestamps,
-        "stated": batch.stated,
-        "weight": batch.weights,
-        "event_id": batch.event_ids,
+    columns: dict[str, Sequence[Any]] = {
+        "user_number": users[:],
+        "item_number": items[:],
+        "type": batch.types[:],
+        "timestamp": batch.timestamps[:],
+        "stated": batch.stated[:],
+        "weight": batch.weights[:],
         "received": [transaction.now] * len(users),
     }
-    plain = {name: column[:] for name, column in columns.items()}
-    if written := transaction.insert(schema.events, plain, "ON CONFLICT DO NOTHING"):
+    if any(event_ids := batch.event_ids[:]):
+        columns["event_id"] = event_ids
+        columns["stated"] = [None if id_ else time for id_, time in zip(event_ids, columns["stated"], strict=True)]
+    if any(order_ids := batch.order_ids[:]):
+        columns["order_id"] = [order_id or "" for order_id in order_ids]
+    if batch.values:
+        columns["value"] = batch.values[:]
+    if any(bulk := batch.bulk[:]):
+        columns["bulk"] = bulk
+    if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
         transaction.written += written
         touch_users(transaction, users.values)
+    return written
 
 
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredEvent]:
-    """The user's events in order of arrival."""
+    """Return a page of the user's events, in order of arrival."""
     rows = transaction.sql(
-        """SELECT events.number, item_id, type, timestamp, weight, event_id, title
+        """SELECT events.number, item_id, type, timestamp, weight, event_id, nullif(order_id, ''), value, title
         FROM events JOIN items ON items.number = item_number
         WHERE user_number = ? AND events.number > ? ORDER BY events.number LIMIT ?""",
         find_user(transaction, user_id) or 0,

@@ -7,9 +7,9 @@ import numpy as np
 
 from app.config import Scale
 from app.data.coded import Coded
-from app.data.records import RatingColumns
+from app.data.records import Rating, RatingColumns
 from app.errors import InvalidInput
-from app.store import state
+from app.store import bulk_loads, state
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
@@ -17,8 +17,9 @@ from app.store.numbering import find_user, pair_numbers, touch_users
 # The newest timestamp wins, then the later arrival; undated is older than any date. A repeat writes nothing.
 NEWEST_WINS = """
 ON CONFLICT (user_number, item_number) DO UPDATE
-SET rating = excluded.rating, timestamp = excluded.timestamp,
-    weight = coalesce(excluded.weight, ratings.weight), received = excluded.received
+SET rating = excluded.rating, timestamp = excluded.timestamp, bulk = excluded.bulk,
+    weight = coalesce(excluded.weight, ratings.weight), received = excluded.received,
+    import_number = excluded.import_number
 WHERE excluded.timestamp > ratings.timestamp
    OR (ratings.timestamp IS NULL AND excluded.timestamp IS NOT NULL)
    OR ((ratings.timestamp IS NULL OR excluded.timestamp = ratings.timestamp)
@@ -39,17 +40,28 @@ def off_scale(rating: float, scale: Scale) -> str:
     return f"{rating:.15g} is outside the scale {scale}, which NEXTPICK_RATING_SCALE sets"
 
 
-def upsert(transaction: Write, batch: RatingColumns) -> None:
+def post(transaction: Write, requests: Sequence[Sequence[Rating]]) -> int:
+    """Store the ratings of some requests, the undated ones at the present time. Returns how many were stored."""
+    batch = RatingColumns.of([row for request in requests for row in request], undated=transaction.now)
+    return upsert(transaction, batch._replace(bulk=bulk_loads.flags(transaction, requests)))
+
+
+def upsert(transaction: Write, batch: RatingColumns) -> int:
+    """Store the ratings that are new, or that win over the one held, and return how many."""
     if not batch.ratings:
-        return
+        return 0
     _check_scale(Coded.of(batch.ratings), state.get(transaction).scale)
     users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
-    columns = _in_key_order(users, items, *map(Coded.of, (batch.ratings, batch.timestamps, batch.weights)))
-    names = "user_number", "item_number", "rating", "timestamp", "weight", "received"
-    received = [transaction.now] * len(columns[0])
-    if written := transaction.insert(schema.ratings, dict(zip(names, (*columns, received), strict=True)), NEWEST_WINS):
+    given: dict[str, Sequence[Any]] = {"rating": batch.ratings, "timestamp": batch.timestamps, "weight": batch.weights}
+    if any(batch.bulk):
+        given["bulk"] = batch.bulk
+    in_order = _in_key_order(users, items, *map(Coded.of, given.values()))
+    columns = dict(zip(("user_number", "item_number", *given), in_order, strict=True))
+    columns["received"] = [transaction.now] * len(in_order[0])
+    if written := transaction.insert(schema.ratings, columns, NEWEST_WINS):
         transaction.written += written
         touch_users(transaction, users.values)
+    return written
 
 
 def _check_scale(ratings: Coded[float], scale: Scale) -> None:
@@ -59,7 +71,7 @@ def _check_scale(ratings: Coded[float], scale: Scale) -> None:
 
 
 def _in_key_order(users: Coded[int], items: Coded[int], *others: Coded[Any]) -> Sequence[Sequence[Any]]:
-    """Sorted rows visit each page of the table once."""
+    """Return the columns with one row for each pair, sorted so that storing visits each page of the table once."""
     keys = users.integers() << 32 | items.integers()
     order = keys.argsort(kind="stable")
     columns = [column[order] for column in (users, items, *others)]
@@ -69,10 +81,10 @@ def _in_key_order(users: Coded[int], items: Coded[int], *others: Coded[Any]) -> 
 def _one_per_pair(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
     """Apply the rule of NEWEST_WINS within a batch: PostgreSQL lets one statement touch a key only once."""
     kept: dict[tuple[int, int], tuple[Any, ...]] = {}
-    for user, item, rating, timestamp, weight in zip(*columns, strict=True):
-        *_, held_timestamp, held_weight = kept.get((user, item), (None, None))
+    for user, item, rating, timestamp, weight, *rest in zip(*columns, strict=True):
+        held_timestamp, held_weight = kept[user, item][3:5] if (user, item) in kept else (None, None)
         if held_timestamp is None or (timestamp is not None and timestamp >= held_timestamp):
-            kept[user, item] = user, item, rating, timestamp, weight or held_weight
+            kept[user, item] = user, item, rating, timestamp, weight or held_weight, *rest
     return list(zip(*kept.values(), strict=True))
 
 
@@ -81,7 +93,7 @@ def any_stored(transaction: Read) -> bool:
 
 
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredRating]:
-    """The user's ratings in the order of item numbers."""
+    """Return a page of the user's ratings, in the order of item numbers."""
     rows = transaction.sql(
         """SELECT item_number, item_id, rating, timestamp, coalesce(weight, 1.0), title
         FROM ratings JOIN items ON items.number = item_number

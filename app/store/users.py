@@ -16,8 +16,8 @@ from app.store.ratings import NEWEST_WINS
 from app.store.records import beyond, mentioning, revise
 
 _MAX_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
-_COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received)
-SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received FROM ratings AS theirs
+_COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received, bulk)
+SELECT ?, item_number, rating, timestamp, coalesce(weight, 1), received, bulk FROM ratings AS theirs
 WHERE user_number = ? AND NOT EXISTS (
     SELECT 1 FROM ratings AS held WHERE held.user_number = ? AND held.item_number = theirs.item_number
     AND (held.timestamp = theirs.timestamp OR coalesce(held.timestamp, theirs.timestamp) IS NULL)
@@ -25,7 +25,8 @@ WHERE user_number = ? AND NOT EXISTS (
 {NEWEST_WINS}"""
 _MOVE_EVENTS = """UPDATE events SET user_number = ? WHERE user_number = ? AND NOT EXISTS (
     SELECT 1 FROM events AS held WHERE held.user_number = ?
-    AND held.item_number = events.item_number AND held.type = events.type AND held.stated = events.stated)"""
+    AND held.item_number = events.item_number AND held.type = events.type
+    AND (held.event_id = events.event_id OR held.stated = events.stated))"""
 
 
 class StoredUser(NamedTuple):
@@ -68,7 +69,7 @@ def erase(transaction: Write, user_id: str) -> None:
     transaction.erased = True  # also for a stranger: this may be the retry of an erasure that a crash cut short
     staging.forget_user(transaction, user_id)
     if number := find_user(transaction, user_id):
-        for table in ("ratings", "events"):
+        for table in ("ratings", "events", "kept_ratings", "kept_events"):
             transaction.sql(f"DELETE FROM {table} WHERE user_number = ?", number)
         transaction.sql(
             "UPDATE users SET user_id = NULL, attributes = NULL, changed = ? WHERE number = ?",

@@ -8,7 +8,6 @@ from app.config import Settings
 from app.data.fields import iso, now
 from app.errors import SnapshotError, TrainingError
 from app.evaluation.list_metrics import list_change, max_eval_users
-from app.evaluation.order import without_arrival_times
 from app.jobs import retention
 from app.jobs.progress import Progress
 from app.jobs.retrain_report import RetrainReport
@@ -93,7 +92,6 @@ def _read(
         catalogue = Catalogue.of(changes.all_items(transaction))
     if not len(data.ratings) and not len(data.events):
         raise TrainingError("there is nothing to train on: post ratings or events first")
-    data = without_arrival_times(data)
     given = TrainingInput(
         data,
         named,

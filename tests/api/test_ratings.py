@@ -60,7 +60,7 @@ def test_any_id_works_in_a_path(trained, user):
 
 def test_a_number_and_its_text_are_one_id(trained):
     rows = [{"user_id": 7, "item_id": item, "rating": rating} for rating, item in enumerate([7, "7", "007"])]
-    assert trained.call("POST", "/ratings", rows) == {"accepted": 3}
+    assert trained.call("POST", "/ratings", rows)["accepted"] == 3
     assert [(row["item_id"], row["rating"]) for row in stored(trained, "7")] == [("7", 1), ("007", 2)]
 
 

@@ -6,7 +6,7 @@ import pytest
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation import splits
-from app.evaluation.order import is_ordered, without_arrival_times
+from app.evaluation.order import is_ordered
 from tests.support.samples import START, planted
 
 RATED = planted()[0]
@@ -67,15 +67,8 @@ def test_recent_judges_each_user_in_one_way_and_only_on_their_future():
         assert train.feedback.times[train.feedback.span(user)].max() <= few.times[few.span(user)].min()
 
 
-def test_an_undated_bulk_load_is_not_an_order():
-    requests = np.random.default_rng(0).integers(10, size=len(RATED.ratings))
-    load = timed(START + 0.123 + 0.4 * requests)
-    assert is_ordered(load) and not is_ordered(without_arrival_times(load))
-    assert not is_ordered(timed(np.full(len(requests), np.nan)))
+def test_only_times_that_differ_within_users_are_an_order():
+    days = np.random.default_rng(0).integers(30, size=len(RATED.ratings))
+    assert is_ordered(timed(START + 86_400 * days))
+    assert not is_ordered(timed(np.full(len(days), np.nan)))
     assert not is_ordered(timed(START + RATED.ratings.rows()))  # one moment for each user
-
-
-def test_dates_without_a_time_and_a_feed_in_batches_keep_their_order():
-    steps = np.random.default_rng(0).integers(30, size=len(RATED.ratings))
-    for times in (START + 86_400 * steps, START + 0.123 + 3600 * steps):
-        assert is_ordered(without_arrival_times(timed(times)))

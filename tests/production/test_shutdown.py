@@ -47,7 +47,7 @@ def test_requests_in_flight_finish_the_job_is_handed_back_and_no_child_stays(rep
 
     server.signal_all(signal.SIGTERM) if whole_group else server.process.terminate()
     assert idle.recv(1) == b""
-    assert finish() == (200, {"accepted": 100})
+    assert finish() == (200, {"accepted": 100, "stored": 100})
     assert server.process.wait(60) == 0
     eventually(lambda: not server.children(), seconds=10)
     assert replicas.job(job_id).status == "queued"

@@ -4,7 +4,7 @@ from fastapi import Body, Query
 from typing_extensions import TypedDict
 
 from app.api.paging import Page
-from app.api.routes.ratings import Accepted
+from app.api.routes.ratings import Stored
 from app.api.routing import Rows, TheService, as_list, new_router
 from app.data.fields import iso_or_none
 from app.data.records import Event
@@ -21,6 +21,8 @@ class UserEvent(TypedDict):
     timestamp: str | None
     weight: float
     event_id: str | None
+    order_id: str | None
+    value: float | None
     title: NotRequired[str]
 
 
@@ -30,13 +32,14 @@ class UserEvents(TypedDict):
 
 
 @router.post("/events")
-async def add_events(service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]) -> Accepted:
+async def add_events(service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]) -> Stored:
     """Store one view, play or purchase, or many: all of them or none.
 
-    A repeated `event_id` counts once, and so does a repeat of user, item, type and explicit timestamp.
+    A retry is dropped: an event that agrees with a stored one in user, item and type, and then in `event_id` or,
+    where neither has one, in `timestamp`, `order_id` and `weight`.
     """
-    await service.events.write(rows := as_list(body))
-    return {"accepted": len(rows)}
+    rows = as_list(body)
+    return {"accepted": len(rows), "stored": await service.events.write(rows)}
 
 
 @router.get("/users/{user_id}/events")
@@ -47,8 +50,15 @@ async def list_events(service: TheService, user_id: str, query: Annotated[Page, 
 
 
 def _shown(row: events.StoredEvent) -> UserEvent:
-    timestamp = iso_or_none(row.timestamp)
-    view = UserEvent(item_id=row.item_id, type=row.type, timestamp=timestamp, weight=row.weight, event_id=row.event_id)
+    view = UserEvent(
+        item_id=row.item_id,
+        type=row.type,
+        timestamp=iso_or_none(row.timestamp),
+        weight=row.weight,
+        event_id=row.event_id,
+        order_id=row.order_id,
+        value=row.value,
+    )
     if row.title is not None:
         view["title"] = row.title
     return view

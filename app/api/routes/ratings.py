@@ -1,6 +1,7 @@
 from typing import Annotated, NotRequired
 
 from fastapi import Body, Query
+from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.api.paging import Page
@@ -14,6 +15,10 @@ router = new_router("ratings")
 
 class Accepted(TypedDict):
     accepted: int
+
+
+class Stored(Accepted):
+    stored: Annotated[int, Field(description="Leaves out retries, and ratings older than the one held.")]
 
 
 class UserRating(TypedDict):
@@ -30,10 +35,10 @@ class UserRatings(TypedDict):
 
 
 @router.post("/ratings")
-async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating], Body()]) -> Accepted:
+async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating], Body()]) -> Stored:
     """Store one rating or many: all of them or none. For each user and item the newest timestamp wins."""
-    await service.ratings.write(rows := as_list(body))
-    return {"accepted": len(rows)}
+    rows = as_list(body)
+    return {"accepted": len(rows), "stored": await service.ratings.write(rows)}
 
 
 @router.get("/users/{user_id}/ratings")

@@ -2,11 +2,12 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0002"
+REVISION = "0003"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
 _Id = Text().with_variant(Text(collation="C"), "postgresql")  # byte order, as in SQLite
+_Serial = BigInteger().with_variant(Integer, "sqlite")
 
 # One row, which every writer locks until it commits: `sequence` therefore grows in commit order.
 state = Table(
@@ -44,6 +45,8 @@ users = Table(
     Column("user_id", _Id, unique=True),
     Column("attributes", _Json),
     Column("changed", BigInteger, nullable=False),
+    Column("ignored", Boolean, nullable=False, server_default=text("false")),  # nobody learns from this user
+    Column("import_number", Integer),  # the import that first named the user, until a request describes them
     Index("users_by_change", "changed", "number"),
 )
 
@@ -51,7 +54,7 @@ items = Table(
     "items",
     metadata,
     Column("number", Integer, primary_key=True, autoincrement=False),
-    Column("item_id", _Id, nullable=False, unique=True),
+    Column("item_id", _Id, unique=True),  # null once an undo has removed the item
     Column("title", Text),
     Column("text", Text),
     Column("categories", _Json),
@@ -59,6 +62,7 @@ items = Table(
     Column("available", Boolean, nullable=False, server_default=text("true")),
     Column("deleted", Boolean, nullable=False, server_default=text("false")),
     Column("changed", BigInteger, nullable=False),
+    Column("import_number", Integer),  # as for users
     Index("items_by_change", "changed", "number"),
 )
 
@@ -71,29 +75,90 @@ ratings = Table(
     Column("timestamp", BigInteger),
     Column("weight", Double),  # null is 1
     Column("received", BigInteger, nullable=False),
+    Column("bulk", Boolean),  # true if the timestamp is only the arrival of an undated bulk load, and else null
+    Column("import_number", Integer),  # null if it was posted
     sqlite_with_rowid=False,
 )
 
 events = Table(
     "events",
     metadata,
-    Column("number", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("number", _Serial, primary_key=True),
     Column("user_number", Integer, nullable=False),
     Column("item_number", Integer, nullable=False),
     Column("type", _Id, nullable=False),
     Column("timestamp", BigInteger),
-    Column("stated", BigInteger),  # equal in repeats: the timestamp if the sender gave it, or else a mark
+    Column("stated", BigInteger),  # null beside an event_id; else the timestamp if the sender gave it, or a mark
     Column("weight", Double, nullable=False),
     Column("event_id", _Id),
+    Column("order_id", _Id, nullable=False, server_default=""),  # not null, since nulls differ in a unique index
+    Column("value", Double),
     Column("received", BigInteger, nullable=False),
-    Index("events_once_per_time", "user_number", "item_number", "type", "stated", unique=True),
+    Column("bulk", Boolean),  # as for ratings
+    Column("import_number", Integer),
+    Index("events_once_per_time", "user_number", "item_number", "type", "stated", "order_id", "weight", unique=True),
     Index(
         "events_once_per_id",
-        "event_id",
+        *("user_number", "item_number", "type", "event_id"),
         unique=True,
         sqlite_where=text("event_id IS NOT NULL"),
         postgresql_where=text("event_id IS NOT NULL"),
     ),
+)
+
+# The operator's settings. Null leaves the default that the type's name gives.
+event_types = Table(
+    "event_types", metadata, Column("type", _Id, primary_key=True), Column("meaning", Text), Column("hides", Text)
+)
+
+# The first few hours, counted from 1970, in which a large undated request came.
+batch_hours = Table("batch_hours", metadata, Column("hour", Integer, primary_key=True, autoincrement=False))
+
+# The imports of the last seven days, which can be undone.
+imports = Table(
+    "imports",
+    metadata,
+    Column("number", Integer, primary_key=True, autoincrement=False),  # its job's
+    Column("job_id", Text, nullable=False, unique=True),
+    Column("kind", Text, nullable=False),
+    Column("created", BigInteger, nullable=False),
+    Column("sequence", BigInteger, nullable=False),  # the state's, before any of its rows was stored
+    Column("picked_scale", Boolean, nullable=False),
+    Column("undone", Boolean, nullable=False),
+)
+
+
+def _kept(table: Table) -> Table:
+    """A table for the rows that another row of `table` replaced or kept out, which an undo may bring back."""
+    columns = (
+        Column(each.name, each.type, nullable=each.nullable, server_default="" if each.server_default else None)
+        for each in table.c
+        if each.name != "number"
+    )
+    return Table(
+        f"kept_{table.name}",
+        metadata,
+        Column("number", _Serial, primary_key=True),
+        *columns,
+        Column("kept", BigInteger, nullable=False),  # since when
+        Index(f"ix_kept_{table.name}_user_number", "user_number"),
+    )
+
+
+kept_ratings = _kept(ratings)  # the trigger `keep_replaced_rating` adds each rating that an update replaces
+kept_events = _kept(events)
+
+# What the fields of an item or user held before an import set them, and before each later write to that record.
+revisions = Table(
+    "revisions",
+    metadata,
+    Column("kind", Text, primary_key=True),  # "items" or "users"
+    Column("record_number", Integer, primary_key=True),
+    Column("position", Integer, primary_key=True),
+    Column("import_number", Integer),
+    Column("earlier", Text, nullable=False),  # a JSON object
+    Column("kept", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
 )
 
 jobs = Table(

@@ -14,20 +14,21 @@ from app.data.dataset import Dataset, top_quarter
 from app.data.features import CATEGORIES, Description
 from app.data.sparse import Interactions, no_entries, offsets_of, pair_order
 from app.store import state
+from app.store.bulk_loads import MODEL_TIME
 from app.store.engine import schema
 from app.store.engine.dialect import Dialect
 from app.store.engine.transaction import Lookup, Read, SqlRows
 from app.store.numbering import last_number
 
 _UNDATED = -(2**53)
-_TIME = f"coalesce(timestamp, {_UNDATED})"
-_PAIRS_WITH_EVENTS = """(SELECT user_number, item_number, sum(weight) AS strength, max(timestamp) AS timestamp
-FROM events {} GROUP BY user_number, item_number) AS pairs"""
+_TIME = f"coalesce({MODEL_TIME}, {_UNDATED})"
+_PAIRS_WITH_EVENTS = f"""(SELECT user_number, item_number, sum(weight) AS strength, max({_TIME}) AS latest
+FROM events {{}} GROUP BY user_number, item_number) AS pairs"""
 # For ratings and then events: the rows, and each one's item, value, weight and time. Most have no weight, and so add
 # nothing to the pack of weights; the item of one that has is negated.
 _SOURCES = (
     ("ratings {}", ("CASE WHEN weight IS NULL THEN item_number ELSE -item_number END", "rating", "weight", _TIME)),
-    (_PAIRS_WITH_EVENTS, ("item_number", "strength", "NULL", _TIME)),
+    (_PAIRS_WITH_EVENTS, ("item_number", "strength", "NULL", "latest")),
 )
 _WHOLE = True, False, False, True
 _USERS_AT_A_TIME = 1000

@@ -94,7 +94,7 @@ def load(transaction: Write, name: str, columns: Columns) -> None:
 
 def finish_loading(transaction: Write, kept_version: str | None) -> None:
     """Leave on record only the version whose files came along, and no job that belongs to another machine's worker."""
-    for table in (schema.events, schema.jobs, schema.versions):
+    for table in (schema.events, schema.kept_ratings, schema.kept_events, schema.jobs, schema.versions):
         transaction.resume_numbering(table)
     transaction.sql("DELETE FROM versions WHERE version <> ?", kept_version or "")
     if not kept_version:
