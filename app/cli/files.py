@@ -142,7 +142,7 @@ def export_file(kind: Kind, format: OutputFormat = None, output: Output = None) 
     from app.files.export import export
     from app.store.engine.migration import open_store
 
-    export(open_store(load_settings()), kind, format or format_by_ending(output), output)
+    export(open_store(load_settings(), create=False), kind, format or format_by_ending(output), output)
 
 
 def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is standard output.")]) -> None:
@@ -161,7 +161,7 @@ def backup(file: Annotated[Path, typer.Argument(help="The archive to write; - is
             print(f"The backup has no model: {error}", file=sys.stderr)
             return None
 
-    manifest = back_up(open_store(settings), file, model_folder)
+    manifest = back_up(open_store(settings, create=False), file, model_folder)
     print(f"Saved {_contents(manifest)}.", file=sys.stderr if str(file) == "-" else sys.stdout)
 
 
@@ -174,7 +174,7 @@ def restore(file: Annotated[Path, typer.Argument(help="An archive that `nextpick
 
     settings = load_settings()
     with scratch_folder(settings) as scratch:
-        manifest = backup.restore(open_store(settings), file, scratch, Snapshots(settings).adopt)
+        manifest = backup.restore(open_store(settings), file, scratch, Snapshots(settings).save_copy)
     print(f"Restored {_contents(manifest)}, as of {manifest['created']}.")
 
 

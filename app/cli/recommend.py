@@ -87,7 +87,7 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
     from app.store.engine.migration import open_store
 
     settings = load_settings()
-    service = Service(settings, open_store(settings))
+    service = Service(settings, open_store(settings, create=False))
     with asyncio.Runner() as runner:
         try:
             runner.run(service.live.current())

@@ -23,7 +23,6 @@ from app.store import versions
 from app.store.engine.database import Database
 from app.store.feeds import interactions
 
-_POLL_SECONDS = 0.25  # bounds how far a replica lags
 _RETRY_SECONDS = 5  # before a snapshot that would not load is tried again
 _RECOUNT_SHARE = 0.05  # of the time, at most, goes to recounting likes while there is no model
 
@@ -34,16 +33,16 @@ class LiveVersion:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.database = database
         self.store_cache = StoreCache(database)
-        self.store_cache.on_erasure.append(self._forget)
+        self.store_cache.on_erasure.append(self._drop_erased)
         self.snapshot = _untrained(np.zeros(1, np.float32))
         self.on_swap: list[Callable[[], None]] = []
-        """Whoever holds anything of a version lets go of it here, so that it leaves memory."""
+        """Called when the snapshot is replaced. Listeners drop what they hold of the old one, so that it is freed."""
         self.fault: str | None = None  # why the version that should be live is not
         self._liked_from = settings.liked_from
         self._snapshots = Snapshots(settings)
-        self._refused: tuple[str | None, float] = None, 0.0
+        self._failed: tuple[str | None, float] = None, 0.0
         self._counted, self._recount_after = 0, 0.0
-        self._heard_version = b""
+        self._version_token = b""
         self._swapping = asyncio.Lock()
 
     @property
@@ -53,39 +52,34 @@ class LiveVersion:
 
     async def current(self) -> Snapshot:
         """The version to answer from, once every write that this server has acknowledged is in memory."""
-        data, version = self.database.change_signal.listen()
-        # A ring means that the database has just answered someone, so it is worth asking even in an outage.
-        if data != self.store_cache.heard or version != self._heard_version:
+        data, version = self.database.change_signal.tokens()
+        # Sync even during an outage if another process has signalled a commit: the database must be back.
+        if data != self.store_cache.synced_token or version != self._version_token:
             await self.store_cache.sync()
-        if version != self._heard_version or self.snapshot.version is None:
+        if version != self._version_token or self.snapshot.version is None:
             await self._swap()
-            self._heard_version = version
+            self._version_token = version
         return self.snapshot
 
-    async def settle(self) -> None:
+    async def switch_all_workers(self) -> None:
         """Make every worker of this server answer from the version that the store now names."""
         await self.store_cache.sync()
         if self.store_cache.live_version != self.snapshot.version:
             await self._swap()
         self.database.change_signal.notify_version()
 
-    async def follow(self) -> None:
-        """Pick up other replicas' writes and new versions, for as long as the worker lives."""
-        while True:
-            await asyncio.sleep(_POLL_SECONDS)
-            try:
-                await self.store_cache.sync()
-                if self.store_cache.live_version not in (None, self.snapshot.version) and not self._swapping.locked():
-                    # Not awaited: a large snapshot loads for seconds, and writes must keep arriving meanwhile.
-                    self._loading = asyncio.create_task(self._swap())
-            except Exception:
-                log.exception("could not follow the store")
+    async def poll(self) -> None:
+        """Take in other replicas' writes, and start to load a new live version."""
+        await self.store_cache.sync()
+        if self.store_cache.live_version not in (None, self.snapshot.version) and not self._swapping.locked():
+            # Not awaited: a large snapshot loads for seconds, and writes must keep arriving meanwhile.
+            self._loading = asyncio.create_task(self._swap())
 
-    def _forget(self, erased: list[int]) -> None:
+    def _drop_erased(self, erased: list[int]) -> None:
         if min(erased) < self.snapshot.model_set.data.n_users:
-            self._adopt(self.snapshot)
+            self._serve(self.snapshot)
 
-    def _adopt(self, snapshot: Snapshot) -> None:
+    def _serve(self, snapshot: Snapshot) -> None:
         """Serve from that version, less the users erased since it was trained, however old it is."""
         model_set = snapshot.model_set
         erased = np.flatnonzero(self.store_cache.directory.erased[: model_set.data.n_users]).astype(np.int32)
@@ -101,8 +95,8 @@ class LiveVersion:
     async def _swap(self) -> None:
         async with self._swapping:
             wanted = self.store_cache.live_version
-            refused, until = self._refused
-            if wanted not in (None, self.snapshot.version) and not (wanted == refused and time.monotonic() < until):
+            failed, until = self._failed
+            if wanted not in (None, self.snapshot.version) and not (wanted == failed and time.monotonic() < until):
                 assert wanted
                 await self._load(wanted)
             if self.snapshot.version is None and self._counted != self.store_cache.sequence and self.reachable:
@@ -110,17 +104,19 @@ class LiveVersion:
 
     async def _load(self, wanted: str) -> None:
         try:
-            self._adopt(await warm_version(self._snapshots, wanted))
+            self._serve(await warm_version(self._snapshots, wanted))
             self.fault = None
             log.info("serving model version %s", wanted)
+            if outdated := self.snapshot.outdated:
+                log.warning("until the next retrain it lacks %s, which another release wrote", ", ".join(outdated))
         except SnapshotError as error:
             if self.fault != str(error):
                 log.error("%s", error)
-            self.fault, self._refused = str(error), (wanted, time.monotonic() + _RETRY_SECONDS)
+            self.fault, self._failed = str(error), (wanted, time.monotonic() + _RETRY_SECONDS)
             if self.snapshot.version is None:
                 with suppress(Unavailable):
                     if earlier := await self._last_good(wanted):
-                        self._adopt(earlier)
+                        self._serve(earlier)
 
     async def _last_good(self, broken: str) -> Snapshot | None:
         names = [each.version for each in await asyncio.to_thread(self.database.read, versions.history)]
@@ -134,7 +130,7 @@ class LiveVersion:
         if started >= self._recount_after:
             with suppress(Unavailable):
                 likes = await asyncio.to_thread(self.database.read, interactions.like_counts, self._liked_from)
-                self._adopt(_untrained(likes))
+                self._serve(_untrained(likes))
                 self._counted = sequence
             took = time.monotonic() - started
             self._recount_after = started + took / _RECOUNT_SHARE if took > 0.05 else 0

@@ -1,19 +1,18 @@
 """Making an earlier version live."""
 
-import asyncio
-
 from app.errors import Conflict, SnapshotError
 from app.serving.service import Service
+from app.serving.warmup import warm_version
 from app.snapshots.folder import Snapshots
 from app.store import versions
 
 
 async def activate(service: Service, version: str) -> None:
-    """On return every worker of this server answers from it. One that does not load is refused."""
+    """Make every worker of this server answer from that version, or refuse it if it does not load."""
     await service.read(versions.get, version)
     try:
-        await asyncio.to_thread(lambda: Snapshots(service.settings).load(version))
+        await warm_version(Snapshots(service.settings), version)
     except SnapshotError as error:
         raise Conflict(str(error), error.code) from None
     await service.write(versions.activate, version)
-    await service.live.settle()
+    await service.live.switch_all_workers()

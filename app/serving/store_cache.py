@@ -4,21 +4,26 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from app.config import DEFAULT_SCALE
 from app.errors import Unavailable
 from app.ranking.catalogue import Catalogue
 from app.serving.directory import Directory
+from app.store import state
 from app.store.engine.database import Database, Result
 from app.store.engine.inline_reader import InlineReader
+from app.store.engine.sqlite import SQLite
 from app.store.engine.transaction import Lookup
 from app.store.feeds import changes
+
+_MAX_WAIT_SECONDS = 0.8  # for a database server, before a request is answered from memory
 
 log = logging.getLogger("nextpick.serving")
 
 
 class StoreCache:
-    """What it says changes only on the event loop, so a request sees one consistent state between two awaits."""
+    """Its content changes only on the event loop, so a request sees one consistent state between two awaits."""
 
     def __init__(self, database: Database) -> None:
         self.database = database
@@ -26,52 +31,99 @@ class StoreCache:
         self.sequence, self.scale = 0, DEFAULT_SCALE
         self.live_version: str | None = None
         self.reachable = True
-        self.heard = b""
-        """The bell's token when the latest sync began."""
+        """Whether the database answered when it was last asked."""
+        self.diverged = False
+        """Whether the store has lost changes that are held here. This cache then reads nothing more."""
+        self.synced_token = b""
+        """The change signal's data token when the latest sync began."""
         self.on_erasure: list[Callable[[list[int]], None]] = []
-        self.inline_reader = InlineReader.at(database)
         self.changing = asyncio.Lock()
-        """Whoever holds this is alone in changing the mirror."""
+        """Held by whoever changes the cache."""
+        self._inline_reader = InlineReader(database.dialect) if isinstance(database.dialect, SQLite) else None
+        self._readers = ThreadPoolExecutor(4, "lookup")  # its own, since a locked table can hold them all
+        self._max_wait: float | None = None
+        self._overdue_page: Future[changes.Changes] | None = None
         self._cursor = changes.Cursor()
+        self._position: state.Position | None = None  # of the store, when the latest page was read
         self._synced_from = 0.0
 
-    def close(self) -> None:
-        self.inline_reader.close()
+    def limit_waits(self) -> None:
+        """From now on, treat a database server that is slow to answer as one that is down."""
+        self._max_wait = None if self._inline_reader else _MAX_WAIT_SECONDS
 
-    async def read(self, lookup: Lookup[Result]) -> Result:
-        """A read that is usually short."""
-        if (rows := await self.inline_reader.rows(lookup)) is not None:
+    def close(self) -> None:
+        self.reachable = False
+        if self._inline_reader:
+            self._inline_reader.close()
+            self._inline_reader = None
+
+    async def read(self, lookup: Lookup[Result], seconds_more: float = 0) -> Result:
+        """Run a short read, or raise `Unavailable`. One that is known to be large may ask for more time."""
+        if self._inline_reader and (rows := self._inline_reader.rows(lookup)) is not None:
             return lookup.answer(rows)
-        return await asyncio.to_thread(self.database.look_up, lookup)
+        running = self._readers.submit(self.database.look_up, lookup)
+        try:
+            return await self._result(running, seconds_more)
+        finally:
+            running.cancel()
 
     async def sync(self) -> None:
         """Take in every write committed before this call, if the database answers."""
         called = time.monotonic()
         async with self.changing:
-            if self._synced_from > called:
+            if self._synced_from > called or self.diverged:
                 return
-            began, (token, _) = time.monotonic(), self.database.change_signal.listen()
+            began, (token, _) = time.monotonic(), self.database.change_signal.tokens()
             try:
-                page = await self.read(changes.since(self._cursor))
-                while not self._apply(page):
-                    page = await asyncio.to_thread(self.database.look_up, changes.since(self._cursor))
+                if self._overdue_page:  # it was read before this call, so it may lack a write
+                    await self._apply(await self._next_page())
+                while not await self._apply(await self._next_page()):
+                    await asyncio.sleep(0)  # requests go on between pages
             except Unavailable as error:
                 if self.reachable:
                     log.warning("%s; answering from memory", error)
                 # Those who queued behind this attempt need not each wait for one of their own.
-                self.reachable, self.heard, self._synced_from = False, token, time.monotonic()
+                self.reachable, self.synced_token, self._synced_from = False, token, time.monotonic()
                 return
             if not self.reachable:
                 log.info("the database is back")
-            self.reachable, self.heard, self._synced_from = True, token, began
+            self.reachable, self.synced_token, self._synced_from = True, token, began
 
-    def _apply(self, page: changes.Changes) -> bool:
+    async def _next_page(self) -> changes.Changes:
+        """Read the next page of the change log. One that comes too late is kept, so a slow database is followed too."""
+        lookup = changes.since(self._cursor)
+        if self._inline_reader:
+            return await self.read(lookup)
+        running = self._overdue_page or self._readers.submit(self.database.look_up, lookup)
+        self._overdue_page = None
+        try:
+            return await self._result(running)
+        except Unavailable:
+            self._overdue_page = None if running.done() else running
+            raise
+
+    async def _result(self, running: Future[Result], seconds_more: float = 0) -> Result:
+        waiting = asyncio.wrap_future(running)
+        await asyncio.wait([waiting], timeout=self._max_wait and self._max_wait + seconds_more)
+        if not waiting.done():
+            waiting.add_done_callback(lambda late: late.cancelled() or late.exception())  # or asyncio would log it
+            if not running.done():
+                raise Unavailable("the database is unavailable: it does not answer in time")
+        return await waiting
+
+    async def _apply(self, page: changes.Changes) -> bool:
+        """Take in a page, and return whether it was the last."""
+        held, found = self._position, page.position
+        moved = held and (found.timeline != held.timeline or found.sequence < held.sequence)
+        if held and moved and not await self.read(state.includes(held)):
+            self.diverged = True
+            raise Unavailable("the database has come back from an earlier copy")
         if page.items:
             self.catalogue.apply(page.items)
         if page.users and (erased := self.directory.apply(page.users)):
             for listener in self.on_erasure:
                 listener(erased)
-        self._cursor = page.cursor
+        self._cursor, self._position = page.cursor, found
         if page.last:  # a version must not be loaded before all its users and items are here
-            self.sequence, self.scale, self.live_version = page.sequence, page.scale, page.live_version
+            self.sequence, self.scale, self.live_version = found.sequence, page.scale, page.live_version
         return page.last

@@ -50,13 +50,13 @@ class UserContexts:
         """Read changed users, given in ascending order, as one batch. None if the database is down."""
         trained, database = snapshot.model_set.data, self._live.database
 
-        def read() -> UserBatch:
-            histories = database.look_up(interactions.histories(database.dialect, numbers, trained.n_items))
+        def fold_in(histories: interactions.Histories) -> UserBatch:
             return batch_of(snapshot.model_set, trained.with_users(*histories))
 
         with suppress(Unavailable):
             if self._store_cache.reachable:
-                return await asyncio.to_thread(read)
+                lookup = interactions.histories(database.dialect, numbers, trained.n_items)
+                return await asyncio.to_thread(fold_in, await self._store_cache.read(lookup, len(numbers) / 200))
         return None
 
     async def _read(self, snapshot: Snapshot, asked: list[int]) -> list[UserContext]:

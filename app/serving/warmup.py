@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
-from app.errors import NextpickError
+from app.errors import NextpickError, SnapshotError
 from app.processes import run_in_subprocess
 from app.ranking.warmup import Uncached, only_cached_kernels, warm_up_catalogue, warm_up_models
 from app.snapshots.folder import Snapshot, Snapshots
@@ -22,7 +22,13 @@ async def warm_catalogue() -> None:
 
 
 async def warm_version(snapshots: Snapshots, version: str) -> Snapshot:
-    return await _warmed(_loaded_and_warm, snapshots, version)
+    """Load a version and run each of its models once. Raises `SnapshotError` if either fails."""
+    try:
+        return await _warmed(_loaded_and_warm, snapshots, version)
+    except SnapshotError:
+        raise
+    except Exception as error:
+        raise SnapshotError(f"cannot run model version {version}: {type(error).__name__}: {error}") from error
 
 
 def _loaded_and_warm(snapshots: Snapshots, version: str) -> Snapshot:
@@ -45,5 +51,5 @@ def _from_cache(work: Callable[..., Result], *arguments: object) -> Result:
 
 
 def _compile(work: Callable[..., object], *arguments: object) -> None:
-    """The result is not worth sending back."""
+    """Run `work` only for the kernels that it compiles."""
     work(*arguments)

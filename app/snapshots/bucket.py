@@ -15,7 +15,7 @@ class Bucket:
         self._storage = S3FileSystem(use_listings_cache=False, skip_instance_cache=True)
 
     def upload(self, folder: Path, version: str) -> None:
-        """The manifest goes last, so a version that has one is whole."""
+        """Upload a snapshot's files. The manifest goes last, so a version that has one is whole."""
         arrays = sorted(folder.glob("*.npy"))
         with _failing_as_os_error():
             self._storage.put(list(map(str, arrays)), [f"{self.url}/{version}/{each.name}" for each in arrays])
@@ -33,11 +33,14 @@ class Bucket:
     def remove(self, version: str) -> None:
         with _failing_as_os_error():
             self._storage.rm(f"{self.url}/{version}", recursive=True)
+            # s3fs does not report what a bulk deletion refused. Deleting singly raises the server's reason.
+            for key in self._storage.find(f"{self.url}/{version}"):
+                self._storage.rm_file(key)
 
 
 @contextmanager
 def _failing_as_os_error() -> Iterator[None]:
-    """s3fs translates the server's refusals, but lets botocore's and aiohttp's own errors through."""
+    """Raise every failure as `OSError`. s3fs does so for refusals, but not for botocore's and aiohttp's errors."""
     try:
         yield
     except OSError:

@@ -11,7 +11,7 @@ from app.data.arrays import Array, Stored
 
 
 class Encoder:
-    """An array that several objects share is kept once."""
+    """Turns objects into a JSON tree and collects their arrays, keeping a shared array once."""
 
     def __init__(self) -> None:
         self.arrays: list[Array] = []

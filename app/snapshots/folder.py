@@ -1,11 +1,10 @@
 """Where model versions are kept: a folder, or a bucket with a local folder to map its files from."""
 
-import fcntl
 import logging
 import re
 import shutil
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,6 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from app.config import Settings
 from app.errors import ConfigurationError, SnapshotError
+from app.locks import file_lock
 from app.ranking.model_set import ModelSet
 from app.snapshots import format as files
 
@@ -29,6 +29,7 @@ class Snapshot(NamedTuple):
     version: str | None
     sequence: int  # it reflects every change up to this one
     model_set: ModelSet
+    outdated: tuple[str, ...] = ()  # the parts left out because this release cannot decode them
 
 
 class Snapshots:
@@ -39,7 +40,7 @@ class Snapshots:
     def save(self, version: str, sequence: int, model_set: ModelSet) -> None:
         self._store(version, lambda draft: files.write(draft, sequence, model_set))
 
-    def adopt(self, version: str, folder: Path) -> None:
+    def save_copy(self, version: str, folder: Path) -> None:
         """Save a copy of a snapshot's folder, as taken from `fetch`."""
         self._store(version, lambda draft: shutil.copytree(folder, draft, dirs_exist_ok=True))
 
@@ -62,18 +63,19 @@ class Snapshots:
         return sorted(filter(_VERSION.match, found))
 
     def remove(self, names: Collection[str]) -> None:
-        """A worker that has one of these mapped keeps its pages."""
+        """Delete those versions. One that cannot be deleted is logged as an error, and stays in `names`."""
         for name in names:
-            shutil.rmtree(self.root / name, ignore_errors=True)
             try:
+                with suppress(FileNotFoundError):
+                    shutil.rmtree(self.root / name)
                 if self._bucket:
                     self._bucket.remove(name)
             except OSError as error:
-                log.warning("cannot remove model version %s, which the next run tries again: %s", name, error)
+                log.error("cannot remove model version %s, which may hold erased users: %s", name, error)
 
     def _store(self, version: str, fill: Callable[[Path], object]) -> None:
         try:
-            with self._turn_at_cache(), self._draft(version) as draft:
+            with self._cache_lock(), self._draft(version) as draft:
                 fill(draft)
                 if self._bucket:
                     self._bucket.upload(draft, version)
@@ -84,7 +86,7 @@ class Snapshots:
     def _loading(self, version: str) -> Iterator[Path]:
         folder = self.root / version
         try:
-            with self._turn_at_cache():
+            with self._cache_lock():
                 if self._bucket and not folder.exists():
                     with self._draft(version) as draft:
                         self._bucket.download(version, draft)
@@ -115,13 +117,12 @@ class Snapshots:
             shutil.rmtree(draft, ignore_errors=True)
 
     @contextmanager
-    def _turn_at_cache(self) -> Iterator[None]:
-        """The processes of one server download a version once, and keep only the latest few."""
+    def _cache_lock(self) -> Iterator[None]:
+        """Lock the local copies of a bucket's versions, so each is downloaded once, and then trim them."""
         if not self._bucket:
             yield
             return
-        with self.root.with_suffix(".lock").open("ab") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        with file_lock(self.root.with_suffix(".lock")):
             yield
             for folder in sorted(self.root.glob("*"), key=lambda path: path.stat().st_mtime_ns)[:-_CACHED]:
                 shutil.rmtree(folder, ignore_errors=True)

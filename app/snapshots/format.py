@@ -4,6 +4,7 @@ import json
 import mmap
 import os
 import zlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from app.data.arrays import Array
-from app.ranking.model_set import ModelSet
+from app.ranking.model_set import BASELINE, POPULAR, ModelSet
 from app.snapshots.codec import Encoder, decode
 
 FORMAT = 1
@@ -19,6 +20,7 @@ MANIFEST = "manifest.json"
 
 _MAPPED_FROM = 1 << 20  # every mapping holds a file open, so smaller arrays are copied
 _CACHE_LINE = 64
+_UNDECODABLE = (KeyError, TypeError)  # an unknown tag, or other fields than the class has
 
 
 def write(folder: Path, sequence: int, model_set: ModelSet) -> None:
@@ -35,14 +37,40 @@ def write(folder: Path, sequence: int, model_set: ModelSet) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest))
 
 
-def read(folder: Path) -> tuple[int, ModelSet]:
-    """Nothing is returned unless every byte matches its checksum."""
+def read(folder: Path) -> tuple[int, ModelSet, tuple[str, ...]]:
+    """Return the sequence, the models and the names of the parts left out. Every byte must match its checksum."""
     content = _content(folder / MANIFEST)
     arrays = [_array(folder / f"{number}.npy", checksum) for number, checksum in enumerate(content["checksums"])]
     try:
-        return content["sequence"], decode(content["ensemble"], arrays.__getitem__)
-    except (KeyError, TypeError) as error:
+        return content["sequence"], *_decode_models(content["ensemble"], arrays)
+    except _UNDECODABLE as error:
         raise ValueError(f"it holds a model that this Nextpick does not know ({error})") from error
+
+
+def _decode_models(tree: Any, arrays: list[Array]) -> tuple[ModelSet, tuple[str, ...]]:
+    """Decode a model set without the parts whose form has changed since it was written, and name those."""
+    fields, scorers, outdated = tree["fields"], {}, []
+    for name, part in fields["scorers"]["map"].items():
+        try:
+            scorers[name] = decode(part, arrays.__getitem__)
+        except _UNDECODABLE:
+            if name in (POPULAR, BASELINE):  # every answer may fall back on these
+                raise
+            outdated.append(name)
+    try:
+        intervals = decode(fields["intervals"], arrays.__getitem__)
+    except _UNDECODABLE:
+        intervals = None
+        outdated.append("intervals")
+    model_set = decode(tree | {"fields": fields | {"scorers": None, "intervals": None}}, arrays.__getitem__)
+    model_set = replace(model_set, scorers=scorers, intervals=intervals)
+    personal = [name for name in scorers if name not in (POPULAR, BASELINE)]
+    if model_set.list_model in outdated:
+        model_set = replace(model_set, list_model=next((n for n in personal if not scorers[n].predicts), POPULAR))
+    if model_set.rating_model in outdated:  # the intervals were calibrated for it
+        substitute = next((name for name in personal if scorers[name].predicts), BASELINE)
+        model_set = replace(model_set, rating_model=substitute, intervals=None)
+    return model_set, tuple(outdated)
 
 
 def sync(path: Path) -> None:

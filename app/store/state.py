@@ -7,10 +7,19 @@ from sqlalchemy import select, update
 from app.config import DEFAULT_SCALE, Scale
 from app.errors import ConfigurationError
 from app.store.engine.schema import state
-from app.store.engine.transaction import Read, Write
+from app.store.engine.transaction import Lookup, Read, Write
+
+
+class Position(NamedTuple):
+    """One state of the data. The sequence alone would not do: a copy of the database uses its numbers again."""
+
+    timeline: str
+    sequence: int
 
 
 class State(NamedTuple):
+    store_id: str
+    timeline: str
     sequence: int
     written: int
     chosen_scale: Scale | None
@@ -23,6 +32,10 @@ class State(NamedTuple):
     def scale(self) -> Scale:
         return self.chosen_scale or DEFAULT_SCALE
 
+    @property
+    def position(self) -> Position:
+        return Position(self.timeline, self.sequence)
+
 
 class Counts(NamedTuple):
     ratings: int
@@ -32,10 +45,19 @@ class Counts(NamedTuple):
 
 
 def get(transaction: Read) -> State:
-    [(sequence, written, low, high, live, pinned, last_tick, next_tick)] = transaction.sql(
-        "SELECT sequence, written, scale_low, scale_high, live_version, pinned, last_tick, next_tick FROM state"
+    [(store_id, timeline, sequence, written, low, high, live, pinned, last_tick, next_tick)] = transaction.sql(
+        """SELECT store_id, timeline, sequence, written, scale_low, scale_high, live_version, pinned, last_tick,
+        next_tick FROM state"""
     ).fetchall()
-    return State(sequence, written, None if low is None else Scale(low, high), live, bool(pinned), last_tick, next_tick)
+    scale = None if low is None else Scale(low, high)
+    return State(store_id, timeline, sequence, written, scale, live, bool(pinned), last_tick, next_tick)
+
+
+def includes(position: Position) -> Lookup[bool]:
+    """Whether the store still has every change up to that position. After a failover it may not."""
+    statement = """SELECT sequence FROM state WHERE timeline = ?
+        UNION ALL SELECT last_sequence FROM timelines WHERE timeline = ?"""
+    return Lookup(statement, [position.timeline] * 2, lambda ends: position.sequence <= max(ends, default=(0,))[0])
 
 
 def put(transaction: Write, /, **values: object) -> None:

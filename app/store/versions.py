@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, insert, select, update
 
 from app.data.fields import parse_moment
-from app.errors import NotFound
+from app.errors import NotFound, Unavailable
 from app.store import state
 from app.store.engine.schema import jobs, versions
 from app.store.engine.transaction import Read, Write
@@ -27,8 +27,9 @@ class Rejection(NamedTuple):
 
 
 def history(transaction: Read, name: str | None = None) -> list[Version]:
-    """Newest first."""
-    query = select(*(versions.c[field] for field in Version._fields)).order_by(versions.c.number.desc())
+    """The versions that are kept, newest first."""
+    query = select(*(versions.c[field] for field in Version._fields)).where(~versions.c.expired)
+    query = query.order_by(versions.c.number.desc())
     return list(map(Version._make, transaction.execute(query.where(versions.c.version == name) if name else query)))
 
 
@@ -47,6 +48,9 @@ def publish(
     transaction: Write, name: str, trained_on: state.State, report: Mapping[str, Any], read: int | None = None
 ) -> None:
     """Record a version whose snapshot is on disk, and make it live unless a rollback holds."""
+    if not transaction.look_up(state.includes(trained_on.position)):
+        # Its rows are numbered for users and items that the store has lost, and whose numbers others now get.
+        raise Unavailable("the database has come back from an earlier copy since the training data was read")
     position = {"sequence": trained_on.sequence, "written": trained_on.written, "created": read or transaction.now}
     transaction.execute(insert(versions).values(version=name, report=report, **position))
     if not state.get(transaction).pinned:
@@ -59,6 +63,15 @@ def activate(transaction: Write, name: str) -> None:
 
 def release(transaction: Write) -> None:
     state.put(transaction, pinned=False)
+
+
+def expire(transaction: Write, names: list[str]) -> None:
+    """Take versions out of the history. They stay on record as `expired` until their files are gone."""
+    transaction.execute(update(versions).where(versions.c.version.in_(names)).values(expired=True))
+
+
+def expired(transaction: Read) -> list[str]:
+    return list(transaction.execute(select(versions.c.version).where(versions.c.expired)).scalars())
 
 
 def forget(transaction: Write, names: list[str]) -> None:

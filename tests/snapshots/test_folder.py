@@ -22,7 +22,7 @@ def snapshots(tmp_path):
 
 
 def test_a_snapshot_comes_back_whole(snapshots):
-    version, sequence, model_set = snapshots.load("v1")
+    version, sequence, model_set, _ = snapshots.load("v1")
     assert (version, sequence, model_set.list_model) == ("v1", 7, "popular")
     np.testing.assert_array_equal(model_set.data.ratings.times, planted()[0].ratings.times)
 

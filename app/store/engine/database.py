@@ -13,7 +13,6 @@ from app.config import Settings
 from app.errors import ConfigurationError, Unavailable
 from app.store.engine.change_signal import ChangeSignal
 from app.store.engine.dialect import Dialect
-from app.store.engine.postgresql import PostgreSQL
 from app.store.engine.sqlite import SQLite
 from app.store.engine.transaction import Lookup, Read, Write, dump_json
 
@@ -34,16 +33,13 @@ _ENGINE_OPTIONS = {
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        self.dialect = _dialect(settings)
-        weakref.finalize(self, self.dialect.engine.dispose)  # also at exit, when SQLite takes in its log
+    def __init__(self, settings: Settings, create: bool = True) -> None:
+        self.dialect = _dialect(settings, create)
+        weakref.finalize(self, self.dialect.engine.dispose)  # also at exit, when SQLite checkpoints its log
         try:
             self.change_signal = ChangeSignal(settings.folder() / "changes.bell")
         except OSError as error:
             raise ConfigurationError(f"NEXTPICK_DATA_DIR: cannot write to {settings.data_dir}: {error}") from None
-        driver = self.dialect.engine.dialect.loaded_dbapi
-        self._lost = (driver.OperationalError, driver.InterfaceError)
-        self._outages = (*self._lost, exc.OperationalError, exc.InterfaceError, exc.TimeoutError)
 
     def read(
         self, query: Callable[Concatenate[Read, Arguments], Result], *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -53,7 +49,8 @@ class Database:
             return query(transaction, *args, **kwargs)
 
     def look_up(self, lookup: Lookup[Result]) -> Result:
-        with self._naming_outages():
+        """Run one statement outside a transaction."""
+        with self._outages_as_unavailable():
             connection, rows = self._open(
                 lambda opened: Read(opened, self.dialect).sql(lookup.statement, *lookup.parameters).fetchall()
             )
@@ -84,11 +81,11 @@ class Database:
         if transaction.change:
             self.change_signal.notify()
         if transaction.erased:
-            self.dialect.scrub()
+            self.dialect.purge_deleted()
 
     @contextmanager
     def transaction(self, begin: str) -> Iterator[Connection]:
-        with self._naming_outages():
+        with self._outages_as_unavailable():
             connection, _ = self._open(lambda opened: opened.connection.cursor().execute(begin))
             with connection:
                 driver = connection.connection.driver_connection
@@ -104,22 +101,24 @@ class Database:
                     raise
 
     @contextmanager
-    def _naming_outages(self) -> Iterator[None]:
+    def _outages_as_unavailable(self) -> Iterator[None]:
         try:
             yield
-        except self._outages as error:
+        except Exception as error:
+            if not (isinstance(error, exc.TimeoutError) or self.dialect.is_outage(getattr(error, "orig", error))):
+                raise
             cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
             raise Unavailable(f"the database is unavailable: {cause}") from error
 
     def _open(self, first: Callable[[Connection], Result], retry: bool = True) -> tuple[Connection, Result]:
-        """A connection, and the result of its first use, which must change nothing."""
+        """Return a working connection and the result of `first` on it. `first` may run twice, so must not write."""
         connection = self.dialect.engine.connect()
         try:
             return connection, first(connection)
         except BaseException as error:
             connection.invalidate()
             connection.close()
-            if not (retry and isinstance(error, self._lost)):
+            if not (retry and self.dialect.is_stale_connection(error)):
                 raise
             self.dialect.engine.dispose()  # a restarted server has closed every pooled connection
             return self._open(first, retry=False)
@@ -128,20 +127,30 @@ class Database:
         self.dialect.close()
 
 
-def _dialect(settings: Settings) -> Dialect:
-    path = settings.folder() / "nextpick.db"
+def _dialect(settings: Settings, create: bool) -> Dialect:
+    path = settings.data_dir / "nextpick.db"
     if settings.database_url:
+        text = settings.database_url.get_secret_value()
         expected = "NEXTPICK_DATABASE_URL: expected postgresql://user:password@host/database or sqlite:///file"
         try:
-            url = make_url(settings.database_url.get_secret_value())
+            if text.partition("://")[0] in ("postgres", "postgresql", "postgresql+psycopg"):
+                from app.store.engine.postgresql import PostgreSQL  # psycopg is slow to import
+
+                return PostgreSQL(text, **_ENGINE_OPTIONS)
+            url = make_url(text)
         except (exc.ArgumentError, ValueError):
             raise ConfigurationError(expected) from None
-        if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
-            return PostgreSQL(url, **_ENGINE_OPTIONS)
         if url.drivername != "sqlite" or not url.database or url.database == ":memory:":
             raise ConfigurationError(expected)
         path = Path(url.database)
     try:
+        if not create and not path.exists():
+            raise no_store(f"at {path.resolve()}")
+        settings.folder()  # creates it
         return SQLite(path.resolve(), **_ENGINE_OPTIONS)
     except (OSError, exc.DatabaseError) as error:
         raise ConfigurationError(f"cannot open {path}: {getattr(error, 'orig', error)}") from None
+
+
+def no_store(where: str) -> ConfigurationError:
+    return ConfigurationError(f"there is no Nextpick store {where}: check NEXTPICK_DATA_DIR and NEXTPICK_DATABASE_URL")

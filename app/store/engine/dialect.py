@@ -16,12 +16,12 @@ class Dialect(ABC):
     """Statements that both databases understand mark parameters with `?`, and a list parameter with `IN ?`."""
 
     engine: Engine
-    begin_read: ClassVar[str]
+    begin_read: str
     """Starts a transaction in which every statement sees the same data."""
-    begin_write: ClassVar[str]
+    begin_write: str
     """Starts a transaction, and waits until no other is writing."""
     begin_migration: ClassVar[str]
-    """The same before any table exists."""
+    """Like `begin_write`, but works before any table exists."""
     clock: ClassVar[str]
     """The database's time in epoch milliseconds."""
     instance: ClassVar[str]
@@ -40,15 +40,28 @@ class Dialect(ABC):
 
     @abstractmethod
     def expect_bulk(self, driver: Any) -> None:
-        """Let the connection use more memory from now on, which only a passing process can afford."""
+        """Let the connection use more memory from now on. Only a short-lived process should."""
 
     @abstractmethod
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """Make the table's next automatic number follow those that were inserted with their own."""
 
     @abstractmethod
-    def scrub(self) -> None:
+    def purge_deleted(self) -> None:
         """After a commit, drop the copies of deleted rows that are within the program's reach."""
+
+    @abstractmethod
+    def limit_lock_waits(self) -> None:
+        """From now on, fail a transaction that waits too long for a lock, as a request must."""
+
+    def is_outage(self, error: BaseException) -> bool:
+        """Whether the driver's error comes from the database's condition, so that a later try may succeed."""
+        driver = self.engine.dialect.loaded_dbapi
+        return isinstance(error, driver.OperationalError | driver.InterfaceError)
+
+    def is_stale_connection(self, error: BaseException) -> bool:
+        """Whether a new connection might succeed at once where a pooled one gave this error."""
+        return self.is_outage(error)
 
     def close(self) -> None:
         self.engine.dispose()
@@ -71,7 +84,7 @@ class Dialect(ABC):
     @staticmethod
     @abstractmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
-        """The numbers of those groups, end to end."""
+        """The numbers in values that `packed` gave, concatenated."""
 
     @abstractmethod
     def streaming_cursor(self, driver: Any) -> Any:

@@ -1,15 +1,23 @@
+"""PostgreSQL, through psycopg."""
+
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import URL, Table, create_engine
+import psycopg
+from psycopg import errors
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import URL, Table, create_engine, event, exc, make_url
 
 from app.data.arrays import Array
 from app.store.engine.dialect import Columns, Dialect
+from app.store.engine.postgresql_connection import WatchedConnection
 
-_TIMEOUTS = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
+_TIMEOUTS = {"connect_timeout": "4", "keepalives_idle": "10", "tcp_user_timeout": "20000"}
+_LOCK_TIMEOUT = "5s"
+_OUTAGES = ("25006", "25P03", "25P04")  # a read-only standby and transaction timeouts: psycopg's `InternalError`
 _LONG_LIST = 50
 _MIGRATION_LOCK = 0x6E657874  # "next"
 
@@ -26,9 +34,20 @@ class PostgreSQL(Dialect):
     # A standby or a base backup runs in another server process, and a restored dump lies in other files.
     instance = "extract(epoch FROM pg_postmaster_start_time()) || '/' || pg_relation_filenode(state.tableoid)"
 
-    def __init__(self, url: URL, **options: Any) -> None:
-        url = url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
-        self.engine = create_engine(url, **options)
+    def __init__(self, url: str, **options: Any) -> None:
+        self.engine = create_engine(_parse(url), **options)
+        event.listen(self.engine, "do_connect", _connect)
+
+    def limit_lock_waits(self) -> None:
+        limit = f"SET LOCAL lock_timeout = '{_LOCK_TIMEOUT}';"
+        self.begin_read = f"{PostgreSQL.begin_read}; {limit}"
+        self.begin_write = PostgreSQL.begin_write.replace(";", f"; {limit}", 1)
+
+    def is_outage(self, error: BaseException) -> bool:
+        return super().is_outage(error) or getattr(error, "sqlstate", None) in _OUTAGES
+
+    def is_stale_connection(self, error: BaseException) -> bool:
+        return self.is_outage(error) and not isinstance(error, errors.ConnectionTimeout | errors.LockNotAvailable)
 
     def write_lock(self) -> AbstractContextManager[object]:
         return nullcontext()
@@ -55,7 +74,7 @@ class PostgreSQL(Dialect):
         kind = "i8" if whole else "f8"  # swapped once, or else each operation on them would do it again
         return np.frombuffer(b"".join(filter(None, packs)), f">{kind}").astype(kind)
 
-    def scrub(self) -> None:
+    def purge_deleted(self) -> None:
         """Dead rows and the log are the server's to recycle."""
 
     def streaming_cursor(self, driver: Any) -> Any:
@@ -69,8 +88,29 @@ class PostgreSQL(Dialect):
         driver.execute(f"SELECT setval({sequence}, max(number)) FROM {table.name}")
 
 
+def _parse(text: str) -> URL:
+    """Read a URL as SQLAlchemy does, or as libpq does if it lists several hosts. Raises `ValueError`."""
+    with suppress(exc.ArgumentError, ValueError):
+        url = make_url(text)
+        if "," not in (url.host or ""):
+            return url.set(drivername="postgresql+psycopg")
+    try:
+        parameters = conninfo_to_dict(f"postgresql://{text.partition('://')[2]}")
+    except psycopg.ProgrammingError:
+        raise ValueError("not a URL") from None  # libpq's message would quote the password
+    query = {name: str(value) for name, value in parameters.items()}
+    if not all(port.isdigit() for port in query.get("port", "").split(",") if port):
+        raise ValueError("a port is not a number")
+    return URL.create("postgresql+psycopg", query=query)
+
+
+def _connect(_dialect: object, _record: object, _arguments: object, given: dict[str, Any]) -> WatchedConnection:
+    primary = {"target_session_attrs": "read-write"} if "," in given.get("host", "") else {}
+    return WatchedConnection.open(_TIMEOUTS | primary | given | {"client_encoding": "utf8"})
+
+
 def _array(column: Sequence[Any]) -> object:
-    """JSON without escapes is an array literal but for its brackets, and is far quicker to write than psycopg's."""
+    """The column as an array parameter. JSON without escapes is nearly an array literal, and far quicker to write."""
     values = list(column)
     text = orjson.dumps(values).decode()
     return values if "\\" in text else f"{{{text[1:-1]}}}"

@@ -1,8 +1,10 @@
-import fcntl
+"""SQLite: one file, in write-ahead-log mode, with one writer at a time."""
+
 import sqlite3
+import stat
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import AbstractContextManager, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +13,15 @@ import orjson
 from sqlalchemy import URL, Table, create_engine, event
 
 from app.data.arrays import Array
+from app.errors import ConfigurationError
+from app.locks import file_lock
 from app.store.engine.dialect import Columns, Dialect
 
 _ROWS_PER_STATEMENT = 64, 1  # a statement of many rows keeps its place in the tree, and runs four times as fast
 _BULK_CACHE_KIB = 32_768  # new ids land all over their index
-_SCRUB_WAIT_SECONDS, _SCRUB_RETRY_SECONDS = 0.1, 1  # every writer waits with it, so a long reader is not waited for
+_PURGE_WAIT_SECONDS = 0.1  # for readers; short, because every writer waits meanwhile
+_PURGE_RETRY_SECONDS = 1
+_MIN_VERSION = (3, 32)  # for `iif`, and for over 999 parameters in a statement
 
 
 class SQLite(Dialect):
@@ -25,47 +31,52 @@ class SQLite(Dialect):
     instance = "(SELECT CAST(schema_version AS TEXT) FROM pragma_schema_version)"  # `.restore` raises it
 
     def __init__(self, path: Path, **options: Any) -> None:
+        if sqlite3.sqlite_version_info < _MIN_VERSION:
+            raise ConfigurationError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and Nextpick needs 3.32 or later:"
+                " use a newer Python, or set NEXTPICK_DATABASE_URL to a PostgreSQL database"
+            )
+        _make_private(path)
         self.engine = create_engine(URL.create("sqlite", database=str(path)), connect_args={"timeout": 30}, **options)
-        self._threads = threading.Lock()
-        self._processes = path.with_name(f"{path.name}.lock").open("ab")
+        self._lock_path = path.with_name(f"{path.name}.lock")
         self._path = path
-        self._retry: threading.Timer | None = None  # of a scrub; used only in a turn to write
+        self._retry: threading.Timer | None = None  # of a purge; guarded by the write lock
         event.listen(self.engine, "connect", _configure)
         with self.write_lock(), self.engine.connect() as connection:
             connection.exec_driver_sql("PRAGMA journal_mode = WAL")
 
-    @contextmanager
-    def write_lock(self) -> Iterator[None]:
+    def write_lock(self) -> AbstractContextManager[object]:
         # SQLite's own lock is polled with sleeps, and ends before the checkpoint that a commit may run. Holding
         # this one throughout wakes waiters at once, and keeps a write from racing a checkpoint, which can
         # corrupt a database under SQLite before 3.51.3.
-        with self._threads:
-            fcntl.flock(self._processes, fcntl.LOCK_EX)
-            try:
-                yield
-            finally:
-                fcntl.flock(self._processes, fcntl.LOCK_UN)
+        return file_lock(self._lock_path)
 
-    def scrub(self) -> None:
+    def purge_deleted(self) -> None:
         """Empty the write-ahead log, which holds pages as they were before a deletion overwrote them."""
         with self.write_lock():
             if not self._retry:
                 self._empty_log()
 
-    def _scrub_again(self) -> None:
+    def _retry_purge(self) -> None:
         with self.write_lock():
             if self._retry:
                 self._empty_log()
 
     def _empty_log(self) -> None:
         busy, self._retry = True, None
-        with suppress(sqlite3.OperationalError), closing(sqlite3.connect(self._path, _SCRUB_WAIT_SECONDS)) as driver:
+        with (
+            suppress(sqlite3.OperationalError),
+            closing(sqlite3.connect(self._path, timeout=_PURGE_WAIT_SECONDS)) as driver,
+        ):
             _configure(driver, None)
             busy, _, _ = driver.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
         if busy:  # an export or a retrain still reads the earlier pages, or the disk is full
-            self._retry = threading.Timer(_SCRUB_RETRY_SECONDS, self._scrub_again)
+            self._retry = threading.Timer(_PURGE_RETRY_SECONDS, self._retry_purge)
             self._retry.daemon = True
             self._retry.start()
+
+    def limit_lock_waits(self) -> None:
+        """Only this program's own writers hold the lock, and each of them makes progress."""
 
     def close(self) -> None:
         with self.write_lock():
@@ -114,6 +125,16 @@ class SQLite(Dialect):
 
     def resume_numbering(self, driver: Any, table: Table) -> None:
         """SQLite always goes on from the highest number."""
+
+
+def _make_private(path: Path) -> None:
+    """Create the database's file if need be, and close it and its log to other accounts. A group keeps its access."""
+    with suppress(FileExistsError):  # closing a file that SQLite has open would release its locks
+        path.touch(0o600, exist_ok=False)
+    for suffix in ("", "-wal", "-shm"):  # SQLite gives new ones the database's mode
+        with suppress(FileNotFoundError, PermissionError):
+            file = path.with_name(path.name + suffix)
+            file.chmod(file.stat().st_mode & ~stat.S_IRWXO)
 
 
 def _has_values(column: Sequence[Any]) -> bool:

@@ -1,4 +1,4 @@
-"""What the store's functions are handed: a transaction that reads, or one that may write."""
+"""The transactions that store functions take: one that reads, and one that may also write."""
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -27,7 +27,7 @@ class Lookup(NamedTuple, Generic[Answer]):
 
 
 class Read:
-    """`execute` takes SQLAlchemy statements. Per-request paths use `sql`, which costs a tenth as much a call."""
+    """A read transaction. `execute` takes SQLAlchemy statements; `sql` takes text and costs a tenth as much."""
 
     def __init__(self, connection: Connection, dialect: Dialect) -> None:
         self.connection = connection
@@ -45,12 +45,15 @@ class Read:
         rows = self.sql(statement, *parameters).fetchall()
         return rows[0][0] if rows else None
 
+    def look_up(self, lookup: Lookup[Answer]) -> Answer:
+        return lookup.answer(self.sql(lookup.statement, *lookup.parameters).fetchall())
+
     def batches(self, statement: str, size: int) -> Iterator[list[tuple[Any, ...]]]:
         return self.dialect.batches(self._driver, statement, size)
 
 
 class Write(Read):
-    """The only writer at work, in any process."""
+    """A write transaction. Only one is open at a time, across all processes."""
 
     change: int | None = None
     """Its sequence number in the change log, once `mark_changed` has been called."""
@@ -67,6 +70,10 @@ class Write(Read):
     @cached_property
     def now(self) -> int:
         return now()
+
+    def instance(self) -> str:
+        """A name for the running database, which changes whenever it may have come back from a copy."""
+        return str(self.scalar(f"SELECT {self.dialect.instance} FROM state"))
 
     def mark_changed(self) -> int:
         """Record that this transaction changes data, and return its sequence number in the change log."""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from app.config import DEFAULT_SCALE, Scale
 from app.store.engine.transaction import Lookup, Read, SqlRows
+from app.store.state import Position
 
 PAGE_ROWS = 5000
 READ_TEXT = 1000  # characters of an item's text that serving looks at
@@ -18,9 +19,8 @@ ItemChange = tuple[int, int, str, bool, bool, str, str, str, str]
 """Its place, id, available, deleted; then categories and attributes as JSON, title and text, each empty if absent."""
 
 # One statement gives all three, so each row begins with its kind and is filled out to the same width.
-_NO_ITEM = "false, false, '', '', '', ''"
-_STATE = f"SELECT 0, sequence, 0, live_version, {_NO_ITEM}, scale_low, scale_high FROM state"
-_USERS = f"SELECT 1, changed, number, user_id, {_NO_ITEM}, 0, 0 FROM users"
+_STATE = "SELECT 0, sequence, 0, live_version, false, false, '', '', '', timeline, scale_low, scale_high FROM state"
+_USERS = "SELECT 1, changed, number, user_id, false, false, '', '', '', '', 0, 0 FROM users"
 _ITEMS = f"""SELECT 2, changed, number, item_id, available, deleted, coalesce(CAST(categories AS TEXT), ''),
 coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''), coalesce(substr(text, 1, {READ_TEXT}), ''), 0, 0
 FROM items"""
@@ -42,16 +42,17 @@ class Cursor(NamedTuple):
 
 
 class Changes(NamedTuple):
-    sequence: int
+    position: Position
     scale: Scale
     live_version: str | None
     users: list[UserChange]
     items: list[ItemChange]
     cursor: Cursor
-    last: bool  # this page brings its reader up to `sequence`
+    last: bool  # this page brings its reader up to `position`
 
 
 def since(cursor: Cursor) -> Lookup[Changes]:
+    """The next page of changed users and items, with the store's state."""
     statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
     parameters = [part for part in (*cursor.users, *cursor.items) if part is not None]
     return Lookup(statement, parameters, partial(_read, cursor))
@@ -64,7 +65,10 @@ def all_items(transaction: Read) -> Iterator[list[ItemChange]]:
 
 
 def _page(select: str, place: Place) -> str:
-    """The rest of a change, or else later ones: SQLite would scan a whole change to compare the two as a pair."""
+    """The query for the rows after `place`: the rest of its change, or else later changes.
+
+    The two cases are separate because SQLite would scan a whole change to compare (changed, number) as a pair.
+    """
     if place[0] is None:
         after = "number > ? ORDER BY number"
     else:
@@ -73,18 +77,17 @@ def _page(select: str, place: Place) -> str:
 
 
 def _read(before: Cursor, rows: SqlRows) -> Changes:
-    [(_, sequence, _, live_version, *_, low, high)] = (row for row in rows if not row[0])
+    [(_, sequence, _, live_version, *_, timeline, low, high)] = (row for row in rows if not row[0])
     users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:10] for row in rows if row[0] == 2]
     start = sequence if before.start is None else before.start
     after = Cursor(_after(before.users, users, start), _after(before.items, items, start), start)
     last = not (before.amid_a_change or after.amid_a_change)
-    return Changes(
-        sequence, DEFAULT_SCALE if low is None else Scale(low, high), live_version, users, items, after, last
-    )
+    scale = DEFAULT_SCALE if low is None else Scale(low, high)
+    return Changes(Position(timeline, sequence), scale, live_version, users, items, after, last)
 
 
 def _after(place: Place, rows: SqlRows, start: int) -> Place:
-    """A union promises no order, so the last row is searched for."""
+    """The place after those rows. A union promises no order, so the last row is searched for."""
     full = len(rows) == PAGE_ROWS
     if place[0] is None:
         return (None, max(map(itemgetter(1), rows))) if full else (start, None)

@@ -1,10 +1,10 @@
 """Whole tables in and out, for files and backups."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import orjson
-from sqlalchemy import JSON
+from sqlalchemy import JSON, MetaData, Table
 
 from app.data.records import FIRST_MARK
 from app.errors import Conflict
@@ -79,7 +79,7 @@ def require_empty(transaction: Read) -> None:
 
 
 def clear(transaction: Write) -> None:
-    """The state's row stays, since other writers are waiting on it: `load` overwrites it."""
+    """Empty every table but `state`, whose row other writers are waiting on: `load` overwrites that."""
     require_empty(transaction)
     for name in set(NAMES) - {"state"}:
         transaction.sql(f"DELETE FROM {name}")
@@ -92,11 +92,19 @@ def load(transaction: Write, name: str, columns: Columns) -> None:
     transaction.insert(table, {column: columns[column] for column in _columns(name)}, overwrite)
 
 
+def load_earlier(transaction: Write, name: str, batches: Iterable[Columns]) -> None:
+    """Fill a table of a new store that is still at an earlier format."""
+    table = Table(name, MetaData(), autoload_with=transaction.connection)
+    transaction.sql(f"DELETE FROM {name}")
+    for columns in batches:
+        transaction.insert(table, {column.name: columns[column.name] for column in table.c})
+
+
 def finish_loading(transaction: Write, kept_version: str | None) -> None:
-    """Leave on record only the version whose files came along, and no job that belongs to another machine's worker."""
+    """Expire the versions whose files did not come along, and queue again the jobs that were running."""
     for table in (schema.events, schema.kept_ratings, schema.kept_events, schema.jobs, schema.versions):
         transaction.resume_numbering(table)
-    transaction.sql("DELETE FROM versions WHERE version <> ?", kept_version or "")
+    transaction.sql("UPDATE versions SET expired = (version <> ?)", kept_version or "")
     if not kept_version:
         transaction.sql("UPDATE state SET live_version = NULL, pinned = false")
     transaction.sql("UPDATE jobs SET status = 'queued', stage = NULL, lease_until = NULL WHERE status = 'running'")
