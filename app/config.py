@@ -8,6 +8,7 @@ import re
 import secrets
 import tempfile
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple
 
@@ -17,6 +18,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from app.errors import ConfigurationError
 
 PREFIX = "NEXTPICK_"
+_KEYS = ("api_key", "admin_key", "read_key", "metrics_key")
 _KUBERNETES_NAME = re.compile(r"_PORT(_|$)|_SERVICE_HOST$")
 
 
@@ -58,6 +60,9 @@ class Settings(BaseSettings):
     log_requests: Literal["notable", "all"] = "notable"
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
+    read_key: SecretStr | None = None
+    metrics_key: SecretStr | None = None
+    path_prefix: str = ""
 
     @field_validator("rating_scale", mode="before")
     @classmethod
@@ -79,12 +84,24 @@ class Settings(BaseSettings):
             return json.loads(value)
         return None if value.strip() == "auto" else {name.strip(): {} for name in value.split(",")}
 
-    @field_validator("api_key", "admin_key")
+    @field_validator(*_KEYS)
     @classmethod
     def _check_key(cls, key: SecretStr | None) -> SecretStr | None:
         if key and not re.fullmatch(r"[!-~]+", key.get_secret_value()):
             raise ValueError("a key travels in a header, so it must be ASCII with no spaces")
         return key
+
+    @field_validator("path_prefix")
+    @classmethod
+    def _check_prefix(cls, prefix: str) -> str:
+        if not re.fullmatch(r"(/[\w~-][\w.~-]*)*/?", prefix, re.ASCII):
+            raise ValueError("expected a path such as /reco")
+        return prefix.removesuffix("/")
+
+    @property
+    def local_only(self) -> bool:
+        """Whether no key guards the data, so that only local requests may be answered."""
+        return not (self.api_key or self.read_key)
 
     def training_threads(self) -> int:
         return self.threads or usable_cores()
@@ -124,8 +141,9 @@ def load_settings() -> Settings:
         first = error.errors()[0]
         cause = first["msg"].removeprefix("Value error, ")
         raise ConfigurationError(f"{PREFIX}{str(first['loc'][0]).upper()}: {cause}") from None
-    if settings.api_key and settings.api_key == settings.admin_key:
-        raise ConfigurationError(f"{PREFIX}API_KEY and {PREFIX}ADMIN_KEY must differ")
+    for one, other in combinations(_KEYS, 2):
+        if getattr(settings, one) and getattr(settings, one) == getattr(settings, other):
+            raise ConfigurationError(f"{PREFIX}{one.upper()} and {PREFIX}{other.upper()} must differ")
     return settings
 
 

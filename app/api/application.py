@@ -7,12 +7,12 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from fastapi import FastAPI
-from starlette.types import ASGIApp
 
 from app.api import pages
+from app.api.fast_path import FastPath
 from app.api.gateway import Gateway
-from app.api.guard import Guard
 from app.api.openapi import describe
+from app.api.problems import EXCEPTION_HANDLERS
 from app.api.routes import (
     events,
     files,
@@ -27,6 +27,7 @@ from app.api.routes import (
     users,
     versions,
 )
+from app.api.routing import StrictRoute
 from app.api.traffic import Sources, Traffic
 from app.config import Settings
 from app.serving.service import Service
@@ -38,28 +39,31 @@ _COLLECT_AFTER = 10_000, 2, 200
 
 
 class Application(FastAPI):
-    """The store must have been migrated."""
+    """The API of one worker process. The store must have been migrated. `options` are FastAPI's own."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, **options: Any) -> None:
         super().__init__(
             lifespan=_running,
             docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
+            root_path_in_servers=False,
             telemetry={"tracing": False, "metrics": False, "logs": False},
+            **options,
         )
         self.settings = settings
         self.state.traffic = Traffic(self._sources)
-        self.router.routes[:0] = [*(route for module in _ROUTES for route in module.router.routes), *pages.routes()]
-
-    def build_middleware_stack(self) -> ASGIApp:
-        settings = self.settings
-        guard = Guard(settings.api_key.get_secret_value() if settings.api_key else None, settings.admin_secret())
-        return Gateway(self.router, guard, self.state.traffic, log_all=settings.log_requests == "all")
+        self.exception_handlers = dict(EXCEPTION_HANDLERS)
+        self.router.route_class = StrictRoute
+        for module in _ROUTES:
+            self.include_router(module.router)
+        self.router.routes.extend(pages.routes())
+        self.add_middleware(FastPath, api=self)
+        self.add_middleware(Gateway, settings=settings, traffic=self.state.traffic)
 
     def openapi(self) -> dict[str, Any]:
         if not self.openapi_schema:
-            self.openapi_schema = describe(self.routes, needs_api_key=self.settings.api_key is not None)
+            self.openapi_schema = describe(self.routes, self.settings)
         return self.openapi_schema
 
     def _sources(self) -> Sources:

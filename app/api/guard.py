@@ -1,15 +1,18 @@
-"""Who may call what. It runs before routing, so a new route is closed unless it is listed as open."""
+"""Decides which key may call which path. It runs before routing, so a new route needs the API key by default."""
 
 import hmac
 import ipaddress
+import re
 from functools import lru_cache
 from urllib.parse import urlsplit
 
+from app.config import Settings
 from app.errors import Forbidden, Unauthorized
 
 _OPEN_PATHS = ("/", "/docs", "/openapi.json")
 _OPEN_PREFIXES = ("/health/", "/static/")
 _ADMIN_PREFIXES = ("/admin", "/metrics")
+_SERVING_PATHS = re.compile(r"/predict|/recommendations|/users/[^/]+/recommendations(/[^/]+)?|/items/[^/]+/similar")
 _FORWARDING = {
     *(b"forwarded", b"via", b"x-real-ip", b"x-client-ip", b"true-client-ip", b"cf-connecting-ip"),
     *(b"x-forwarded-" + part for part in (b"for", b"host", b"proto", b"port", b"prefix", b"scheme", b"server")),
@@ -31,25 +34,37 @@ def is_loopback(host: str) -> bool:
         return False
 
 
+def keys_for(path: str) -> tuple[str, ...]:
+    """The names of the keys that open a path or a route's pattern, the weakest first."""
+    if is_admin(path):
+        return ("metrics", "admin") if path == "/metrics" else ("admin",)
+    return ("read", "API", "admin") if _SERVING_PATHS.fullmatch(path) else ("API", "admin")
+
+
 class Guard:
-    def __init__(self, api_key: str | None, admin_key: str) -> None:
-        self._api_key, self._admin_key = api_key.encode() if api_key else None, admin_key.encode()
+    def __init__(self, settings: Settings) -> None:
+        given = {"read": settings.read_key, "API": settings.api_key, "metrics": settings.metrics_key}
+        self._keys = {name: key.get_secret_value().encode() for name, key in given.items() if key}
+        self._keys["admin"] = settings.admin_secret().encode()
+        self._local_only = settings.local_only
 
     def check(self, path: str, headers: dict[bytes, bytes]) -> None:
-        if self._api_key is None:
+        """Raise Unauthorized or Forbidden unless the request may call this path."""
+        if self._local_only:
             _require_local(headers)
-        admin = is_admin(path)
-        if not admin and (self._api_key is None or is_open(path)):
+        if not is_admin(path) and (self._local_only or is_open(path)):
             return
         scheme, _, bearer = headers.get(b"authorization", b"").partition(b" ")
-        key = headers.get(b"x-api-key") or (bearer.strip() if scheme.lower() == b"bearer" else b"")
-        if hmac.compare_digest(key, self._admin_key):
-            return
-        if not (self._api_key and hmac.compare_digest(key, self._api_key)):
-            wanted = "the admin key" if admin else "the API key"
-            raise Unauthorized(f"send {wanted} as 'Authorization: Bearer …' or 'X-API-Key: …'")
-        if admin:
-            raise Forbidden("this route needs the admin key, not the API key")
+        sent = headers.get(b"x-api-key") or (bearer.strip() if scheme.lower() == b"bearer" else b"")
+        for name, key in self._keys.items():
+            if hmac.compare_digest(sent, key):
+                if name in keys_for(path):
+                    return
+                raise Forbidden(f"this route needs {self._wanted(path)}, not the {name} key")
+        raise Unauthorized(f"send {self._wanted(path)} as 'Authorization: Bearer …' or 'X-API-Key: …'")
+
+    def _wanted(self, path: str) -> str:
+        return next(f"the {name} key" for name in keys_for(path) if name in self._keys)
 
 
 @lru_cache(maxsize=16)
@@ -61,7 +76,7 @@ def _names_loopback(host: bytes) -> bool:
 
 
 def _require_local(headers: dict[bytes, bytes]) -> None:
-    """With no key, a web page or a proxy on this machine must not be able to reach the data."""
+    """Refuse a request from a web page or a proxy, which could otherwise reach the data of a server with no key."""
     host, origin = headers.get(b"host", b""), headers.get(b"origin")
     if not _names_loopback(host) or origin not in (None, b"http://" + host) or not _FORWARDING.isdisjoint(headers):
         raise Forbidden(

@@ -10,7 +10,8 @@ from pydantic import TypeAdapter
 from starlette.routing import BaseRoute
 
 from app.api import examples, problems
-from app.api.guard import is_admin, is_open
+from app.api.guard import is_admin, is_open, keys_for
+from app.config import Settings
 from app.data.fields import Label
 
 Json = dict[str, Any]
@@ -24,7 +25,10 @@ Post ratings and events; read predicted ratings, recommendations and similar ite
 - **Errors** are `application/problem+json` with a stable `code`. Unknown fields and query parameters are refused.
 - Every reply carries an `X-Request-ID`: the caller's, or else a new one.
 """
-_KEYS = "The API key, or the admin key. `/admin/*` and `/metrics` take only the admin key."
+_KEYS = (
+    "The read key opens lists, similar items and predictions. The API key opens all but `/admin/*` and `/metrics`. "
+    "The metrics key opens `/metrics`. The admin key opens everything."
+)
 _SCHEMES = {
     "bearer": {"type": "http", "scheme": "bearer", "description": _KEYS},
     "header": {"type": "apiKey", "in": "header", "name": "X-API-Key", "description": _KEYS},
@@ -33,7 +37,7 @@ _SCHEMES = {
 _PROBLEMS = {
     400: ("Malformed", "The body is not JSON, or was cut short.", "invalid_json", "Invalid JSON: EOF at line 1"),
     401: ("Unauthorized", "The key is missing or wrong.", "unauthorized", "send the API key as 'X-API-Key: …'"),
-    403: ("Forbidden", "The route needs the admin key, or a local request.", "forbidden", "this needs the admin key"),
+    403: ("Forbidden", "The route needs another key, or a local request.", "forbidden", "this needs the admin key"),
     404: ("NotFound", "Nothing has that id.", "not_found", "there is no such item"),
     409: ("Conflict", "The present state does not allow it.", "queue_full", "100 jobs are waiting already"),
     413: ("TooLarge", "The body is past a limit.", "too_large", "the body is over 16 MiB"),
@@ -42,12 +46,13 @@ _PROBLEMS = {
 }
 
 
-def describe(routes: Sequence[BaseRoute], needs_api_key: bool) -> Json:
+def describe(routes: Sequence[BaseRoute], settings: Settings) -> Json:
     document = get_openapi(
         title="Nextpick",
         version=version("nextpick"),
         description=inspect.cleandoc(_DESCRIPTION),
         routes=routes,
+        servers=[{"url": settings.path_prefix or "/"}],
         separate_input_output_schemas=False,
     )
     components = document["components"]
@@ -58,8 +63,8 @@ def describe(routes: Sequence[BaseRoute], needs_api_key: bool) -> Json:
     components["responses"] = {_PROBLEMS[status][0]: _problem_reply(status) for status in _PROBLEMS}
     for path, operations in document["paths"].items():
         for method, operation in operations.items():
-            _summarise(operation)
-            operation["security"] = _security(path, needs_api_key)
+            _summarise(operation, path)
+            operation["security"] = _security(path, settings.local_only)
             replies = operation["responses"]
             for status in _statuses(method, path, "requestBody" in operation):
                 replies[str(status)] = {"$ref": f"#/components/responses/{_PROBLEMS[status][0]}"}
@@ -74,17 +79,18 @@ def describe(routes: Sequence[BaseRoute], needs_api_key: bool) -> Json:
     return document
 
 
-def _summarise(operation: Json) -> None:
-    """A route's docstring opens with its summary."""
-    summary, _, rest = operation.pop("description").replace(".\n", ". ", 1).partition(". ")
+def _summarise(operation: Json, path: str) -> None:
+    """Make the first sentence of a route's docstring its summary, and name its keys after the rest."""
+    summary, _, rest = operation.pop("description", operation["summary"]).replace(".\n", ". ", 1).partition(". ")
     operation["summary"] = summary.removesuffix(".").replace("\n", " ")
-    if rest:
-        operation["description"] = rest.strip()
+    keys = "" if is_open(path) else f"Key: {' or '.join(keys_for(path))}."
+    if description := f"{rest.strip()}\n\n{keys}".strip():
+        operation["description"] = description
 
 
-def _security(path: str, needs_api_key: bool) -> list[Json]:
+def _security(path: str, local_only: bool) -> list[Json]:
     keyed: list[Json] = [{name: []} for name in _SCHEMES]
-    return [] if is_open(path) else keyed if needs_api_key or is_admin(path) else [*keyed, {}]
+    return [] if is_open(path) else [*keyed, {}] if local_only and not is_admin(path) else keyed
 
 
 def _statuses(method: str, path: str, has_body: bool) -> list[int]:

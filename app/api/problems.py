@@ -2,15 +2,16 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Annotated
+from typing import Annotated, Any, NoReturn
 
 import orjson
-from fastapi import Response
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from pydantic import Field
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from app.errors import NextpickError
+from app.errors import InvalidInput, NextpickError
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
@@ -37,7 +38,18 @@ class ProblemReply(Response):
         self.code = code
 
 
+async def _reraise(request: Request, error: Exception) -> NoReturn:
+    raise error
+
+
+# In place of FastAPI's own, so that every error reaches the gateway, which logs it and sends its problem document.
+EXCEPTION_HANDLERS: dict[Any, Any] = {HTTPException: _reraise, RequestValidationError: _reraise}
+
+
 def problem_for(error: Exception) -> ProblemReply:
+    if isinstance(error, RequestValidationError):
+        first = error.errors()[0]
+        error = InvalidInput(f"{first['loc'][-1]}: {first['msg']}")
     if isinstance(error, NextpickError):
         return ProblemReply(error.status, error.code, str(error))
     if isinstance(error, HTTPException):

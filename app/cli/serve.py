@@ -64,7 +64,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
     from app.cli.background import scheduling_and_working
     from app.store.engine.migration import open_store
 
-    if not settings.api_key and not is_loopback(host):
+    if settings.local_only and not is_loopback(host):
         raise ConfigurationError(f"set NEXTPICK_API_KEY to listen on {host}: without a key, only loopback is allowed")
     database = open_store(settings)
     settings.admin_secret()

@@ -3,11 +3,10 @@ import json
 import logging
 
 import httpx
-from starlette.routing import Router
 
 from app.api.gateway import Gateway
-from app.api.guard import Guard
 from app.api.traffic import Traffic
+from app.config import Settings
 from tests.support.server import ADMIN_KEY, eventually
 
 
@@ -53,9 +52,9 @@ def test_all_requests_are_logged_when_asked(serve):
     assert "private-ann" not in server.log
 
 
-def through_gateway(router, times):
+def through_gateway(app, times):
     async def ask():
-        gateway = Gateway(Router(default=router), Guard(None, ADMIN_KEY), Traffic(dict), log_all=False)
+        gateway = Gateway(app, Settings(admin_key=ADMIN_KEY), Traffic(dict))
         transport = httpx.ASGITransport(gateway)
         async with httpx.AsyncClient(transport=transport, base_url="http://localhost") as client:
             return [await client.get("/predict") for _ in range(times)]

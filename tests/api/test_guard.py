@@ -1,4 +1,6 @@
+import re
 import stat
+from itertools import product
 
 import httpx
 
@@ -18,6 +20,19 @@ def test_each_key_opens_only_its_routes(trained):
     assert status(trained, data, x_api_key="wrong") == 401
     assert status(trained, "/%61dmin/stats", x_api_key=API_KEY) == 404
     assert API_KEY not in trained.log and ADMIN_KEY not in trained.log
+
+
+def test_the_read_key_and_the_metrics_key_open_nothing_else(serve):
+    server = serve("--no-worker", api_key=None, read_key="to-read", metrics_key="to-scrape", forked=True)
+    opened = {"to-read": set(), "to-scrape": set(), "": set()}
+    for path, operations in server.call("GET", "/openapi.json")["paths"].items():
+        for method, key in product(operations, opened):
+            reply = server.request(method, re.sub(r"{\w+}", "x", path), headers={"Authorization": "", "X-API-Key": key})
+            if reply.status_code != (403 if key else 401) and not path.startswith("/health/"):
+                opened[key].add(path)
+    lists = {"/recommendations", "/users/{user_id}/recommendations", "/users/{user_id}/recommendations/{item_id}"}
+    assert opened == {"to-read": {"/predict", "/items/{item_id}/similar", *lists}, "to-scrape": {"/metrics"}, "": set()}
+    assert server.delete("/users/x%2Frecommendations", headers={"X-API-Key": "to-read"}).status_code == 403
 
 
 def test_without_a_key_only_direct_local_requests_are_answered(serve):

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import subprocess
@@ -32,6 +33,13 @@ def test_every_reply_is_typed_and_every_error_is_a_problem(document):
                 assert list(shared["content"]) == ["application/problem+json"]
             elif status != "204":
                 assert reply["content"] and all(each["schema"] for each in reply["content"].values()), path
+
+
+def test_the_names_that_generated_clients_hold_are_kept(document):
+    released = json.loads(Path(__file__).with_name("released_names.json").read_text())
+    titles = {name: schema["title"] for name, schema in document["components"]["schemas"].items()}
+    assert [name for name in released["schemas"] if titles.get(name) != name] == []
+    assert set(released["operations"]) <= {operation["operationId"] for _, operation in operations(document)}
 
 
 def test_it_says_which_routes_need_a_key(document):

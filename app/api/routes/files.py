@@ -3,7 +3,7 @@ from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Annotated, Any, get_args
 
-from fastapi import Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Field
 from starlette.requests import ClientDisconnect
@@ -17,7 +17,13 @@ from app.files.options import HELP, Format, Kind, ReadOptions, check_size
 from app.files.scratch import UPLOAD, scratch_folder
 from app.processes import run_in_subprocess
 
-router = new_router("administration")
+
+async def _check_kind(request: Request) -> None:
+    if request.path_params["kind"] not in get_args(Kind):
+        raise NotFound(f"kind: must be one of {', '.join(get_args(Kind))}")
+
+
+router = new_router("administration", Depends(_check_kind))
 
 _MEDIA_TYPES = {"csv": "text/csv", "jsonl": "application/x-ndjson", "parquet": "application/vnd.apache.parquet"}
 _FILE = {"schema": {"type": "string", "format": "binary"}}
@@ -42,7 +48,6 @@ async def import_file(
     service: TheService, request: Request, kind: Kind, query: Annotated[ImportQuery, Query()]
 ) -> Response:
     """Import the file that is the request's body. It is checked whole before the reply; a job then stores it."""
-    _check_kind(kind)
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Malformed("send the file itself as the body, and not as a form: curl --data-binary @FILE")
     options = ReadOptions.model_construct(**query.model_dump(exclude={"dry_run", "wait"}))
@@ -57,7 +62,6 @@ async def import_file(
 @router.get("/admin/export/{kind}", response_class=Response, responses=_DOWNLOAD)
 async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQuery, Query()]) -> Response:
     """Every row of that kind, in a file that imports again unchanged."""
-    _check_kind(kind)
     name = f"{kind}.{query.format}"
     # Written whole first, so that a failure is an error and not a short file, and a slow client holds no transaction.
     with scratch_folder(service.settings) as scratch:
@@ -72,11 +76,6 @@ async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQu
 
     headers = {"Content-Disposition": f'attachment; filename="{name}"', "Content-Length": str(size)}
     return StreamingResponse(blocks(), headers=headers, media_type=_MEDIA_TYPES[query.format])
-
-
-def _check_kind(kind: str) -> None:
-    if kind not in get_args(Kind):
-        raise NotFound(f"kind: must be one of {', '.join(get_args(Kind))}")
 
 
 async def _receive(request: Request, path: Path, limit: int) -> None:
