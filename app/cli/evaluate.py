@@ -79,7 +79,7 @@ def _from_store(settings: Settings, with_texts: bool) -> tuple["Dataset", "Catal
     from app.store.engine.migration import open_store
     from app.store.feeds import changes, interactions
 
-    with open_store(settings).reading() as transaction:
+    with open_store(settings, create=False).reading() as transaction:
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
         catalogue = Catalogue.of(changes.all_items(transaction))
     if not len(data.ratings) and not len(data.events):

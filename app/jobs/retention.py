@@ -1,6 +1,7 @@
 """How long versions are kept. Each holds what its users did, so this is also how long an erasure takes."""
 
 import logging
+from datetime import UTC, datetime
 
 from app.data.fields import DAY
 from app.errors import SnapshotError
@@ -16,29 +17,37 @@ log = logging.getLogger("nextpick.training")
 
 
 def expire(transaction: Write) -> set[str]:
-    """Forget old versions, never the live one, and return the names of those that stay."""
+    """Expire old versions, never the live one, and return the names of those that stay."""
     history, live = versions.history(transaction), state.get(transaction).live_version
     young = {each.version for each in history[:KEPT] if transaction.now - each.created < LIFETIME}
     kept = young | {live} if live else young
-    versions.forget(transaction, [each.version for each in history if each.version not in kept])
+    versions.expire(transaction, [each.version for each in history if each.version not in kept])
     return kept
 
 
 def sweep(database: Database, snapshots: Snapshots) -> None:
-    """Expire versions, and remove every folder that no version names."""
+    """Expire versions, and remove this store's folders that no kept version names. Other stores' are left alone."""
     try:
         folders = snapshots.names()
+        with database.writing() as transaction:
+            kept, expired = expire(transaction), versions.expired(transaction)
+            store_id, open_runs = state.get(transaction).store_id, jobs.unfinished(transaction, jobs.RETRAIN)
+        ours = [name for name in folders if name in expired or name.removesuffix(".draft").endswith(f"-{store_id}")]
+        pending = {_label(job) for job in open_runs}  # a run writes its folder before its row
+        snapshots.remove([name for name in ours if name not in kept and not any(each in name for each in pending)])
+        if expired and (gone := set(expired) - set(snapshots.names())):
+            database.write(versions.forget, list(gone))
     except SnapshotError as error:
         log.warning("old versions stay until the next sweep: %s", error)
         return
-    with database.writing() as transaction:
-        kept = expire(transaction)
-        open_runs = jobs.unfinished(transaction, jobs.RETRAIN)
-    # A run writes its folder before its row.
-    pending = {label(job) for job in open_runs}
-    snapshots.remove([name for name in folders if name not in kept and not any(each in name for each in pending)])
+    if foreign := sorted(set(folders) - kept - set(ours)):
+        log.warning("these model versions are not this store's, so it never removes them: %s", ", ".join(foreign))
 
 
-def label(job: jobs.Job) -> str:
-    """The end of the name of the version that this attempt at a job makes."""
-    return f"-{job.job_id[:6]}{job.attempt}"
+def version_name(job: jobs.Job, store_id: str) -> str:
+    """A name for the version that this attempt at a job makes, which shows whose it is."""
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}{_label(job)}{store_id}"
+
+
+def _label(job: jobs.Job) -> str:
+    return f"-{job.job_id[:6]}{job.attempt}-"

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
-from app.errors import InvalidInput
+from app.errors import InvalidInput, Unavailable
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
@@ -50,6 +50,8 @@ class GroupWriter(Generic[Row]):
                 for request in group:  # one sender's bad row must not fail the others
                     await self._commit([request])
             else:
+                if isinstance(error, Unavailable):  # those who queued behind it must not each wait as long again
+                    group, self._waiting = group + self._waiting, []
                 for _, done in group:
                     if not done.cancelled():
                         done.set_exception(error)

@@ -14,6 +14,7 @@ from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, touch_users, user_numbers
 from app.store.ratings import NEWEST_WINS
 from app.store.records import beyond, mentioning, revise
+from app.store.redaction import redact_reports
 
 _MAX_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
 _COPY_RATINGS = f"""INSERT INTO ratings (user_number, item_number, rating, timestamp, weight, received, bulk)
@@ -68,6 +69,7 @@ def erase(transaction: Write, user_id: str) -> None:
     """Only the number stays, never to be used again: if the id returns, it is a stranger to every model version."""
     transaction.erased = True  # also for a stranger: this may be the retry of an erasure that a crash cut short
     staging.forget_user(transaction, user_id)
+    redact_reports(transaction, user_id)
     if number := find_user(transaction, user_id):
         for table in ("ratings", "events", "kept_ratings", "kept_events"):
             transaction.sql(f"DELETE FROM {table} WHERE user_number = ?", number)

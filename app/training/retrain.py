@@ -1,7 +1,6 @@
 """One retrain: read, plan, select models if that is due, check, fit on everything, write the snapshot, publish."""
 
 import logging
-from datetime import UTC, datetime
 from typing import cast
 
 from app.config import Settings
@@ -57,7 +56,7 @@ def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
         before, after = (ListPipeline.of(each, given.catalogue) for each in (serving, model_set))
         result["list_change"] = list_change(before, after, max_eval_users(given.data) // 5)
 
-    version = f"{datetime.now(UTC):%Y%m%d-%H%M%S}{retention.label(job)}"
+    version = retention.version_name(job, store_state.store_id)
     snapshots.save(version, store_state.sequence, model_set)
     with database.writing() as transaction:
         record = {**result, STORED_AS: selection.model_dump(mode="json")}
@@ -108,7 +107,8 @@ def _read(
 
 def _loaded(snapshots: Snapshots, version: str | None) -> ModelSet | None:
     try:
-        return snapshots.load(version).model_set if version else None
+        snapshot = snapshots.load(version) if version else None
+        return snapshot.model_set if snapshot and not snapshot.outdated else None
     except SnapshotError as error:
         log.warning("%s; this run replaces it without comparing the two", error)
         return None

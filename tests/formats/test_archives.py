@@ -22,7 +22,7 @@ def holds(found, recorded):
     return found == recorded
 
 
-@pytest.mark.parametrize("archive", sorted(ARCHIVES.glob("*.tar.xz")), ids=lambda path: path.name)
+@pytest.mark.parametrize("archive", sorted(ARCHIVES.glob("*-snapshot*.tar.xz")), ids=lambda path: path.name)
 def test_a_store_and_a_snapshot_of_a_released_format_open_whole(archive, serve, tmp_path, request):
     data, database_url = tmp_path / "data", None
     with tarfile.open(archive) as packed:

@@ -258,7 +258,7 @@ def test_only_the_latest_versions_and_the_live_one_are_kept_and_none_other_for_3
     site.database.write(versions.activate, made[0])
     made += [site.retrain().result["model_version"] for _ in range(retention.KEPT + 1)]
     assert site.kept == site.snapshots.names() == sorted([made[0], *made[2:]])
-    (site.snapshots.root / "20200101-000000-abcdef1.draft").mkdir()
+    (site.snapshots.root / f"20200101-000000-abcdef1-{site.database.read(state.get).store_id}.draft").mkdir()
     later(29.9)
     retention.sweep(site.database, site.snapshots)
     assert site.kept == site.snapshots.names() == [made[0]]
