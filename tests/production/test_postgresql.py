@@ -76,6 +76,7 @@ def test_after_a_failover_to_an_earlier_copy_nobody_is_served_anothers_list(clus
     eventually(lambda: server.post("/ratings", json={**RATING, "user_id": "carol"}).is_success)
     eventually(lambda: source(server, "carol") == "fold_in")
     assert server.log.count("read again") == 1
+    server.kill()
 
 
 @contextmanager

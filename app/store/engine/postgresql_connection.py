@@ -8,7 +8,8 @@ from typing import Any
 import psycopg
 from psycopg.errors import ConnectionTimeout
 
-_SILENCE_SECONDS = 2  # also the shortest `connect_timeout` that libpq allows
+_SILENCE_SECONDS = 2
+_PROBE_SECONDS = 2  # the shortest `connect_timeout` that libpq allows
 
 
 class WatchedConnection(psycopg.Connection[Any]):
@@ -51,7 +52,7 @@ class WatchedConnection(psycopg.Connection[Any]):
     def _server_answers(self) -> bool:
         if self._parameters is None:
             return False
-        parameters: dict[str, Any] = self._parameters | {"connect_timeout": _SILENCE_SECONDS}
+        parameters: dict[str, Any] = self._parameters | {"connect_timeout": _PROBE_SECONDS}
         try:
             with closing(WatchedConnection.connect(**parameters, autocommit=True)) as probe:
                 probe.execute("SELECT 1")
