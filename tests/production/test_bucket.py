@@ -1,12 +1,15 @@
 """Replicas that share S3-compatible storage: moto's server, on loopback."""
 
+import json
 import os
 
 import pytest
 
 from app.config import Settings
 from app.errors import ConfigurationError, SnapshotError
+from app.jobs import retention
 from app.snapshots.folder import Snapshots
+from app.store import state, versions
 from tests.support.load import QUICK, first_model, served_version
 from tests.support.server import ADMIN_KEY, eventually, free_port
 
@@ -73,6 +76,24 @@ def test_storage_that_refuses_fails_the_retrain_and_names_the_place(replicas, st
     with pytest.raises(AssertionError, match=r"cannot write the model to s3://no-such-bucket.*does not exist"):
         first_model(server)
     assert replicas.sql("SELECT live_version FROM state") == [(None,)]
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_a_refused_deletion_is_logged_and_tried_again(database, storage, tmp_path, caplog):
+    snapshots = Snapshots(Settings(data_dir=tmp_path, snapshot_url=URL, admin_key=ADMIN_KEY))
+    old, new = "20260101-000000-abcdef1", "20260102-000000-abcdef1"
+    storage.bucket.put_object(Key=f"shop/versions/{old}/0.npy", Body=b"an erased user's ratings")
+    for version in (old, new):
+        database.write(versions.publish, version, database.read(state.get), {}, 1)
+    denial = {"Effect": "Deny", "Principal": "*", "Action": "s3:DeleteObject", "Resource": "arn:aws:s3:::models/*"}
+    storage.bucket.Policy().put(Policy=json.dumps({"Version": "2012-10-17", "Statement": [denial]}))
+    try:
+        retention.sweep(database, snapshots)
+    finally:
+        storage.bucket.Policy().delete()
+    assert f"cannot remove model version {old}" in caplog.text and snapshots.names() == [old]
+    retention.sweep(database, snapshots)
+    assert snapshots.names() == []
 
 
 @pytest.mark.parametrize("url", ["s3://key:secret@models", "s3://", "ftp://127.0.0.1/models"])

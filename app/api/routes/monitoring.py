@@ -1,3 +1,4 @@
+import asyncio
 import time
 from contextlib import suppress
 from typing import Annotated
@@ -15,6 +16,8 @@ from app.errors import Unavailable
 from app.store.feeds import overview
 
 router = new_router("status")
+
+_MAX_WAIT_SECONDS = 0.8  # for the database, before the metrics go without its figures
 
 
 class Load(TypedDict):
@@ -55,8 +58,8 @@ async def metrics(service: TheService, request: Request) -> Response:
 
     training = None
     if service.live.reachable:
-        with suppress(Unavailable):
-            training = await service.read(overview.training)
+        with suppress(Unavailable, TimeoutError):
+            training = await asyncio.wait_for(service.read(overview.training), _MAX_WAIT_SECONDS)
     text = exposition(request.app.state.traffic.totals(), service.live, training)
     return Response(text, media_type="text/plain; version=0.0.4")
 
