@@ -35,12 +35,14 @@ class Scale(NamedTuple):
 DEFAULT_SCALE = Scale(0, 5)
 
 
-def usable_cores() -> int:
-    """Those that this process may use, a container's quota included."""
+def usable_cores(cgroup: Path = Path("/sys/fs/cgroup")) -> int:
+    """Count the cores that this process may use, heeding a container's CPU quota under cgroup v2 or v1."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):
-        quota, period = Path("/sys/fs/cgroup/cpu.max").read_text().split()
-        cores = min(cores, math.ceil(int(quota) / int(period)))
+    for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
+        with suppress(OSError, ValueError):  # no quota is "max" in v2, and -1 in v1
+            quota, period = (int(word) for file in files for word in (cgroup / file).read_text().split())
+            if quota > 0:
+                return min(cores, math.ceil(quota / period))
     return cores
 
 

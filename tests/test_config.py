@@ -1,6 +1,6 @@
 import pytest
 
-from app.config import Scale, load_settings
+from app.config import Scale, load_settings, usable_cores
 from app.errors import ConfigurationError
 
 
@@ -25,3 +25,20 @@ def test_a_bad_value_names_its_setting_and_is_not_echoed(monkeypatch, name, valu
     with pytest.raises(ConfigurationError, match=f"NEXTPICK_{name}") as caught:
         load_settings()
     assert value not in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("files", "cores"),
+    [
+        ({"cpu.max": "150000 100000"}, 2),
+        ({"cpu.max": "max 100000"}, 8),
+        ({"cpu/cpu.cfs_quota_us": "300000", "cpu/cpu.cfs_period_us": "100000"}, 3),
+        ({"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100000"}, 8),
+    ],
+)
+def test_a_containers_cpu_quota_bounds_the_cores(tmp_path, monkeypatch, files, cores):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(f"{text}\n")
+    assert usable_cores(tmp_path) == cores

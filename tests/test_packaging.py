@@ -1,9 +1,15 @@
-"""The wheel, run from an empty folder with the checkout out of reach."""
+"""The wheel, and the packages that it declares."""
 
+import ast
+import re
 import subprocess
 import sys
+import tomllib
 import zipfile
+from importlib.metadata import packages_distributions
 from pathlib import Path
+
+from packaging.utils import canonicalize_name
 
 from tests.support.server import environment
 
@@ -21,3 +27,21 @@ def test_the_wheel_holds_every_file_and_migrates_by_itself(tmp_path):
     env = environment(tmp_path / "data") | {"PYTHONPATH": str(site)}
     output = subprocess.check_output([sys.executable, "-c", program, "migrate"], cwd=tmp_path, env=env, text=True)
     assert output.startswith(str(site)) and (tmp_path / "data/nextpick.db").exists()
+
+
+def imported_by(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else [node.module]
+            yield from (name.partition(".")[0] for name in names)
+
+
+def test_every_package_that_the_service_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [names for extra, names in project["optional-dependencies"].items() if extra not in ("bench", "dev")]
+    requirements = [name for names in (project["dependencies"], *extras) for name in names]
+    declared = {canonicalize_name(re.match(r"[\w.-]+", name)[0]) for name in requirements}
+    sources = [*(ROOT / "app").rglob("*.py"), *(ROOT / "migrations").rglob("*.py")]
+    modules = {name for path in sources for name in imported_by(path)} - sys.stdlib_module_names - {"app"}
+    providers = packages_distributions()
+    assert [name for name in modules if declared.isdisjoint(map(canonicalize_name, providers.get(name, [name])))] == []

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from functools import partial
 
 from app.config import Settings
 from app.errors import ConfigurationError, InvalidInput
-from app.files.scratch import upload_under_way
 from app.jobs.worker import Worker
 from app.store import jobs
 from app.store.engine.database import Database
@@ -24,16 +22,12 @@ def check_models(settings: Settings) -> None:
             raise ConfigurationError(f"NEXTPICK_MODELS: {error}") from None
 
 
-def _expects(settings: Settings, kind: str) -> bool:
-    return kind == jobs.IMPORT and upload_under_way(settings)
-
-
 @contextmanager
 def working(settings: Settings, database: Database, *kinds: str) -> Iterator[None]:
     check_models(settings)
     with ExitStack() as stack:
         for kind in kinds:
-            worker = Worker(settings, database, kind, TASKS[kind], partial(_expects, settings, kind))
+            worker = Worker(settings, database, kind, TASKS[kind])
             worker.start()
             stack.callback(worker.stop)
         yield
@@ -42,10 +36,10 @@ def working(settings: Settings, database: Database, *kinds: str) -> Iterator[Non
 @contextmanager
 def scheduling_and_working(settings: Settings, database: Database) -> Iterator[None]:
     from app.files.importing.apply import tidy
+    from app.jobs.schedule import parse_schedule
     from app.jobs.scheduler import Scheduler
-    from app.jobs.triggers import parse_trigger
 
-    scheduler = Scheduler(database, parse_trigger(settings.retrain_every), settings)
+    scheduler = Scheduler(database, parse_schedule(settings.retrain_every), settings)
     tidy(settings, database)
     with working(settings, database, *TASKS):
         scheduler.start()

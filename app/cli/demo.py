@@ -1,11 +1,10 @@
 """The demo: synthetic data in a store of its own."""
 
-import multiprocessing
 import os
-import signal
 import socket
 import threading
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +14,7 @@ from app.cli.serve import Port, run_server
 from app.cli.train import train_and_wait
 from app.config import PREFIX, load_settings
 from app.errors import ConfigurationError
+from app.processes import Child
 
 _HOST = "127.0.0.1"
 
@@ -47,17 +47,16 @@ def demo(
         print(f"Loaded {len(data.ratings):,} synthetic ratings of made-up films into {folder}.")
     if database.read(state.get).live_version is None:
         print("Training. The first run on a machine also compiles the kernels.", flush=True)
-        multiprocessing.get_context("spawn").Process(target=_compile_ahead, daemon=True).start()
-        train_and_wait(settings, database, {})
+        with closing(Child(_compile_ahead)):
+            train_and_wait(settings, database, {})
     database.close()
 
-    threading.Thread(target=_invite, args=(port, settings.admin_secret()), daemon=True).start()
+    threading.Thread(target=_print_links, args=(port, settings.admin_secret()), daemon=True).start()
     run_server(settings, _HOST, port)
 
 
 def _compile_ahead() -> None:
     """On a spare core, fill numba's cache with the kernels that the retrain and the server come to last."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it ends with the demo
     os.nice(19)
     from app.ranking.warmup import warm_up_catalogue, warm_up_lists
 
@@ -70,8 +69,8 @@ def _listening(port: int) -> bool:
         return probe.connect_ex((_HOST, port)) == 0
 
 
-def _invite(port: int, key: str) -> None:
-    """Printed, not logged, and only once it is true. A browser never sends a link's fragment to a server."""
+def _print_links(port: int, key: str) -> None:
+    """Print the demo's links once it listens. The key is in a fragment, which a browser never sends to a server."""
     while not _listening(port):
         time.sleep(0.05)
     address = f"http://{_HOST}:{port}"

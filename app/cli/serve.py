@@ -20,6 +20,7 @@ Host = Annotated[str, typer.Option(help="Any but a loopback address needs NEXTPI
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 _SHUTDOWN_SECONDS = 15
+_IDLE_SECONDS = 75  # longer than the 60 of most load balancers, so that it is they who close an idle connection
 
 log = logging.getLogger("nextpick")
 
@@ -59,6 +60,7 @@ def migrate() -> None:
 def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_worker: bool = True) -> None:
     import uvicorn
 
+    from app.api.connection import HttpConnection
     from app.api.guard import is_loopback
     from app.api.traffic import FOLDER_VARIABLE
     from app.cli.background import scheduling_and_working
@@ -70,7 +72,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
     settings.admin_secret()
     where = "NEXTPICK_ADMIN_KEY" if settings.admin_key else settings.data_dir / "admin.key"
     # uvicorn raises the signal again once it has stopped; by default that would skip handing a running job back.
-    signal.signal(signal.SIGTERM, _leave)
+    signal.signal(signal.SIGTERM, _exit_cleanly)
     with ExitStack() as stack:
         if with_worker:
             stack.enter_context(scheduling_and_working(settings, database))
@@ -84,22 +86,24 @@ def run_server(settings: Settings, host: str, port: int, workers: int = 1, with_
             host=host,
             port=port,
             workers=workers,
+            http=HttpConnection,
             ws="none",
             log_config=None,
             access_log=False,
             proxy_headers=False,
             server_header=False,
+            timeout_keep_alive=_IDLE_SECONDS,
             timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
             timeout_worker_healthcheck=60,
         )
 
 
-def _leave(*_: object) -> None:
+def _exit_cleanly(*_: object) -> None:
     raise SystemExit(0)
 
 
 def application() -> "FastAPI":
-    """What each API process runs."""
+    """Build the application of one API process."""
     from app.api.application import Application
     from app.logs import configure_logging
 

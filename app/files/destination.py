@@ -1,3 +1,5 @@
+"""Where a command writes its output."""
+
 import os
 import secrets
 import sys
@@ -11,7 +13,7 @@ from app.errors import InvalidInput
 
 @contextmanager
 def destination(path: Path | None) -> Iterator[IO[bytes]]:
-    """A file that appears whole or not at all. A pipe or a device is written as it is."""
+    """Open a file that appears whole or not at all. Standard output, a pipe or a device is written directly."""
     if path is None or str(path) == "-":
         yield sys.stdout.buffer
         sys.stdout.buffer.flush()

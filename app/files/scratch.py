@@ -1,7 +1,5 @@
-"""Room for files in passing. It lies in the data folder, because /tmp is often small or held in memory."""
+"""Temporary folders. They lie in the data folder, because /tmp is often small or held in memory."""
 
-import fcntl
-import os
 import shutil
 import tempfile
 import time
@@ -10,48 +8,26 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from app.config import Settings
+from app.locks import file_lock
 
-UPLOAD = "upload"
-
-_SETTLING_SECONDS = 5  # between a folder's making and its locking
+_LOCK = ".lock"
+_MIN_AGE_SECONDS = 5  # a younger folder may not have been locked yet
 
 
 @contextmanager
 def scratch_folder(settings: Settings) -> Iterator[Path]:
+    """Yield a new folder, and remove it afterwards."""
     sweep_scratch(settings)
     root = settings.folder() / "scratch"
     root.mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder, _locked(Path(folder)):
+    with tempfile.TemporaryDirectory(dir=root, ignore_cleanup_errors=True) as folder, file_lock(Path(folder, _LOCK)):
         yield Path(folder)
 
 
-def upload_under_way(settings: Settings) -> bool:
-    """Whether a server on this data folder is receiving or checking a file."""
-    for upload in (settings.folder() / "scratch").glob(f"*/{UPLOAD}"):
-        try:
-            with _locked(upload.parent):
-                continue
-        except BlockingIOError:
-            return True
-        except OSError:  # it has just been removed
-            continue
-    return False
-
-
 def sweep_scratch(settings: Settings) -> None:
-    """Remove what killed processes left: the system has released their locks."""
+    """Remove the folders that killed processes left, which are those that nobody has locked."""
     for folder in (settings.folder() / "scratch").glob("*"):
         with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _SETTLING_SECONDS:
-                with _locked(folder):
+            if time.time() - folder.stat().st_mtime > _MIN_AGE_SECONDS:
+                with file_lock(folder / _LOCK, wait=False):
                     shutil.rmtree(folder)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        yield
-    finally:
-        os.close(descriptor)

@@ -4,12 +4,12 @@ A worker locks a file named after its attempt, and the system unlocks it when th
 shortcut: with no file, as on another machine, the lease decides, and the attempt's number fences either way.
 """
 
-import fcntl
 import shutil
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from app.locks import file_lock
 from app.store.jobs import Job
 
 
@@ -18,21 +18,20 @@ class JobLock:
         self._folder = folder
 
     @contextmanager
-    def at(self, job: Job) -> Iterator[None]:
+    def hold(self, job: Job) -> Iterator[None]:
         with ExitStack() as stack:
             with suppress(OSError):
                 shutil.rmtree(self._folder, ignore_errors=True)  # earlier attempts are over, or fenced
                 self._folder.mkdir(parents=True)
-                fcntl.flock(stack.enter_context(self._path(job).open("wb")), fcntl.LOCK_EX)
+                stack.enter_context(file_lock(self._path(job)))
             yield
 
     def orphaned(self, job: Job) -> bool:
-        try:
-            with self._path(job).open("rb") as file:
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except OSError:
-            return False
-        return True
+        """Whether a worker on this machine started the job, and no longer holds its lock."""
+        if self._path(job).exists():
+            with suppress(OSError), file_lock(self._path(job), wait=False):
+                return True
+        return False
 
     def _path(self, job: Job) -> Path:
         return self._folder / f"{job.job_id}-{job.attempt}"

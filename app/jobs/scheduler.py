@@ -1,16 +1,15 @@
 """Queues retrains and expires versions. Any number of schedulers may share a store: each tick is taken once."""
 
 import logging
+import threading
 from collections.abc import Callable
-from datetime import UTC, datetime
-
-from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.base import BaseTrigger
 
 from app.config import Settings
-from app.data.fields import DAY
+from app.data.fields import DAY, now
 from app.errors import Unavailable
 from app.jobs import retention
+from app.jobs.schedule import Schedule
+from app.jobs.unusable_version import retrain_if_unusable
 from app.snapshots.folder import Snapshots
 from app.store import jobs, state, versions
 from app.store.engine.database import Database
@@ -23,37 +22,44 @@ log = logging.getLogger("nextpick.scheduler")
 
 
 class Scheduler:
-    def __init__(self, database: Database, trigger: BaseTrigger | None, settings: Settings) -> None:
-        self._database, self._trigger = database, trigger
+    def __init__(self, database: Database, schedule: Schedule | None, settings: Settings) -> None:
+        self._database, self._schedule = database, schedule
         self._snapshots = Snapshots(settings)
-        self._clock = BackgroundScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        self._stopping = threading.Event()
+        self._due = schedule(now()) if schedule else None
         self._last_seen, self._looks = 0, 0
 
     def start(self) -> None:
-        if self._trigger:
-            self._due = self._upcoming()
-            self._clock.add_job(_surviving_outages, self._trigger, [self._tick])
-            self._clock.add_job(_surviving_outages, "interval", [self._look_for_first_data], seconds=1, id="first")
-        _surviving_outages(lambda: self._database.write(state.put, next_tick=self._due if self._trigger else None))
-        self._clock.add_job(_surviving_outages, "interval", [self._sweep], hours=1, next_run_time=datetime.now(UTC))
-        self._clock.start()
+        _attempt(lambda: self._database.write(state.put, next_tick=self._due))
+        if self._schedule:
+            _attempt(lambda: retrain_if_unusable(self._database, self._snapshots))
+            self._repeat(self.tick_if_due, 0.25)
+            self._repeat(self._look_for_first_data, 1)
+        self._repeat(lambda: retention.sweep(self._database, self._snapshots), 3600)
 
     def stop(self) -> None:
-        self._clock.shutdown(wait=False)
+        self._stopping.set()
 
-    def _upcoming(self) -> int:
-        assert self._trigger
-        return round(float(self._trigger.get_next_fire_time(None, datetime.now(UTC)).timestamp()) * 1000)
+    def tick_if_due(self) -> None:
+        """Take the tick that has passed, if one has. The next is worked out afresh, so a clock may jump either way."""
+        assert self._schedule and self._due
+        tick, self._due = self._due, self._schedule(now())
+        if self._due > tick:
+            self._database.write(take_tick, tick, self._due)
+            retrain_if_unusable(self._database, self._snapshots)
+        elif self._due < tick:
+            self._database.write(state.put, next_tick=self._due)
 
-    def _tick(self) -> None:
-        tick, self._due = self._due, self._upcoming()
-        self._database.write(take_tick, tick, self._due)
+    def _repeat(self, action: Callable[[], object], seconds: float) -> None:
+        def loop() -> None:
+            while not self._stopping.is_set():
+                _attempt(action)
+                self._stopping.wait(seconds)
 
-    def _sweep(self) -> None:
-        retention.sweep(self._database, self._snapshots)
+        threading.Thread(target=loop, name="scheduler", daemon=True).start()
 
     def _look_for_first_data(self) -> None:
-        """The first model does not wait for a tick, only for a pause in the writing."""
+        """Queue the first retrain as soon as the writing pauses, without waiting for a tick."""
         current = self._database.read(state.get)
         if current.live_version or current.sequence == 0:
             return
@@ -68,7 +74,7 @@ class Scheduler:
 def take_tick(transaction: Write, tick: int, following: int) -> None:
     """Queue a run, unless this tick has been taken, nothing has changed, or a rollback holds."""
     current = state.get(transaction)
-    if (current.last_tick or 0) >= tick:
+    if tick <= (current.last_tick or 0) <= following:  # a later one was taken by a clock that ran ahead
         return
     state.put(transaction, last_tick=tick, next_tick=following)
     live = versions.live(transaction)
@@ -78,21 +84,23 @@ def take_tick(transaction: Write, tick: int, following: int) -> None:
 
 
 def _just_rejected(transaction: Write, sequence: int) -> bool:
-    """The same data would be rejected again, so it is tried only daily, which repeats the warning."""
+    """Whether the same data was rejected within a day. It is tried daily, which repeats the warning."""
     return any(
-        (job.result or {}).get("rejected_since") and job.sequence == sequence and transaction.now - job.created < DAY
+        (job.result or {}).get("rejected_since")
+        and job.sequence == sequence
+        and 0 <= transaction.now - job.created < DAY
         for job in jobs.recent(transaction, 1, jobs.RETRAIN)
     )
 
 
 def _ready(transaction: Read) -> bool:
-    """During an import, a run would see only a part of the file."""
+    """Whether there is data and no job is under way. During an import, a run would see only part of the file."""
     busy = any(jobs.unfinished(transaction, kind) for kind in (jobs.RETRAIN, jobs.IMPORT))
     return state.has_interactions(transaction) and not busy
 
 
 def _untried(transaction: Read) -> bool:
-    """A first run that failed is tried again at the next tick, or sooner if the data changes."""
+    """Whether there is no model yet, and no run has been tried on the present data."""
     current, last = state.get(transaction), jobs.recent(transaction, 1, jobs.RETRAIN)
     return not current.live_version and _ready(transaction) and not (last and last[0].sequence == current.sequence)
 
@@ -102,8 +110,10 @@ def _queue_if_untried(transaction: Write) -> None:
         jobs.submit(transaction, jobs.RETRAIN, SCHEDULED)
 
 
-def _surviving_outages(action: Callable[[], None]) -> None:
+def _attempt(action: Callable[[], object]) -> None:
     try:
         action()
     except Unavailable as error:
         log.debug("skipped: %s", error)
+    except Exception:
+        log.exception("the scheduler met an error, and goes on")

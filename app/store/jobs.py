@@ -16,6 +16,7 @@ Status = Literal["queued", "running", "succeeded", "rejected", "failed", "cancel
 RETRAIN, IMPORT = "retrain", "import"
 LEASE_SECONDS = 15
 MAX_ATTEMPTS = 3
+MAX_IMPORT_DEATHS = 5  # in a row, with nothing stored in between
 _OPEN = ("queued", "running")
 _KEPT = 500
 _MAX_QUEUED = 100
@@ -43,7 +44,7 @@ class Job(NamedTuple):
 
     @property
     def must_complete(self) -> bool:
-        """An import that has begun has stored some of its rows, so it is never given up."""
+        """Whether it is an import that has begun. Some of its rows are stored, so it goes on after a failure."""
         return self.kind == IMPORT and self.attempt > 0
 
     @property
@@ -108,7 +109,9 @@ def claimable(transaction: Read, kind: str, orphaned: Callable[[Job], bool] = la
     if not (waiting := unfinished(transaction, kind)):
         return None
     job = waiting[-1]
-    return job if job.status == "queued" or (job.lease_until or 0) < _clock(transaction) or orphaned(job) else None
+    left = (job.lease_until or 0) - _clock(transaction)
+    leased = job.status == "running" and 0 <= left <= 2 * LEASE_SECONDS * 1000  # longer, and the clock ran ahead
+    return None if leased and not orphaned(job) else job
 
 
 def claim(transaction: Write, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
@@ -117,10 +120,25 @@ def claim(transaction: Write, kind: str, orphaned: Callable[[Job], bool] = lambd
     if job.status == "running" and not job.may_restart:
         finish(transaction, job, "failed", error=f"its worker died, and it has been started {job.attempt} times")
         return None
+    if job.status == "running" and job.must_complete and _count_death(transaction, job) >= MAX_IMPORT_DEATHS:
+        cause = f"{job.error or 'its worker died'}. That happened {MAX_IMPORT_DEATHS} times in a row"
+        finish(transaction, job, "failed", job.result, f"{cause}, and {_partly_stored(job)}")
+        return None
     lease = {"attempt": job.attempt + 1, "lease_until": _clock(transaction) + LEASE_SECONDS * 1000}
     sequence = state.get(transaction).sequence
-    _set(transaction, job.job_id, status="running", started=transaction.now, sequence=sequence, **lease)
+    _set(transaction, job.job_id, status="running", started=transaction.now, sequence=sequence, error=None, **lease)
     return get(transaction, job.job_id)
+
+
+def _count_death(transaction: Write, job: Job) -> int:
+    """Note that the job's process has died, and return how often it has since the job last advanced."""
+    deaths: int = job.request["deaths"] + 1 if job.request.get("died_at") == job.progress else 1
+    _set(transaction, job.job_id, request=job.request | {"deaths": deaths, "died_at": job.progress})
+    return deaths
+
+
+def _partly_stored(job: Job) -> str:
+    return f"it stopped with {job.progress:.0%} of the file stored: import the file again, or undo this job"
 
 
 def holds(transaction: Read, job: Job) -> bool:
@@ -145,6 +163,14 @@ def release(transaction: Write, job: Job) -> None:
     amend(transaction, job, status="queued", stage=None, lease_until=None)
 
 
+def record_death(transaction: Write, job: Job, cause: str) -> None:
+    """Fail a job whose process has died. An import only loses its lease, so that it is claimed again."""
+    if job.must_complete:
+        amend(transaction, job, lease_until=0, error=cause)
+    else:
+        finish(transaction, job, "failed", error=cause)
+
+
 def finish(
     transaction: Write, job: Job, status: Status, result: Mapping[str, Any] | None = None, error: str | None = None
 ) -> None:
@@ -153,7 +179,9 @@ def finish(
 
 
 def cancel(transaction: Write, job_id: str) -> None:
+    """Cancel a job that has not ended. An import that has begun is cancelled only if it has had to start again."""
     if not (job := get(transaction, job_id)).ended:
-        if job.must_complete:
+        if job.must_complete and job.attempt == 1:
             raise Conflict("the import has begun to store rows, and will complete", "import_started")
-        _set(transaction, job_id, status="cancelled", stage=None, finished=transaction.now)
+        error = _partly_stored(job) if job.must_complete else None
+        _set(transaction, job_id, status="cancelled", stage=None, error=error, finished=transaction.now)

@@ -32,11 +32,30 @@ def test_a_job_that_keeps_killing_workers_fails(database):
     assert "worker died" in database.read(jobs.get, job.job_id).error
 
 
-def test_an_import_that_has_begun_is_neither_given_up_nor_cancelled(database):
+def test_a_lease_from_a_clock_that_ran_ahead_holds_nothing(database):
+    database.write(jobs.submit, "k", {})
+    job = database.write(jobs.claim, "k")
+    database.write(jobs.amend, job, lease_until=job.lease_until + 365 * 86_400_000)
+    assert database.write(jobs.claim, "k").attempt == 2
+
+
+def test_an_import_is_given_up_only_when_it_keeps_dying_without_advancing(database):
     job = database.write(jobs.submit, jobs.IMPORT, {})
-    for _ in range(jobs.MAX_ATTEMPTS + 1):
-        database.write(jobs.amend, database.write(jobs.claim, jobs.IMPORT), lease_until=0)
-    database.write(jobs.release, database.write(jobs.claim, jobs.IMPORT))
+    for tenths in [*range(jobs.MAX_IMPORT_DEATHS + 1), *[7] * jobs.MAX_IMPORT_DEATHS]:
+        claimed = database.write(jobs.claim, jobs.IMPORT)
+        database.write(jobs.amend, claimed, progress=tenths / 10)
+        database.write(jobs.record_death, claimed, "it was killed")
+    assert database.write(jobs.claim, jobs.IMPORT) is None
+    ended = database.read(jobs.get, job.job_id)
+    assert ended.status == "failed" and "it was killed" in ended.error and "70%" in ended.error
+
+
+def test_an_import_that_has_begun_can_be_cancelled_only_once_it_has_started_again(database):
+    job = database.write(jobs.submit, jobs.IMPORT, {})
+    first = database.write(jobs.claim, jobs.IMPORT)
     with pytest.raises(Conflict):
         database.write(jobs.cancel, job.job_id)
-    assert database.read(jobs.get, job.job_id).status == "queued"
+    database.write(jobs.record_death, first, "it was killed")
+    database.write(jobs.claim, jobs.IMPORT)
+    database.write(jobs.cancel, job.job_id)
+    assert database.read(jobs.get, job.job_id).status == "cancelled"

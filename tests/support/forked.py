@@ -21,7 +21,7 @@ class _Member(ForkServerProcess):
         self._setting = group, env, log, prepare
 
     def run(self):
-        from app.jobs import worker
+        from app import processes
 
         group, env, log, prepare = self._setting
         try:
@@ -34,7 +34,7 @@ class _Member(ForkServerProcess):
             os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
         forkserver._forkserver.ensure_running = lambda: None  # share the fork server that made this process
         multiprocessing.get_context("spawn").Process = partial(_child, log, prepare)
-        worker._NICENESS = 1  # or a test's own load would starve the fit that it waits for
+        processes._NICENESS = 1  # or a test's own load would starve the fit that it waits for
         if prepare:
             prepare()
         super().run()

@@ -1,20 +1,20 @@
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 
 import pytest
 
+from app.data.fields import DAY, now, parse_moment
 from app.data.records import RatingColumns
 from app.errors import ConfigurationError
-from app.jobs.scheduler import take_tick
-from app.jobs.triggers import parse_trigger
+from app.jobs.schedule import parse_schedule
+from app.jobs.scheduler import Scheduler, take_tick
 from app.store import jobs, ratings, state, versions
 
 
 def firings(text, count=3):
-    trigger, moment, found = parse_trigger(text), datetime(2024, 1, 1, 0, 0, 1, tzinfo=UTC), []  # a Monday
+    schedule, moment, found = parse_schedule(text), parse_moment("2024-01-01T00:00:01Z"), []  # a Monday
     for _ in range(count):
-        moment = trigger.get_next_fire_time(None, moment)
-        found.append(f"{moment:%a %d %H:%M}")
-        moment += timedelta(seconds=1)
+        moment = schedule(moment)
+        found.append(f"{datetime.fromtimestamp(moment / 1000, UTC):%a %d %H:%M}")
     return found
 
 
@@ -37,7 +37,7 @@ def test_a_schedule_means_what_it_means_in_cron(text, expected):
 @pytest.mark.parametrize("text", ["soon", "15", "0m", "61 * * * *", "* * * *", "0 0 31 2 *", "*/0 * * * *"])
 def test_a_bad_schedule_names_the_setting(text):
     with pytest.raises(ConfigurationError, match="NEXTPICK_RETRAIN_EVERY"):
-        parse_trigger(text)
+        parse_schedule(text)
 
 
 def test_a_tick_queues_one_run_and_only_after_a_change(database):
@@ -57,3 +57,19 @@ def test_a_tick_queues_one_run_and_only_after_a_change(database):
     assert queued_by(4) == 0
     database.write(ratings.upsert, RatingColumns(["ann"], ["a"], [2.0], [None], [None]))
     assert queued_by(5) == 1
+
+
+def test_the_schedule_goes_on_after_the_clock_was_a_year_ahead(settings, database, monkeypatch):
+    def queued_at(moment):
+        monkeypatch.setattr("app.jobs.scheduler.now", lambda: moment)
+        scheduler.tick_if_due()
+        waiting = database.read(jobs.unfinished, jobs.RETRAIN)
+        for job in waiting:
+            database.write(jobs.cancel, job.job_id)
+        return len(waiting)
+
+    database.write(ratings.upsert, RatingColumns(["ann"], ["a"], [4.0], [None], [None]))
+    scheduler, start = Scheduler(database, parse_schedule("1d"), settings), now()
+    assert [queued_at(start + days * DAY) for days in (365, 366, 0)] == [1, 1, 0]
+    assert database.read(state.get).next_tick <= start + DAY
+    assert [queued_at(start + DAY), queued_at(start + DAY)] == [1, 0]

@@ -14,7 +14,7 @@ from app.api.routing import Closed, TheService, new_router
 from app.errors import NotFound, Unavailable
 from app.files import subprocess_tasks
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
-from app.files.scratch import UPLOAD, scratch_folder
+from app.files.scratch import scratch_folder
 from app.processes import run_in_subprocess
 
 
@@ -31,7 +31,7 @@ _UPLOAD = {"requestBody": {"required": True, "content": {"application/octet-stre
 _DOWNLOAD: dict[int | str, dict[str, Any]] = {200: {"content": dict.fromkeys(_MEDIA_TYPES.values(), _FILE)}}
 _BLOCK_BYTES = 1 << 20
 
-_turns = asyncio.Semaphore(2)  # bounds the memory that one worker's file processes take
+_file_processes = asyncio.Semaphore(2)  # bounds the memory that one worker's file processes take
 
 
 class ImportQuery(ReadOptions):
@@ -52,9 +52,9 @@ async def import_file(
         raise Malformed("send the file itself as the body, and not as a form: curl --data-binary @FILE")
     options = ReadOptions.model_construct(**query.model_dump(exclude={"dry_run", "wait"}))
     with scratch_folder(service.settings) as scratch:
-        await _receive(request, scratch / UPLOAD, service.settings.max_import_bytes)
-        async with _turns:
-            arguments = service.settings, kind, scratch / UPLOAD, options, query.dry_run
+        await _receive(request, scratch / "upload", service.settings.max_import_bytes)
+        async with _file_processes:
+            arguments = service.settings, kind, scratch / "upload", options, query.dry_run
             job = await run_in_subprocess(subprocess_tasks.accept_upload, *arguments)
     return await job_reply(service, job, query.wait or query.dry_run)
 
@@ -65,7 +65,7 @@ async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQu
     name = f"{kind}.{query.format}"
     # Written whole first, so that a failure is an error and not a short file, and a slow client holds no transaction.
     with scratch_folder(service.settings) as scratch:
-        async with _turns:
+        async with _file_processes:
             await run_in_subprocess(subprocess_tasks.export_to, service.settings, kind, query.format, scratch / name)
         size, file = (scratch / name).stat().st_size, (scratch / name).open("rb")  # open, it outlasts its folder
 
