@@ -209,6 +209,17 @@ def test_weights_of_very_different_sizes_are_borne(name):
 
 
 @every_model
+def test_one_huge_weight_leaves_other_users_answers_much_as_they_were(name):
+    data = two_camps()
+    weights = data.ratings.weights.copy()
+    weights[0] = 1e9
+    heavy = replace(data, ratings=replace(data.ratings, weights=weights))
+    usual, found = (answers(*each)[:, 2:] for each in ((fitted(name), data), (fit(name, heavy), heavy)))
+    known = np.isfinite(usual) & np.isfinite(found)
+    assert np.abs(found[known] - usual[known]).mean() < 0.15 * usual[known].std()
+
+
+@every_model
 @pytest.mark.parametrize("weight", [1e8, 1e9])
 def test_a_user_whose_weights_dwarf_those_of_training_is_folded_in(name, weight):
     for item in range(1, 13):
