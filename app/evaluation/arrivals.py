@@ -18,7 +18,7 @@ class Arrivals(NamedTuple):
 
 
 def measure(held: Interactions, errors: Array, earlier: Interactions) -> Arrivals | None:
-    """Of the held-out ratings that `earlier` lacks or has with another value. None if they are too few."""
+    """Measure the held-out ratings that `earlier` lacks or has with another value. None if they are too few."""
     new = _differing(held, earlier)
     if np.count_nonzero(new) < _MIN_ARRIVALS:
         return None

@@ -6,10 +6,9 @@ from collections.abc import Mapping
 import numpy as np
 
 from app.data.arrays import Array
-from app.data.dataset import Dataset
-from app.data.sparse import Interactions
+from app.evaluation.splits import RatingSplit
 from app.models.baselines.baseline import BiasScorer
-from app.ranking.intervals import COVERAGE, Shape, traits
+from app.ranking.intervals import COVERAGE, Shape, width_features
 
 NORMAL_HALF_WIDTH = 1.2816  # of the central 80%, in standard deviations
 _PRIOR_WEIGHT = 30  # holds the shape near its defaults while held-out ratings are few
@@ -17,24 +16,25 @@ _BOUNDS = (0, 1), (0.05, 2), (0, 1), (0.05, 2), (-0.4, 0.4), (None, None)  # kno
 
 
 def calibrate(
-    train: Dataset, baseline: BiasScorer, held: Interactions, errors: Mapping[str, Array], default: str
+    baseline: BiasScorer, split: RatingSplit, errors: Mapping[str, Array], default: str
 ) -> tuple[Shape, dict[str, float]]:
-    """The shape, fitted to the default model's errors, and each model's factor."""
-    users, items, _ = traits(train, baseline)
+    """Return the shape that fits the default model's errors, and each model's factor to cover the judged ratings."""
+    train, held, judged, _ = split
+    users, items, _ = width_features(train, baseline)
     known = np.column_stack([*(each[held.rows()] for each in users), *(each[held.columns] for each in items)])
 
     def features(model: str) -> Array:
         return np.column_stack([known, (held.values + errors[model] - train.mean) / train.spread])
 
     shape = _fit_shape(features(default), np.abs(errors[default]))
-    level = min(1, math.ceil((len(held) + 1) * COVERAGE) / len(held))
-    return shape, {
-        model: float(np.quantile(np.abs(errors[model]) * np.exp(-features(model) @ shape), level)) for model in errors
-    }
+    count = np.count_nonzero(judged)
+    level = min(1, math.ceil((count + 1) * COVERAGE) / count)
+    scaled = {model: np.abs(errors[model]) * np.exp(-features(model) @ shape) for model in errors}
+    return shape, {model: float(np.quantile(sizes[judged], level)) for model, sizes in scaled.items()}
 
 
 def _fit_shape(features: Array, sizes: Array) -> Shape:
-    """Errors are taken to be Laplace, with a scale that is log-linear in the features."""
+    """Fit the shape by maximum likelihood: errors are Laplace, with a scale log-linear in the features."""
     from scipy.optimize import minimize
 
     prior = np.array(Shape())

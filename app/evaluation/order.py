@@ -3,11 +3,16 @@
 import numpy as np
 
 from app.data.dataset import Dataset
+from app.data.sparse import Interactions
 
 
 def is_ordered(data: Dataset) -> bool:
-    """Whether most interactions are dated, and belong to users whose dates differ."""
-    history = data.feedback
+    """Whether the ratings and events together have an order."""
+    return has_order(data.feedback)
+
+
+def has_order(history: Interactions) -> bool:
+    """Whether most entries are dated, and belong to users whose dates differ."""
     counts = history.row_counts
     starts = history.indptr[:-1][counts > 0]
     if not len(starts) or np.count_nonzero(np.isnan(history.times)) > len(history) / 2:

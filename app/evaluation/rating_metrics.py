@@ -15,17 +15,15 @@ from app.models.context import FitContext
 from app.ranking.model_set import BASELINE, ModelSet, UserBatch
 from app.ranking.predictions import predict
 
-MIN_HELD_RATINGS = 30  # fewer would show nothing
-
 
 class RatingScores(NamedTuple):
     errors: Array  # one per held-out rating
     metrics: Metrics
 
 
-def score_ratings(audience: UserBatch, model: str, held: Interactions) -> RatingScores:
-    """Each held-out rating is predicted for the time at which it was given."""
-    found = predict(audience, model, held.rows(), held.columns, held.times)
+def score_ratings(batch: UserBatch, model: str, held: Interactions) -> RatingScores:
+    """Predict each held-out rating, with its time as `at`, and measure the errors."""
+    found = predict(batch, model, held.rows(), held.columns, held.times)
     errors = found.ratings.astype(np.float64) - held.values
     metrics = {"rmse": math.sqrt(np.mean(errors**2)), "mae": float(np.mean(np.abs(errors)))}
     if found.low is not None and found.high is not None:
@@ -34,9 +32,10 @@ def score_ratings(audience: UserBatch, model: str, held: Interactions) -> Rating
 
 
 def baseline_error(data: Dataset) -> Estimate | None:
-    """Return the baseline's squared error on the selection's held-out ratings: a cheap sign of changed data."""
-    train, held, _ = splits.for_ratings(data)
-    if len(held) < MIN_HELD_RATINGS:
+    """Return the baseline's squared error on the selection's random part: a cheap sign of changed data."""
+    train, held, _, random = splits.for_ratings(data)
+    held = held.select(random)
+    if len(held) < splits.MIN_HELD_RATINGS:
         return None
     users = ModelSet(train, {BASELINE: Baseline().fit(train, FitContext())}, BASELINE, BASELINE).trained
     return estimate(score_ratings(users, BASELINE, held).errors ** 2, held.rows())

@@ -9,9 +9,12 @@ import numpy as np
 from app.data.arrays import Array, Mask
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
+from app.evaluation.order import has_order
 
 _STRETCH = 0.08  # of all interactions: the last stretch of time
-_MAX_HELD, _HELD_ONE_IN = 5, 5
+_MAX_HELD, _HELD_ONE_IN = 5, 5  # of one user's interactions
+_MAX_LATEST = 25_000  # ratings
+MIN_HELD_RATINGS = 30  # fewer would show nothing
 
 
 class Split(NamedTuple):
@@ -20,8 +23,17 @@ class Split(NamedTuple):
     feedback: Interactions  # held out, in the form of `Dataset.feedback`
 
 
+class RatingSplit(NamedTuple):
+    """The ratings that model selection holds out, each with the `at` that it is predicted for."""
+
+    train: Dataset
+    held: Interactions
+    judged: Mask  # predicted with no `at`, as served: users' latest ratings, or without an order all of them
+    random: Mask  # drawn at random; those not judged are predicted for their own time
+
+
 def hold_out(data: Dataset, held: Mask) -> Split:
-    """`held` marks entries of `data.feedback`."""
+    """Split off the pairs that `held` marks among the entries of `data.feedback`."""
     rated, active = held, held[:0]
     if len(data.events):
         keys = data.feedback.pair_keys()
@@ -47,14 +59,31 @@ def random(data: Dataset, share: float, seed: int = 0) -> Split:
     return hold_out(data, _pair_draws(data.feedback, seed) < share)
 
 
-def for_ratings(data: Dataset) -> Split:
-    """Hold out a fifth of a small store, a tenth of a middling one, and 50,000 ratings of a large one."""
-    count = max(len(data.ratings), 1)
-    return random(data, min(0.2, max(0.1, 1000 / count), 50_000 / count))
+def for_ratings(data: Dataset) -> RatingSplit:
+    """Hold out some users' latest ratings, and others at random.
+
+    The random part is a fifth of a small store, a tenth of a middling one, and 50,000 ratings of a large one.
+    """
+    ratings, count = data.ratings, max(len(data.ratings), 1)
+    latest = _latest_ratings(ratings) if has_order(ratings) else np.zeros(len(ratings), bool)
+    latest &= np.count_nonzero(latest) >= MIN_HELD_RATINGS
+    chosen = latest | (_pair_draws(ratings, 0) < min(0.2, max(0.1, 1000 / count), 50_000 / count))
+    pairs = np.isin(data.feedback.pair_keys(), ratings.pair_keys()[chosen]) if len(data.events) else chosen
+    train, held, _ = hold_out(data, pairs)
+    judged = latest[chosen] if latest.any() else np.ones(len(held), bool)
+    return RatingSplit(train, replace(held, times=np.where(judged, np.nan, held.times)), judged, ~latest[chosen])
+
+
+def _latest_ratings(ratings: Interactions) -> Mask:
+    """Mark the last few ratings of as many dated users as a tenth of the ratings, or `_MAX_LATEST`, allows."""
+    counts = np.clip(ratings.row_counts // _HELD_ONE_IN, 1, _MAX_HELD)
+    counts *= (ratings.row_counts > 1) & ~np.isnan(ratings.latest)
+    counts *= draws(np.arange(ratings.n_rows), 4) * counts.sum() < min(len(ratings) / 10, _MAX_LATEST)
+    return _latest(ratings, counts, np.ones(len(ratings), bool), 0)
 
 
 def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Split]:
-    """Every pair is held out in exactly one of them."""
+    """Yield `count` splits, such that every pair is held out in exactly one."""
     fold_of = (_pair_draws(data.feedback, seed) * count).astype(np.int32)
     return (hold_out(data, fold_of == fold) for fold in range(count))
 

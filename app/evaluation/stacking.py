@@ -20,7 +20,7 @@ class Stack(NamedTuple):
 
 
 def stack(predictions: Mapping[str, Array], corrections: Array, truth: Array, first: str) -> Stack:
-    """Starting from `first`, the corrections and then one member at a time join, while each clearly helps."""
+    """Build a blend: begin with `first`, add the corrections, then one model at a time while each clearly helps."""
 
     def helps(trial: float, terms: int = 1) -> bool:
         return trial < error * (1 - max(_MIN_GAIN, (_CHANCE + 2 * (terms - 1)) / len(truth)))

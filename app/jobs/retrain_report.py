@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 class ModelReport(TypedDict):
     fit_seconds: float
     served: Annotated[bool, Field(description="Whether `model=` reaches it in this version.")]
-    metrics: Annotated[dict[str, float], Field(description="On held-out data, at the latest contest.")]
+    metrics: Annotated[dict[str, float], Field(description="On held-out data, at the latest model selection.")]
     settings: dict[str, Any]
     curve: Annotated[list[float], Field(description="The training RMSE after each epoch.")]
 

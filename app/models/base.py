@@ -6,8 +6,8 @@ from typing import Annotated, ClassVar, Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from app.data.arrays import Floats, Numbers, Stored, Times
-from app.data.dataset import Dataset
+from app.data.arrays import Floats, Mask, Numbers, Stored, Times
+from app.data.dataset import UNKNOWN, Dataset
 from app.models.context import FitContext
 
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1, description="Fixes every random choice.")]
@@ -31,16 +31,20 @@ class Scorer(Stored, ABC):
         """Whether its answer for an item with no ratings is better than the baseline's."""
         return False
 
+    def places_items(self, data: Dataset, items: Numbers) -> Mask:
+        """Which of these unrated items it can tell from any other. `data` is the dataset that it was fitted on."""
+        return np.logical_and(items != UNKNOWN, self.knows_cold_items)
+
     @abstractmethod
     def fold_in(self, data: Dataset) -> Self:
         """The same model for other users: the item side stays, and the user side is worked out from `data`."""
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
-        """Each pair's rating, not yet clipped. A NaN in `at` means the present."""
+        """Each pair's rating, not yet clipped. A NaN in `at` means now: the user's next rating."""
         raise NotImplementedError
 
     def scores(self, data: Dataset, user: int) -> Floats:
-        """A ranking score for every item; −∞ where it has no opinion. The caller must not change the array."""
+        """A ranking score for every item; −∞ where it has none. The caller must not change the array."""
         items = np.arange(data.n_items, dtype=np.int32)
         return self.predict(data, np.full_like(items, user), items, np.full(data.n_items, np.nan))
 

@@ -17,37 +17,38 @@ class Predictions(NamedTuple):
     high: Floats | None = None
 
 
-def predict(audience: UserBatch, model: str, users: Numbers, items: Numbers, at: Times) -> Predictions:
-    """`users` are rows of the audience. An item that is newer than the models counts as unknown."""
-    data, trained, scorer = audience.data, audience.model_set.data, audience.scorer(model)
+def predict(batch: UserBatch, model: str, users: Numbers, items: Numbers, at: Times) -> Predictions:
+    """Predict each pair. `users` are rows of the batch, and an item newer than the models counts as unknown."""
+    data, trained, scorer = batch.data, batch.model_set.data, batch.scorer(model)
     items = np.where(items < data.n_items, items, np.int32(UNKNOWN))
     ratings = scorer.predict(data, users, items, at)
     sources = np.empty(len(users), object)
-    sources[:] = audience.source
+    sources[:] = batch.source
     user_ratings, item_ratings = data.ratings.row_counts[users], trained.ratings.column_counts[items]
     if np.count_nonzero(user_ratings * item_ratings) < len(users):
         cold_user, cold_item = user_ratings == 0, item_ratings == 0
-        beyond = (cold_user & (not scorer.knows_cold_users)) | (cold_item & (not scorer.knows_cold_items))
-        ratings[beyond] = audience.scorer(BASELINE).predict(data, users[beyond], items[beyond], at[beyond])
-        blank_user = cold_user & (data.user_features.rows.row_counts[users] + data.events.row_counts[users] == 0)
+        described = data.user_features.rows.row_counts[users] + data.events.row_counts[users] > 0
+        unplaced = cold_user & ~(described & scorer.knows_cold_users)
+        unplaced |= cold_item & ~scorer.places_items(trained, items)
+        ratings[unplaced] = batch.scorer(BASELINE).predict(data, users[unplaced], items[unplaced], at[unplaced])
         sources[cold_user | cold_item] = "content"
-        sources[beyond | blank_user | (items == UNKNOWN)] = "baseline"
-    found = _on_scale(audience, model, ratings, users, items)
+        sources[unplaced] = "baseline"
+    found = _on_scale(batch, model, ratings, users, items)
     return Predictions(found[0], sources, *found[1:])
 
 
 def predict_one(
-    audience: UserBatch, model: str, user: int, item: int, at: float
+    batch: UserBatch, model: str, user: int, item: int, at: float
 ) -> tuple[float, float | None, float | None, Source]:
     """The rating, the ends of its interval and its source, as `predict` gives them but with fewer NumPy calls."""
-    data, rated = audience.data, audience.model_set.data.ratings
+    data, rated = batch.data, batch.model_set.data.ratings
     users, items, moments = np.array((user,), np.int32), np.array((item,), np.int32), np.array((at,), np.float64)
     if item < rated.n_columns and rated.column_counts[item] and data.ratings.row_counts[user]:
-        ratings = audience.scorer(model).predict(data, users, items, moments)
-        rating, *ends = _on_scale(audience, model, ratings, users, items).ravel().tolist()
-        source = audience.source
+        ratings = batch.scorer(model).predict(data, users, items, moments)
+        rating, *ends = _on_scale(batch, model, ratings, users, items).ravel().tolist()
+        source = batch.source
     else:
-        found = predict(audience, model, users, items, moments)
+        found = predict(batch, model, users, items, moments)
         rating, *ends = (each.item() for each in (found.ratings, found.low, found.high) if each is not None)
         source = found.sources[0]
     low, high = ends or (None, None)
@@ -68,11 +69,11 @@ def ratings_for(batch: UserBatch, row: int, model: str, items: Numbers) -> Float
     return np.minimum(np.maximum(batch.scorer(model).predict(batch.data, rows, items, at), low), high)
 
 
-def _on_scale(audience: UserBatch, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
+def _on_scale(batch: UserBatch, model: str, ratings: Floats, users: Numbers, items: Numbers) -> Floats:
     """A row of ratings and, if the model has an interval, a row for each of its ends."""
-    if (intervals := audience.intervals) and (terms := intervals.terms.get(model)):
+    if (intervals := batch.intervals) and (terms := intervals.terms.get(model)):
         return bounds(ratings, users, items, intervals.user_widths, intervals.item_widths, terms)
-    low, high = audience.model_set.data.scale
+    low, high = batch.model_set.data.scale
     return np.minimum(np.maximum(ratings, low), high)[None]
 
 

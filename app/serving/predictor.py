@@ -10,7 +10,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from app.data.arrays import Array, Numbers
-from app.data.fields import Id, Moment
+from app.data.fields import Id, Moment, now
 from app.data.records import closed
 from app.errors import Unavailable
 from app.ranking.model_set import UserBatch
@@ -23,6 +23,9 @@ from app.snapshots.folder import Snapshot
 
 _FEW_USERS = 8  # changed users in a request are looked up one by one, through the cache, up to this many
 _USERS_AT_ONCE = 500  # bounds the histories in memory
+# An `at` from this many milliseconds ago onwards asks what no `at` asks: the user's next rating. It allows for
+# a client's clock, and for times cut to whole seconds.
+_STILL_NOW = 60_000
 _MAX_ON_LOOP = 500  # pairs; more are worth a thread, so that other requests need not wait
 
 
@@ -50,7 +53,8 @@ class Predictor:
         if self._directory.changed.item(row) > snapshot.sequence:
             context = self._contexts.cached(snapshot, row) or await self._contexts.one(snapshot, row)
             batch, row = context.batch, context.row
-        rating, low, high, source = predict_one(batch, model, row, item, math.nan if at is None else at / 1000)
+        moment = math.nan if at is None or at >= now() - _STILL_NOW else at / 1000
+        rating, low, high, source = predict_one(batch, model, row, item, moment)
         self.sources[source] += 1
         answer: replies.Prediction = {
             "user_id": user_id,
@@ -75,7 +79,8 @@ class Predictor:
         version, name = self._version(snapshot), snapshot.model_set.for_ratings(model)
         user_ids, item_ids = [pair["user_id"] for pair in pairs], [pair["item_id"] for pair in pairs]
         users, items = self._directory.find_all(user_ids), self._catalogue.index.find_all(item_ids)
-        at = np.array([pair.get("at", math.nan) for pair in pairs], np.float64) / 1000
+        at = np.array([pair.get("at", math.nan) for pair in pairs], np.float64)
+        at = np.where(at >= now() - _STILL_NOW, np.nan, at / 1000)
         ratings, lows, highs = np.full((3, len(pairs)), np.nan, np.float32)
         sources = np.empty(len(pairs), object)
 

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from statistics import fmean
 
+import numpy as np
+
 from app.errors import InvalidInput
 from app.evaluation.list_metrics import eval_users, score_lists
 from app.evaluation.metrics import Metrics
@@ -67,12 +69,14 @@ def _grade(
         if name not in (RATING_BLEND, LIST_BLEND):
             rows[name] = name if scorer.predicts else None, name, fitter.reports[name]["fit_seconds"]
 
+    # Asked for with its time, a rating would be predicted from those given seconds after it.
+    undated = replace(split.ratings, times=np.full(len(split.ratings), np.nan))
     grades: dict[str, Metrics] = {}
     for done, (name, (rating_model, list_model, seconds)) in enumerate(rows.items()):
         report(_FITTING + (1 - _FITTING) * done / len(rows), f"scoring {name}")
         grades[name] = {}
         if rating_model and len(split.ratings):
-            grades[name] |= score_ratings(model_set.trained, rating_model, split.ratings).metrics
+            grades[name] |= score_ratings(model_set.trained, rating_model, undated).metrics
         if len(users):
             grades[name] |= score_lists(pipeline, list_model, split.feedback, users, n).metrics
         grades[name]["fit_seconds"] = seconds

@@ -104,7 +104,7 @@ def fit_selected(selection: Selection, data: Dataset, fitter: Fitter, required: 
         seconds = sum(fitter.reports[name]["fit_seconds"] for name in stack.weights)
         fitter.record(RATING_BLEND, seconds, [])
         fitter.reports[RATING_BLEND]["settings"] = stack.weights | (
-            {"mood": stack.corrections} if stack.corrections else {}
+            {"session_bias": stack.corrections} if stack.corrections else {}
         )
     intervals = None
     if selection.interval_factors:
@@ -117,12 +117,12 @@ def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:
 
 
 def blend(scorers: Mapping[str, Scorer], stack: Stack) -> RatingBlend:
-    weights, session_biases = (
+    weights, session_weights = (
         np.array(list(stack.weights.values()), np.float32),
         np.array(stack.corrections, np.float32),
     )
     members = tuple(scorers[name] for name in stack.weights)
-    return RatingBlend(members, weights, stack.offset, session_biases, baseline_of(scorers).item_bias)
+    return RatingBlend(members, weights, stack.offset, session_weights, baseline_of(scorers).item_bias)
 
 
 def _finite(name: str, scorer: Scorer, data: Dataset) -> Scorer:

@@ -16,7 +16,7 @@ _WORSE_RMSE = 1.08
 _WORSE_NDCG = 2
 _SMALL = 2000  # interactions: figures from fewer describe a site's first few users, or its trial data
 _OUTGROWN = 10  # times the interactions: the recorded error is then that of other data
-_FORESEEN = 0.2  # a correlation with their predictions that random ratings do not reach
+_MIN_CORRELATION = 0.2  # a correlation with their predictions that random ratings do not reach
 _NOTICEABLE_RMSE = 1.02
 
 
@@ -30,20 +30,23 @@ def _rating_regressions(new: Selection, live: Selection) -> list[str]:
     if not (now.squared_error and then.squared_error and then.variance and now.scale == then.scale):
         return []
     recorded = f"against {math.sqrt(then.squared_error.mean):.3g} for the live version"
-    foreseen = arrivals.correlation if arrivals else NOTHING
-    genuine = foreseen.mean > _FORESEEN and foreseen.exceeds(NOTHING)
+    correlation = arrivals.correlation if arrivals else NOTHING
+    genuine = correlation.mean > _MIN_CORRELATION and correlation.exceeds(NOTHING)
     if genuine and (then.interactions < _SMALL or now.interactions > _OUTGROWN * then.interactions):
         return []
     if now.squared_error.exceeds(then.squared_error, _WORSE_RMSE**2):
         return [f"the error on held-out ratings (RMSE) is {math.sqrt(now.squared_error.mean):.3g}, {recorded}"]
-    if arrivals and not genuine and _spoil(arrivals, then.squared_error, then.variance):
+    if arrivals and not genuine and _add_noise(arrivals, then.squared_error, then.variance):
         error = math.sqrt(arrivals.squared_error.mean)
         return [f"the ratings that came since the live version look random: their RMSE is {error:.3g}, {recorded}"]
     return []
 
 
-def _spoil(arrivals: Arrivals, recorded: Estimate, variance: float) -> bool:
-    """New users of new items cannot be foreseen either, but they scatter no more than ratings did before."""
+def _add_noise(arrivals: Arrivals, recorded: Estimate, variance: float) -> bool:
+    """Whether the new ratings scatter more than earlier ones, and enough to raise the whole error.
+
+    Ratings by new users of new items cannot be predicted either, but they scatter no more than before.
+    """
     added = arrivals.share * (arrivals.squared_error.mean - recorded.mean)
     scattered = arrivals.squared_error.exceeds(Estimate(max(variance, recorded.mean), 0), _WORSE_RMSE**2)
     return scattered and added > (_NOTICEABLE_RMSE**2 - 1) * recorded.mean

@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
+from app.data.arrays import Array
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation import arrivals, splits
 from app.evaluation.arrivals import Arrivals
 from app.evaluation.calibration import NORMAL_HALF_WIDTH, calibrate
 from app.evaluation.metrics import Estimate, clearly_worse, estimate, first_of_the_best
-from app.evaluation.rating_metrics import MIN_HELD_RATINGS, score_ratings
+from app.evaluation.rating_metrics import score_ratings
 from app.evaluation.stacking import Stack, stack
 from app.models.blends.rating_blend import session_bias_columns
 from app.ranking.intervals import Intervals, Shape
@@ -43,41 +46,52 @@ def select_rating_model(
     preferred = next((name for name in plan.eligible if name in configs), BASELINE)
     if not plan.validate:
         return RatingChoice(preferred)
-    train, held, _ = splits.for_ratings(data)
-    if len(held) < MIN_HELD_RATINGS:
+    split = splits.for_ratings(data)
+    train, held, judged, random = split
+    if np.count_nonzero(random) < splits.MIN_HELD_RATINGS:
         return RatingChoice(preferred, interval_factors=dict.fromkeys(configs, NORMAL_HALF_WIDTH * data.spread))
 
     fitter.phase("trying", *progress, len(configs))
     scorers = {name: each for name, each in fitter.fit(configs, train, plan.required).items() if each.predicts}
-    audience, users = ModelSet(train, scorers, BASELINE, BASELINE).trained, held.rows()
-    errors = {name: score_ratings(audience, name, held).errors for name in scorers}
-    offered = [name for name in plan.eligible if name in scorers]
-    default = first_of_the_best({name: errors[name] ** 2 for name in offered}, users) if offered else BASELINE
+    batch, users = ModelSet(train, scorers, BASELINE, BASELINE).trained, held.rows()
+    errors = {name: score_ratings(batch, name, held).errors for name in scorers}
 
+    def losses(name: str) -> Array:
+        return errors[name][judged] ** 2
+
+    offered = [name for name in plan.eligible if name in scorers]
+    default = first_of_the_best({name: losses(name) for name in offered}, users[judged]) if offered else BASELINE
     baseline, chosen_blend, faults = baseline_of(scorers), None, []
     if RATING_BLEND in plan.blends:
+        # Both parts teach the weights, since the one blend answers with and without `at`.
         raw = {name: scorers[name].predict(train, users, held.columns, held.times) for name in (*offered, BASELINE)}
         found = stack(raw, session_bias_columns(train, baseline.item_bias, users, held.times), held.values, default)
         if found.weights and len(found.weights) + len(found.corrections) > 1:
             scorers[RATING_BLEND] = blend(scorers, found)
-            blended = score_ratings(audience, RATING_BLEND, held).errors
-            if blended @ blended < errors[default] @ errors[default]:
-                default, errors[RATING_BLEND], chosen_blend = RATING_BLEND, blended, found
-    if clearly_worse(errors[default] ** 2, errors[BASELINE] ** 2, users, 0 if plan.ratings_fall_back else 0.04):
+            errors[RATING_BLEND] = blended = score_ratings(batch, RATING_BLEND, held).errors
+            helps = blended @ blended < errors[default] @ errors[default]
+            if helps and not clearly_worse(losses(RATING_BLEND), losses(default), users[judged], 0):
+                default, chosen_blend = RATING_BLEND, found
+            else:
+                del errors[RATING_BLEND]
+    if clearly_worse(losses(default), losses(BASELINE), users[judged], 0 if plan.ratings_fall_back else 0.04):
         if plan.ratings_fall_back:
             default = BASELINE
         else:
             faults.append(f"{default} predicts ratings clearly worse than the baseline")
 
-    shape, factors = calibrate(train, baseline, held, errors, default)
+    shape, factors = calibrate(baseline, split, errors, default)
     calibrated = ModelSet(train, scorers, default, BASELINE, Intervals.of(train, baseline, shape, factors)).trained
+    metrics = {name: score_ratings(calibrated, name, held.select(judged)).metrics for name in errors}
+    # The quality check looks for bad data, and only the random part is a fair sample of all the data.
+    sampled = errors[default][random]
     return RatingChoice(
         default,
         chosen_blend,
         shape,
         factors,
-        squared_error=estimate(errors[default] ** 2, users),
-        baseline_squared_error=estimate(errors[BASELINE] ** 2, users),
-        arrivals=None if earlier is None else arrivals.measure(held, errors[default], earlier),
-        findings=Findings({name: score_ratings(calibrated, name, held).metrics for name in errors}, {}, faults),
+        squared_error=estimate(sampled**2, users[random]),
+        baseline_squared_error=estimate(errors[BASELINE][random] ** 2, users[random]),
+        arrivals=None if earlier is None else arrivals.measure(held.select(random), sampled, earlier),
+        findings=Findings(metrics, {}, faults),
     )

@@ -18,9 +18,11 @@ def test_errors_are_the_truncated_normals_quantiles(low, high):
 
 
 def test_the_expected_rating_weighs_each_level_by_its_chance():
-    opinions, link = np.linspace(-9, 9, 50, dtype=np.float32), np.array([[-1e4, -1, 0.5], [1, 1, 3]], np.float32)
-    chances = np.diff(stats.norm.cdf([-np.inf, -1, 0.5, np.inf], opinions[:, None], 2))
-    np.testing.assert_allclose(expected_ratings(link, opinions, np.full_like(opinions, 4)), chances @ [1, 2, 5], 1e-4)
+    latent_scores, link = np.linspace(-9, 9, 50, dtype=np.float32), np.array([[-1e4, -1, 0.5], [1, 1, 3]], np.float32)
+    chances = np.diff(stats.norm.cdf([-np.inf, -1, 0.5, np.inf], latent_scores[:, None], 2))
+    np.testing.assert_allclose(
+        expected_ratings(link, latent_scores, np.full_like(latent_scores, 4)), chances @ [1, 2, 5], 1e-4
+    )
 
 
 def test_paths_match_gaussian_process_regression_at_and_between_the_knots():

@@ -25,8 +25,8 @@ def predict(scorer, data, users, items, at=np.nan):
     return scorer.predict(data, users.astype(np.int32), items.astype(np.int32), at.astype(np.float64))
 
 
-def stars(opinions, random, noise=0.4):
-    return np.rint(opinions + random.normal(0, noise, len(opinions))).clip(1, 5)
+def stars(latent_scores, random, noise=0.4):
+    return np.rint(latent_scores + random.normal(0, noise, len(latent_scores))).clip(1, 5)
 
 
 def pairs(users, items, density, random):
@@ -59,8 +59,8 @@ def test_threads_do_not_change_the_draws():
 
 
 @pytest.fixture(scope="module")
-def moody():
-    """Each user rates in two sittings a month apart: the first in a good mood if their number is even."""
+def two_sessions():
+    """Each user rates in two sessions a month apart: the first generously if their number is even."""
     random = np.random.default_rng(0)
     users, items = pairs(200, 60, 0.6, random)
     later = random.random(len(users)) < 0.5
@@ -72,20 +72,33 @@ def moody():
 
 
 @pytest.mark.parametrize("folded", [False, True])
-def test_a_sittings_mood_counts_at_its_time_and_fades_afterwards(moody, folded):
-    data, scorer = moody
+def test_a_sessions_bias_counts_at_its_time_and_fades_afterwards(two_sessions, folded):
+    data, scorer = two_sessions
     scorer, even = scorer.fold_in(data) if folded else scorer, np.arange(2, 201, 2)
     first, second, far = (predict(scorer, data, even, 1, START + 300 + days * DAY).mean() for days in (0, 30, 9000))
     assert first > 3.5 and second < 2.5 and far == pytest.approx(3, abs=0.2)
 
 
-def test_no_time_means_a_day_after_the_newest_rating(moody):
-    data, scorer = moody
-    items = np.arange(data.n_items)
-    np.testing.assert_allclose(
-        predict(scorer, data, 4, items), predict(scorer, data, 4, items, data.newest + DAY), 1e-5
-    )
+@pytest.mark.parametrize("folded", [False, True])
+def test_with_no_time_a_users_last_session_counts_in_part_however_long_ago_it_was(two_sessions, folded):
+    data, scorer = two_sessions
+    # Someone else has rated ten years later.
+    times = np.where(data.ratings.rows() == 1, START + 3650 * DAY, data.ratings.times)
+    data = replace(data, ratings=replace(data.ratings, times=times))
+    scorer, even, items = scorer.fold_in(data) if folded else fit(data), np.arange(2, 201, 2), np.arange(data.n_items)
+    assert predict(scorer, data, even, 1, START + 30 * DAY + 300).mean() < predict(scorer, data, even, 1).mean() < 2.75
     np.testing.assert_allclose(predict(scorer, data, 4, items), scorer.scores(data, 4), 1e-5)
+
+
+def test_an_unrated_item_is_not_taken_for_worse_than_the_least_rated():
+    random = np.random.default_rng(0)
+    quality = np.linspace(-1, 1, 61)  # the better an item, the more ratings it has: from 50 to 350
+    users, items = pairs(400, 60, 0.5 + 0.38 * quality[1:], random)
+    ratings = Interactions.from_pairs((401, 63), users, items, stars(3 + quality[items], random))
+    data = Dataset.of(ratings, items={item: {CATEGORIES: ["xy"[item % 2]]} for item in range(1, 63)})
+    scorer = fit(data)
+    for item in (UNKNOWN, 61, 62):
+        assert predict(scorer, data, np.arange(1, 401), item).mean() == pytest.approx(data.mean, abs=0.2)
 
 
 def test_an_item_that_fell_from_favour_is_predicted_as_it_stands_now():

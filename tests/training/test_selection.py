@@ -7,18 +7,23 @@ import pytest
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
+from app.evaluation import splits
+from app.evaluation.list_metrics import eval_users, score_lists
 from app.evaluation.rating_metrics import score_ratings
 from app.evaluation.stacking import stack
+from app.models.bayesian.bayes_mf import BayesMF
 from app.models.blends.rating_blend import session_bias_columns
 from app.models.context import FitContext
 from app.models.registry import MODELS
 from app.ranking.model_set import UserBatch
+from app.ranking.pipeline import ListPipeline
 from app.ranking.predictions import predict, predict_one
 from app.training import list_selection, rating_selection
 from app.training.fit import Fitter, fit_selected
 from app.training.plan import CORE, TrainingInput, TrainingRequest, plan
 from app.training.selection import select
-from tests.support.samples import dataset, planted
+from benchmarks import datasets
+from tests.support.samples import START, dataset, planted
 
 
 def default(data, named=None):
@@ -26,6 +31,10 @@ def default(data, named=None):
     planned = plan(given, TrainingRequest())
     selection, findings = select(given, planned, fitter)
     return findings, fit_selected(selection, data, fitter, planned.required)
+
+
+def undated(ratings):
+    return replace(ratings, times=np.full(len(ratings), np.nan))
 
 
 def stars(values):
@@ -153,7 +162,7 @@ def test_stacking_finds_the_weights_and_drops_what_does_not_help():
     assert corrected.corrections == pytest.approx([-0.5], abs=0.01)
 
 
-def test_the_mood_is_the_departure_of_nearby_ratings_from_the_users_usual_level():
+def test_the_session_bias_is_the_departure_of_nearby_ratings_from_the_users_usual_level():
     ratings = Interactions.from_pairs((2, 4), [1, 1, 1], [1, 2, 3], [5, 1, 4], times=[1000, 1060, np.nan])
     found = session_bias_columns(
         Dataset.of(ratings), np.full(4, 3, np.float32), np.int32([1, 1]), np.array([1000, np.nan])
@@ -161,3 +170,45 @@ def test_the_mood_is_the_departure_of_nearby_ratings_from_the_users_usual_level(
     # Residuals 2, −2 and 1 put the usual level at 1/7. Over a minute they count 1, 1/2 and, undated, not at all.
     assert found[0, 1] == pytest.approx((2 - 1 - 1.5 / 7) / (2 + 1.5))
     assert not found[1].any()
+
+
+def test_ratings_are_judged_and_calibrated_on_users_later_ratings():
+    """Ratings come in sessions of five that share a bias, which is plain in the middle of one and unknown before."""
+    random = np.random.default_rng(0)
+    users, items = (each.ravel() + 1 for each in np.indices((400, 30)))
+    places = random.permuted(np.tile(np.arange(30), (400, 1)), axis=1).ravel()
+    values = 2.5 + random.normal(0, 0.8, (401, 6))[users, places // 5] + random.normal(0, 0.2, len(users))
+    times = START + places // 5 * 10**7 + places % 5
+    ratings = Interactions.from_pairs((401, 31), users, items, values.clip(0, 5), times=times)
+    train, later, _ = splits.last(Dataset.of(ratings), 5)
+    findings, model_set = default(train)
+    served = score_ratings(model_set.trained, model_set.rating_model, undated(later)).metrics
+    assert findings.metrics[model_set.rating_model]["rmse"] == pytest.approx(served["rmse"], rel=0.12)
+    assert 0.74 < served["interval_coverage"] < 0.86
+
+
+def test_the_source_is_baseline_only_for_the_baselines_own_answer():
+    data, _ = planted(users=200, items=40)
+    ratings = data.ratings.select((data.ratings.columns < 39) & (data.ratings.rows() < 199))
+    described = {number: {"kind": str(number % 2)} for number in (*range(1, 39), 40)}
+    _, model_set = default(Dataset.of(ratings, users=described | {200: {"kind": "0"}}, items=described))
+    users, items = np.int32([1, 1, 199, 0, 1, 200]), np.int32([39, 77, 1, 1, 40, 1])
+    ours, baseline = (
+        predict(model_set.trained, name, users, items, np.full(6, np.nan))
+        for name in (model_set.rating_model, "baseline")
+    )
+    assert ours.sources.tolist() == ["baseline"] * 4 + ["content"] * 2
+    assert (ours.ratings == baseline.ratings).tolist() == [True] * 4 + [False] * 2
+
+
+def test_the_default_keeps_its_accuracy_on_movielens(real_data, monkeypatch):
+    monkeypatch.setattr(BayesMF, "sweeps", lambda *_: 40)
+    table = datasets.ratings(real_data, "ml-100k")
+    test = splits.last(datasets.dataset(table, table), 5)
+    _, model_set = default(test.train)
+    ratings = score_ratings(model_set.trained, model_set.rating_model, undated(test.ratings)).metrics
+    users = eval_users(test.train, test.feedback, 1000)
+    lists = score_lists(ListPipeline.of(model_set), model_set.list_model, test.feedback, users).metrics
+    assert ratings["rmse"] < 0.965  # 0.954 when written
+    assert 0.77 < ratings["interval_coverage"] < 0.84
+    assert lists["ndcg"] > 0.165  # 0.181 when written

@@ -18,12 +18,13 @@ CELLS = 3  # a path's correlation falls to 1/e over this many cells
 _CORRELATION = np.append(np.exp(-np.arange(16 * CELLS) / CELLS), 0).astype(np.float32)
 _UNLINKED = len(_CORRELATION) - 1  # the gap from which there is no correlation
 _ORIGIN, _FARTHEST = 21_900 * 86_400.0, 2.0**31 - 1
+_SESSION_SHARE, _NEXT_RATING_SECONDS = 0.6, 60.0
 _ONE = np.float32(1)
 
 
 @inlined
 def _cell(time: Any, width: Any) -> Any:
-    """It fits 32 bits. On a grid of seconds that covers 1962 to 2097, and earlier or later times share the ends."""
+    """The time's cell, in 32 bits. A grid of seconds covers 1962 to 2097, and other times share its ends."""
     return np.int64(min(max(np.floor((time - _ORIGIN) / width), -_FARTHEST), _FARTHEST))
 
 
@@ -148,4 +149,24 @@ def drifts_at(paths: Paths, owners: Array, times: Array) -> Array:
     for n in range(len(owners)):
         if not np.isnan(times[n]):
             drifts[n] = drift_at(paths, owners[n], times[n])
+    return drifts
+
+
+@kernel
+def next_drifts(paths: Paths, indptr: Array, times: Array) -> Array:
+    """Each user's expected drift over their next few ratings, whenever those come; `times` are their ratings'.
+
+    Next ratings often continue the last session, and otherwise begin one like any other of that user's. So this
+    mixes the drift just after the latest rating with the mean drift over all of them.
+    """
+    drifts = np.zeros(len(indptr) - 1, np.float32)
+    for user in range(len(drifts)):
+        total, dated, latest = 0.0, False, 0.0
+        for time in times[indptr[user] : indptr[user + 1]]:
+            if not np.isnan(time):
+                total += drift_at(paths, user, time)
+                dated, latest = True, max(latest, time) if dated else time
+        if dated:
+            usual = total / (indptr[user + 1] - indptr[user])
+            drifts[user] = usual + _SESSION_SHARE * (drift_at(paths, user, latest + _NEXT_RATING_SECONDS) - usual)
     return drifts

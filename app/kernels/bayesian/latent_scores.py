@@ -7,15 +7,15 @@ from app.kernels.support.simd import dot
 
 
 @kernel
-def expect_opinions(
+def expected_scores(
     indptr: Array, columns: Array, places: Array, own: tuple[Array, Array, Array], other: tuple[Array, ...]
 ) -> Array:
-    """For each rating: the row's dot product, the whole expected opinion, and the noise's precision.
+    """For each rating: the row's dot product, the whole expected latent score, and the noise's precision.
 
-    A side is its factors, its rows' steadiness and its ratings' drift; `other` also has its bias. `places`
+    A side is its factors, its rows' noise precision and its ratings' drift; `other` also has its bias. `places`
     gives each rating's position in the other side's order.
     """
-    (rows, noise_precision, drift), (factors, other_steadiness, other_drift, bias) = own, other
+    (rows, noise_precision, drift), (factors, other_noise_precision, other_drift, bias) = own, other
     found = np.empty((3, len(columns)), np.float32)
     for n in range(len(columns)):
         found[1, n] = drift[n] + other_drift[places[n]]
@@ -24,7 +24,7 @@ def expect_opinions(
             column = np.uint32(columns[n])
             found[0, n] = product = dot(rows, row, factors, columns[n])
             found[1, n] += product + bias[column]
-            found[2, n] = noise_precision[row] * other_steadiness[column]
+            found[2, n] = noise_precision[row] * other_noise_precision[column]
     return found
 
 

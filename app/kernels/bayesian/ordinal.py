@@ -1,4 +1,4 @@
-"""Ratings as the intervals in which a hidden, normally distributed opinion falls."""
+"""Ratings as the intervals in which a normally distributed latent score falls."""
 
 from typing import Any
 
@@ -9,18 +9,18 @@ from app.kernels.bayesian.normal import below, density, quantile
 from app.kernels.support.compiler import Array, inlined, kernel
 from app.kernels.support.simd import dot
 
-NOISE, DOUBT, PRESENT = range(3)
-"""The rows of a side's traits: its factor in the noise's variance, the variance that comes from not knowing its
-vector, and its drift as of now."""
+NOISE, UNCERTAINTY, CURRENT_DRIFT = range(3)
+"""The rows of a side's statistics: its factor in the noise's variance, the variance that comes from not knowing its
+vector, and its drift for a prediction with no time."""
 
 _F = np.float32
-_TELLING = 0.6  # a level tells less than the opinion behind it, and the other side is itself uncertain
-_LEFT_BY_A_FIT = 0.7  # the share of the noise that is still in the errors of the ratings that were fitted
+_INFORMATION_SHARE = 0.6  # a level tells less than the latent score behind it, and the other side is itself uncertain
+_NOISE_LEFT_AFTER_FIT = 0.7  # the share of the noise that is still in the errors of the ratings that were fitted
 
 
 @inlined
-def _leftwards(a: Any, b: Any) -> tuple[Any, Any, Any]:
-    """Φ is precise near 0 and not near 1, so an interval on the right is mirrored. Returns the sign and the ends."""
+def _mirrored_left(a: Any, b: Any) -> tuple[Any, Any, Any]:
+    """Return a sign and the interval's ends, mirrored if it lies on the right: Φ is precise near 0, not near 1."""
     sign = _F(-1) if a + b > 0 else _F(1)
     return sign, min(sign * a, sign * b), max(sign * a, sign * b)
 
@@ -33,7 +33,7 @@ def draw_errors(cuts: Array, levels: Array, fitted: Array, precisions: Array, un
         errors[n], highs[n] = cuts[levels[n]], cuts[np.uint32(levels[n] + 1)]
     for n in range(len(fitted)):
         root = np.sqrt(precisions[n])
-        sign, a, b = _leftwards((errors[n] - fitted[n]) * root, (highs[n] - fitted[n]) * root)
+        sign, a, b = _mirrored_left((errors[n] - fitted[n]) * root, (highs[n] - fitted[n]) * root)
         low = below(a)
         drawn = quantile(low + uniform[n] * (below(b) - low))
         errors[n] = sign * min(max(min(drawn, _F(5)), a), b) / root
@@ -46,7 +46,7 @@ def linearise(cuts: Array, levels: Array, fitted: Array, variances: Array) -> tu
     precisions, errors = np.empty(len(fitted), np.float32), np.empty(len(fitted), np.float32)
     for n in range(len(fitted)):
         deviation, level = np.sqrt(variances[n]), levels[n]
-        sign, a, b = _leftwards((cuts[level] - fitted[n]) / deviation, (cuts[level + 1] - fitted[n]) / deviation)
+        sign, a, b = _mirrored_left((cuts[level] - fitted[n]) / deviation, (cuts[level + 1] - fitted[n]) / deviation)
         mean, curvature = (a + b) / 2, 1.0
         if b < -5:
             mean = b
@@ -59,21 +59,25 @@ def linearise(cuts: Array, levels: Array, fitted: Array, variances: Array) -> tu
 
 
 @kernel
-def expected_ratings(link: Array, opinions: Array, variances: Array) -> Array:
-    """Σ_k step_k Φ((opinion − cut_k) / √variance), where `link` holds the cuts and the steps between levels."""
-    ratings, sharpness = np.empty(len(opinions), np.float32), np.empty(len(opinions), np.float32)
-    for n in range(len(opinions)):
-        ratings[n], sharpness[n] = link[1, 0], _F(1) / np.sqrt(variances[n])
+def expected_ratings(link: Array, latent_scores: Array, variances: Array) -> Array:
+    """Σ_k step_k Φ((latent score − cut_k) / √variance), where `link` holds the cuts and the steps between levels."""
+    ratings, scales = np.empty(len(latent_scores), np.float32), np.empty(len(latent_scores), np.float32)
+    for n in range(len(latent_scores)):
+        ratings[n], scales[n] = link[1, 0], _F(1) / np.sqrt(variances[n])
     for k in range(1, link.shape[1]):
         cut, step = link[0, k], link[1, k]
-        for n in range(len(opinions)):
-            ratings[n] += step * below((opinions[n] - cut) * sharpness[n])
+        for n in range(len(latent_scores)):
+            ratings[n] += step * below((latent_scores[n] - cut) * scales[n])
     return ratings
 
 
 @inlined
-def _variance(user_traits: Array, user: int, item_traits: Array, item: int) -> Any:
-    return user_traits[NOISE, user] * item_traits[NOISE, item] + user_traits[DOUBT, user] + item_traits[DOUBT, item]
+def _variance(user_stats: Array, user: int, item_stats: Array, item: int) -> Any:
+    return (
+        user_stats[NOISE, user] * item_stats[NOISE, item]
+        + user_stats[UNCERTAINTY, user]
+        + item_stats[UNCERTAINTY, item]
+    )
 
 
 @kernel
@@ -86,46 +90,45 @@ def pair_ratings(
     items: Array,
     at: Array,
 ) -> Array:
-    """The expected rating of each pair at each time. A side is its factors, traits and paths."""
-    (user_factors, user_traits, user_paths), (item_factors, item_traits, item_paths) = user_side, item_side
-    opinions, variances = np.empty(len(users), np.float32), np.empty(len(users), np.float32)
+    """The expected rating of each pair at each time. A side is its factors, statistics and paths."""
+    (user_factors, user_stats, user_paths), (item_factors, item_stats, item_paths) = user_side, item_side
+    latent_scores, variances = np.empty(len(users), np.float32), np.empty(len(users), np.float32)
     for n in range(len(users)):
         u, i = users[n], items[n]
         if np.isnan(at[n]):
-            drift = user_traits[PRESENT, u] + item_traits[PRESENT, i]
+            drift = user_stats[CURRENT_DRIFT, u] + item_stats[CURRENT_DRIFT, i]
         else:
             drift = drift_at(user_paths, u, at[n]) + drift_at(item_paths, i, at[n])
-        opinions[n] = item_bias[i] + dot(user_factors, u, item_factors, i) + drift
-        variances[n] = _variance(user_traits, u, item_traits, i)
-    return expected_ratings(link, opinions, variances)
+        latent_scores[n] = item_bias[i] + dot(user_factors, u, item_factors, i) + drift
+        variances[n] = _variance(user_stats, u, item_stats, i)
+    return expected_ratings(link, latent_scores, variances)
 
 
 @kernel
-def user_ratings(link: Array, opinions: Array, user_traits: Array, item_traits: Array, user: int) -> Array:
-    """One user's expected rating of every item as of now, from `opinions` without drift, which are overwritten."""
-    variances = np.empty(len(opinions), np.float32)
-    for i in range(len(opinions)):
-        opinions[i] += user_traits[PRESENT, user] + item_traits[PRESENT, i]
-        variances[i] = _variance(user_traits, user, item_traits, i)
-    return expected_ratings(link, opinions, variances)
+def user_ratings(link: Array, latent_scores: Array, user_stats: Array, item_stats: Array, user: int) -> Array:
+    """One user's expected rating of every item as of now, from `latent_scores` without drift, which are overwritten."""
+    variances = np.empty(len(latent_scores), np.float32)
+    for i in range(len(latent_scores)):
+        latent_scores[i] += user_stats[CURRENT_DRIFT, user] + item_stats[CURRENT_DRIFT, i]
+        variances[i] = _variance(user_stats, user, item_stats, i)
+    return expected_ratings(link, latent_scores, variances)
 
 
 @kernel
-def row_traits(noise: Array, information: Array, doubts: Array, paths: Paths, presents: Array) -> Array:
-    """A direction of prior variance d keeps d / (1 + d · information), roughly, once a row's ratings are seen."""
-    traits = np.zeros((3, len(noise)), np.float32)
+def row_stats(noise: Array, information: Array, prior_variances: Array, drifts: Array) -> Array:
+    """A side's statistics. Once a row's ratings are seen, a prior variance d shrinks to d / (1 + d · information)."""
+    stats = np.zeros((3, len(noise)), np.float32)
     for row in range(len(noise)):
-        traits[NOISE, row] = noise[row]
-        for doubt in doubts:
-            traits[DOUBT, row] += doubt / (1 + doubt * _TELLING * information[row])
-        if not np.isnan(presents[row]):
-            traits[PRESENT, row] = drift_at(paths, row, presents[row])
-    return traits
+        stats[NOISE, row] = noise[row]
+        for variance in prior_variances:
+            stats[UNCERTAINTY, row] += variance / (1 + variance * _INFORMATION_SHARE * information[row])
+        stats[CURRENT_DRIFT, row] = drifts[row]
+    return stats
 
 
 @kernel
 def row_noises(
-    indptr: Array, weights: Array, errors: Array, variances: Array, typical: float, evenness: float
+    indptr: Array, weights: Array, errors: Array, variances: Array, typical: float, noise_shape: float
 ) -> tuple[Array, Array]:
     """Each row's noise, from errors that `linearise` gave at the `typical` noise, and its ratings' information."""
     noises, information = np.empty(len(indptr) - 1, np.float32), np.empty(len(indptr) - 1)
@@ -135,6 +138,6 @@ def row_noises(
             share = weights[n] * variances[n]
             squares += min(share, 1) * weights[n] * errors[n] * errors[n]
             mass += share
-        noises[row] = typical * (2 * evenness + squares / _LEFT_BY_A_FIT) / (2 * evenness + mass)
+        noises[row] = typical * (2 * noise_shape + squares / _NOISE_LEFT_AFTER_FIT) / (2 * noise_shape + mass)
         information[row] = mass / noises[row]
     return noises, information

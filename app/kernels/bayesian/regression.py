@@ -59,18 +59,30 @@ def pattern_product(indptr: Array, columns: Array, source: Array) -> Array:
 
 @kernel
 def regressed_means(
-    met: tuple[Array, Array, int], attributes: tuple[Array, Array], rated: Array, coefficients: Array
+    partners: tuple[Array, Array, int],
+    attributes: tuple[Array, Array],
+    rated: Array,
+    coefficients: Array,
+    seen: tuple[float, float, float, float],
+    typical: Array,
 ) -> Array:
     """|N|^−½ Σ_{j∈N} y_j + Σ_{a∈A} y_a + y₀ + log(1 + n) y₁ + (1 + n)^−½ y₂ for each row, with n ratings.
 
-    `coefficients` stacks the y in that order; `met` ends with the number of possible j, and `rated` is an indptr.
+    `coefficients` stacks the y in that order; `partners` ends with the number of possible j, and `rated` is an
+    indptr. |N| and n are held within `seen`, the lowest and highest of each. A row with fewer partners than the
+    lowest gets only that share of all but its attributes' terms, and the rest from the one row of `typical`.
     """
     means = np.zeros((len(rated) - 1, coefficients.shape[1]), np.float32)
+    fewest_partners, most_partners, fewest_ratings, most_ratings = seen
     for row in range(len(means)):
-        partners = met[1][met[0][row] : met[0][row + 1]]
-        _add_rows(means, row, partners, coefficients, 0, max(len(partners), 1) ** -0.5)
-        _add_rows(means, row, attributes[1][attributes[0][row] : attributes[0][row + 1]], coefficients, met[2], 1.0)
-        count = 1.0 + rated[row + 1] - rated[row]
+        own = partners[1][partners[0][row] : partners[0][row + 1]]
+        padded_count = max(len(own), fewest_partners)
+        _add_rows(means, row, own, coefficients, 0, min(padded_count, most_partners) ** 0.5 / padded_count)
+        held = attributes[1][attributes[0][row] : attributes[0][row + 1]]
+        _add_rows(means, row, held, coefficients, partners[2], 1.0)
+        share = len(own) / padded_count
+        count = 1.0 + min(max(rated[row + 1] - rated[row], fewest_ratings), most_ratings)
         for term, strength in enumerate((1.0, np.log(count), count**-0.5)):
-            mix(means, row, 1, coefficients, len(coefficients) - 3 + term, strength)
+            mix(means, row, 1, coefficients, len(coefficients) - 3 + term, share * strength)
+        mix(means, row, 1, typical, 0, 1 - share)
     return means

@@ -4,8 +4,8 @@ import numpy as np
 
 from app.kernels.support.compiler import Array, kernel
 
-SPANS = 3, 60, 3600, 864_000  # seconds: one screen, one minute, one sitting, ten days
-_USUAL_SHRINKAGE, _MOOD_SHRINKAGE = 4, 2
+SPANS = 3, 60, 3600, 864_000  # seconds: one screen, one minute, one session, ten days
+_USUAL_SHRINKAGE, _SESSION_SHRINKAGE = 4, 2
 
 
 @kernel
@@ -37,5 +37,5 @@ def session_biases(
                 k = square / (square + gaps[m])
                 near += k * residuals[m]
                 mass += k
-            found[n] += weights[s] * (near - usual * mass) / (_MOOD_SHRINKAGE + mass)
+            found[n] += weights[s] * (near - usual * mass) / (_SESSION_SHRINKAGE + mass)
     return found

@@ -9,7 +9,7 @@ class ProductSum:
     """Σ P Qᵀ over the samples, kept as `left` `right`ᵀ and cut back to a fixed rank after each sample.
 
     Samples cannot simply be added up, since the chain is free to rotate both sides. Each side may carry further
-    rows below the first `counts`, such as a prior's coefficients: they are turned along, but have no say in the cut.
+    rows below the first `counts`, such as a prior's coefficients: they are turned along, but do not affect the cut.
     """
 
     def __init__(self, rank: int, weights: tuple[Floats, Floats]) -> None:
@@ -17,7 +17,7 @@ class ProductSum:
         self.left, self.right = (np.zeros((len(each), 0), np.float32) for each in weights)
 
     def add(self, left: Floats, right: Floats) -> Array:
-        """Returns the matrix that took the columns of [self.left, left] to the new ones."""
+        """Add one sample, and return the matrix that took the columns of [self.left, left] to the new ones."""
         sides = np.hstack([self.left, left]), np.hstack([self.right, right])
         left_root, right_root = (_root(side * each[:, None]) for side, each in zip(sides, self._weights, strict=True))
         towards_left, values, towards_right = np.linalg.svd(left_root @ right_root.T)

@@ -10,7 +10,7 @@ from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 
 _FACTORS = 31  # with the bias, two whole vectors
-_AMPLE_SECONDS = 14
+_TARGET_SECONDS = 14
 
 
 def _sweep_seconds(data: Dataset, factors: int) -> float:
@@ -19,7 +19,7 @@ def _sweep_seconds(data: Dataset, factors: int) -> float:
 
 
 class BayesMF(RatingModel):
-    """A rating is the level on which the opinion b_u(t) + b_i(t) + p_u·q_i + noise falls; r̂ is its expected value.
+    """A rating is the level on which the latent score b_u(t) + b_i(t) + p_u·q_i + noise falls; r̂ is its mean.
 
     Everything is Gibbs-sampled, the priors too (Salakhutdinov and Mnih 2008), so there is no penalty to tune.
     A user or item with no ratings gets what its attributes and events suggest.
@@ -34,7 +34,7 @@ class BayesMF(RatingModel):
     seed: Seed = 0
 
     def sweeps(self, data: Dataset) -> int:
-        return self.epochs or int(np.clip(_AMPLE_SECONDS / _sweep_seconds(data, _FACTORS), 100, 300))
+        return self.epochs or int(np.clip(_TARGET_SECONDS / _sweep_seconds(data, _FACTORS), 100, 300))
 
     def cost(self, data: Dataset) -> tuple[float, float]:
         """Roughly the processor seconds and the bytes that a fit takes."""

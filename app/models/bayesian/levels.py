@@ -1,4 +1,4 @@
-"""The rating scale as ordered levels, and the cuts between them on the line of hidden opinions."""
+"""The rating scale as ordered levels, and the cuts between them on the line of latent scores."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,14 +10,14 @@ import numpy as np
 from app.data.arrays import Array, Floats, Stored
 from app.kernels.bayesian.ordinal import linearise
 
-SPREAD = 1.3  # the standard deviation of opinions: the unit that the sampler's constants are in
+SPREAD = 1.3  # the standard deviation of latent scores: the unit that the sampler's constants are in
 _MAX_LEVELS = 32
 _FAR = 1e4
 
 
 @dataclass(frozen=True, eq=False)
 class Levels(Stored, tag="Levels"):
-    """Level k holds the ratings from floors[k − 1] up, and the opinions between cuts[k] and cuts[k + 1]."""
+    """Level k holds the ratings from floors[k − 1] up, and the latent scores between cuts[k] and cuts[k + 1]."""
 
     floors: Floats
     values: Floats  # each level's mean rating
@@ -38,18 +38,18 @@ class Levels(Stored, tag="Levels"):
         above = np.nextafter(distinct[distinct.searchsorted(middles) - 1], np.float32(np.inf))
         floors = np.maximum(middles, above).astype(np.float32)  # a middle may round down onto the rating below
         levels = floors.searchsorted(ratings, "right")
-        masses = np.maximum(np.bincount(levels, weights, len(floors) + 1), 1e-30)
-        values = (np.bincount(levels, weights * ratings, len(masses)) / masses).astype(np.float32)
-        shares = (np.cumsum(masses)[:-1] / masses.sum()).clip(1e-9, 1 - 1e-9)
+        total_weights = np.maximum(np.bincount(levels, weights, len(floors) + 1), 1e-30)
+        values = (np.bincount(levels, weights * ratings, len(total_weights)) / total_weights).astype(np.float32)
+        shares = (np.cumsum(total_weights)[:-1] / total_weights.sum()).clip(1e-9, 1 - 1e-9)
         cuts = [-_FAR, *map(NormalDist(0, SPREAD).inv_cdf, shares), _FAR]
         return cls(floors, values, shares, np.array(cuts, np.float32))
 
     def of(self, ratings: Floats) -> Array:
         return self.floors.searchsorted(ratings, "right").astype(np.uint8)
 
-    def matched(self, opinions: Floats, pace: float) -> Self:
-        """Move the cuts towards those that give each level its true share of these simulated opinions."""
-        ordered = np.sort(opinions)
+    def matched(self, latent_scores: Floats, pace: float) -> Self:
+        """Move the cuts towards those that give each level its true share of these simulated latent scores."""
+        ordered = np.sort(latent_scores)
         wanted = (ordered[(self.shares * len(ordered)).astype(int)] - ordered.mean()) * (SPREAD / ordered.std())
         cuts = self.cuts.copy()
         cuts[1:-1] += pace * (wanted - cuts[1:-1])
@@ -67,10 +67,10 @@ class Levels(Stored, tag="Levels"):
 
     @property
     def curvatures(self) -> Floats:
-        """How much each level tells of an opinion, as a share of what the opinion itself would."""
+        """How much each level tells of a latent score, as a share of what the latent score itself would."""
         return self._as_normal[0]
 
     @property
-    def opinions(self) -> Floats:
-        """The opinion that each level stands for, before anything is known of the pair."""
+    def latent_scores(self) -> Floats:
+        """The latent score that each level stands for, before anything is known of the pair."""
         return self._as_normal[1]

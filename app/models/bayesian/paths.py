@@ -11,7 +11,7 @@ from app.kernels.bayesian.drift import Paths, find_knots
 from app.kernels.linear.timeline import time_order
 
 
-class Stretch(NamedTuple):
+class BlockPaths(NamedTuple):
     """A block's paths on one grid, as `redraw_path` takes them."""
 
     knots: Array
@@ -21,25 +21,25 @@ class Stretch(NamedTuple):
 
 
 class SampledPaths:
-    """The totals are laid out as the fitted model holds them, since a copy would be the peak of a fit's memory."""
+    """The current paths and their running totals, laid out as the fitted model holds them to spare a copy."""
 
     def __init__(self, ratings: Interactions, blocks: Sequence[slice], widths: Array) -> None:
-        self.stretches: list[list[Stretch]] = [[] for _ in blocks]
+        self.block_paths: list[list[BlockPaths]] = [[] for _ in blocks]
         room, used = len(widths) * len(ratings), 0  # pages that are never written cost nothing
         cells, totals = np.empty(room, np.int32), np.zeros(room, np.float32)
         indptrs = np.empty((len(widths), ratings.n_rows + 1), np.int64)
         timelines = [_timeline(ratings, rows) for rows in blocks] if len(widths) else []
         for width, indptr in zip(widths, indptrs, strict=True):
-            for rows, timeline, stretches in zip(blocks, timelines, self.stretches, strict=True):
+            for rows, timeline, block_paths in zip(blocks, timelines, self.block_paths, strict=True):
                 knots, offsets, own, gaps = find_knots(*timeline, width, rows.stop - rows.start)
                 span = slice(used, used + len(own) - 1)
                 indptr[rows.start : rows.stop + 1], cells[span], used = used + offsets - 1, own[1:], span.stop
-                stretches.append(Stretch(knots, gaps, np.zeros(len(own), np.float32), totals[span]))
+                block_paths.append(BlockPaths(knots, gaps, np.zeros(len(own), np.float32), totals[span]))
         self.knot_counts = indptrs[:, -1] - indptrs[:, 0]
         self._totals = widths, indptrs, cells[:used], totals[:used]
 
     def mean(self, kept: int) -> Paths:
-        """It takes the place of the totals, so sampling is over."""
+        """Return the mean paths. They overwrite the totals, so no sample can be added afterwards."""
         totals = self._totals[-1]
         totals /= np.float32(kept)
         return self._totals

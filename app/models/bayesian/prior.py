@@ -11,10 +11,11 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions, Sparse
 from app.kernels.bayesian.regression import pattern_product, redraw_coefficients, regressed_means
 from app.kernels.support.simd import pad, padded
-from app.models.bayesian.noise import normals
+from app.models.bayesian.random_draws import normals
 from app.models.factorization.factor_scorer import UserPrior
 
 _DIRECTIONS = 64
+_MIN_ROWS_SEEN = 10  # fewer rows with so little activity say too little of what to expect there
 _FIRST_VARIANCE = 0.1  # of each factor; also what the Wishart prior expects
 
 
@@ -27,18 +28,24 @@ def activity(counts: Offsets) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class RegressedPrior(UserPrior, tag="RegressedPrior"):
-    """`coefficients` has a row for each item, then for each attribute, then for each term of `activity`."""
+    """The learnt prior mean, which never extrapolates to rows less or more active than those it was learnt on.
+
+    `coefficients` has a row for each partner, then for each attribute, then for each term of `activity`.
+    """
 
     coefficients: Floats
+    seen: tuple[float, float, float, float] = (1.0, 1e12, 0.0, 1e12)  # the fewest and most partners, and ratings
+    typical: Floats | None = None  # one row: the trained rows' average mean, less their attributes' part
 
     def means(self, data: Dataset) -> Floats:
-        met = data.feedback if len(data.events) else data.ratings
-        return expected_rows(met, data.user_features.rows, data.ratings, self.coefficients)
+        partners = data.feedback if len(data.events) else data.ratings
+        return self.of_rows(partners, data.user_features.rows, data.ratings)
 
-
-def expected_rows(met: Sparse, attributes: Sparse, ratings: Sparse, coefficients: Floats) -> Floats:
-    partners = met.indptr, met.columns, met.n_columns
-    return regressed_means(partners, (attributes.indptr, attributes.columns), ratings.indptr, coefficients)
+    def of_rows(self, partners: Sparse, attributes: Sparse, ratings: Sparse) -> Floats:
+        # A snapshot that has no `typical` takes the terms of `activity` for no ratings.
+        typical = self.coefficients[-3:-2] + self.coefficients[-1:] if self.typical is None else self.typical
+        patterns = (partners.indptr, partners.columns, partners.n_columns), (attributes.indptr, attributes.columns)
+        return regressed_means(*patterns, ratings.indptr, self.coefficients, self.seen, typical)
 
 
 def date_summaries(ratings: Interactions) -> Floats:
@@ -57,12 +64,12 @@ def date_summaries(ratings: Interactions) -> Floats:
     return summaries
 
 
-class Known(NamedTuple):
+class PriorFeatures(NamedTuple):
     """What is known of a side's rows besides their ratings' values."""
 
     ratings: Sparse
-    met: Sparse  # by a rating or an event
-    met_by: Sparse  # its transpose
+    partners: Sparse  # the rows of the other side that each has a rating or an event with
+    partners_t: Sparse  # its transpose
     attributes: Sparse
     dates: Floats
 
@@ -86,19 +93,20 @@ class SparseTerm:
 class Prior:
     """Row u is drawn from N(m_u, Λ⁻¹), and m_u is linear in what is known of u besides its ratings' values.
 
-    That is: whom or what it has met, both one by one and along the leading singular directions of that pattern;
-    its attributes; its dates; and its `activity`. Coefficients have covariance Λ⁻¹ / shrinkage.
+    That is: its partners (a user's items, an item's users), both one by one and along the leading singular directions
+    of that pattern; its attributes; its dates; and its `activity`.
+    Coefficients have covariance Λ⁻¹ / shrinkage.
     """
 
-    def __init__(self, known: Known, size: int, random: Generator) -> None:
-        ratings, met, met_by, attributes, dates = known
+    def __init__(self, features: PriorFeatures, size: int, random: Generator) -> None:
+        ratings, partners, partners_t, attributes, dates = features
         self._size, self._random = size, random
         self._rated = (ratings.row_counts > 0).astype(np.float32)[:, None]
-        self._known = met, attributes, ratings
-        self._strengths = (np.maximum(met.row_counts, 1) ** -0.5).astype(np.float32)
-        self._directions = _leading_directions(met, met_by, self._strengths, random)
+        self._features = partners, attributes, ratings
+        self._strengths = (np.maximum(partners.row_counts, 1) ** -0.5).astype(np.float32)
+        self._directions = _leading_directions(partners, partners_t, self._strengths, random)
         dense = np.hstack(
-            [_sums(met, self._directions) * self._strengths[:, None], dates, activity(ratings.row_counts)]
+            [_sums(partners, self._directions) * self._strengths[:, None], dates, activity(ratings.row_counts)]
         )
         self._dense = dense * self._rated
         self._gram = _gram(self._dense)
@@ -106,10 +114,10 @@ class Prior:
         self._shrinkage = np.ones(dense.shape[1])
         rated = self._rated[:, 0]
         self._terms = (
-            SparseTerm(met_by, self._strengths * rated, size),
+            SparseTerm(partners_t, self._strengths * rated, size),
             SparseTerm(attributes.transpose()[0], rated, size),
         )
-        self.means = padded(met.n_rows, size)
+        self.means = padded(partners.n_rows, size)
         self.covariance = np.eye(size) * _FIRST_VARIANCE
         self.precision = pad(np.linalg.inv(self.covariance))
 
@@ -149,9 +157,24 @@ class Prior:
             [partners + self._directions @ self._slopes[: self._directions.shape[1]], attributes, self._slopes[-3:]]
         )
 
-    def expected(self, coefficients: Floats) -> Floats:
-        """Every row's mean under those coefficients."""
-        return expected_rows(*self._known, coefficients)
+    def fitted(self, coefficients: Floats) -> tuple[RegressedPrior, Floats]:
+        """Return the prior that has those coefficients, and every row's mean under it."""
+        partners, attributes, ratings = self._features
+        rated = ratings.row_counts > 0
+        unbounded = RegressedPrior(coefficients)
+        no_attributes = attributes.select(np.zeros(len(attributes), bool))
+        # Each row weighs as its ratings: a new item is like the one behind a typical rating, not the many obscure ones.
+        shares = (ratings.row_counts / len(ratings)).astype(np.float32)
+        typical = shares @ unbounded.of_rows(partners, no_attributes, ratings)
+        seen = *_seen_range(partners.row_counts[rated]), *_seen_range(ratings.row_counts[rated])
+        prior = RegressedPrior(coefficients, seen, pad(typical[None]))
+        return prior, prior.of_rows(*self._features)
+
+
+def _seen_range(counts: Offsets) -> tuple[float, float]:
+    """Return the lowest count that several rows reach down to, and the highest."""
+    ordered = np.sort(counts)
+    return float(ordered[min(_MIN_ROWS_SEEN, len(ordered) // 2)]), float(ordered[-1])
 
 
 def _gram(matrix: Floats) -> Array:
@@ -164,11 +187,11 @@ def _sums(pattern: Sparse, rows: Array) -> Floats:
     return pattern_product(pattern.indptr, pattern.columns, pad(rows))[:, : rows.shape[1]]
 
 
-def _leading_directions(met: Sparse, met_by: Sparse, strengths: Floats, random: Generator) -> Floats:
+def _leading_directions(partners: Sparse, partners_t: Sparse, strengths: Floats, random: Generator) -> Floats:
     """The leading right singular vectors of the pattern with its rows scaled, by subspace iteration."""
-    basis = random.standard_normal((met.n_columns, _DIRECTIONS + 16), np.float32)
+    basis = random.standard_normal((partners.n_columns, _DIRECTIONS + 16), np.float32)
     for _ in range(4):
-        image = _sums(met_by, _sums(met, basis) * strengths[:, None] ** 2).astype(np.float64)
+        image = _sums(partners_t, _sums(partners, basis) * strengths[:, None] ** 2).astype(np.float64)
         squares, turn = np.linalg.eigh(image.T @ image)
         kept = np.flatnonzero(squares > 1e-10 * squares[-1])[::-1]
         basis = (image @ (turn[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)

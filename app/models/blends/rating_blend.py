@@ -1,11 +1,11 @@
-"""A weighted sum of rating models, and of the user's mood at the time."""
+"""A weighted sum of rating models, and of the user's session bias."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from app.data.arrays import Array, Floats, Numbers, Times
+from app.data.arrays import Array, Floats, Mask, Numbers, Times
 from app.data.dataset import Dataset
 from app.kernels.blends.session_bias import SPANS, session_biases
 from app.models.base import Scorer
@@ -13,16 +13,18 @@ from app.models.base import Scorer
 
 @dataclass(frozen=True, eq=False)
 class RatingBlend(Scorer, tag="RatingBlend"):
-    """r̂ = offset + Σ w_m r̂_m + mood. The first member weighs most, and answers whatever is not a rating.
+    """r̂ = offset + Σ w_m r̂_m + session bias. The first member weighs most, and answers whatever is not a rating.
 
-    Ratings given close together in time err in the same direction. The mood is how far the user's ratings near
-    `at` lie from their usual level, over several spans of time; without `at` it is zero.
+    Ratings given close together in time err in the same direction. The session bias is how far the user's ratings
+    near `at` lie from their usual level, over several spans of time; without `at` it is zero.
     """
+
+    stored_as: ClassVar = {"session_weights": "mood_weights"}
 
     members: tuple[Scorer, ...]
     weights: Floats
     offset: float
-    mood_weights: Floats  # one per span, or none
+    session_weights: Floats  # one per span, or none
     item_bias: Floats  # the baseline's
 
     @property
@@ -37,14 +39,17 @@ class RatingBlend(Scorer, tag="RatingBlend"):
     def knows_cold_items(self) -> bool:
         return self.members[0].knows_cold_items
 
+    def places_items(self, data: Dataset, items: Numbers) -> Mask:
+        return self.members[0].places_items(data, items)
+
     def fold_in(self, data: Dataset) -> Self:
         return replace(self, members=tuple(member.fold_in(data) for member in self.members))
 
     def predict(self, data: Dataset, users: Numbers, items: Numbers, at: Times) -> Floats:
         ratings = self.weights.dot([member.predict(data, users, items, at) for member in self.members])
-        if len(self.mood_weights):
+        if len(self.session_weights):
             ratings += session_biases(
-                data.ratings.arrays, data.ratings.times, self.item_bias, self.mood_weights, users, at
+                data.ratings.arrays, data.ratings.times, self.item_bias, self.session_weights, users, at
             )
         return ratings + self.offset  # type: ignore[no-any-return]
 
@@ -60,6 +65,6 @@ class RatingBlend(Scorer, tag="RatingBlend"):
 
 
 def session_bias_columns(data: Dataset, item_bias: Floats, users: Numbers, at: Times) -> Array:
-    """The mood over each span of time, for learning their weights."""
+    """Return the session bias over each span of time, for learning their weights."""
     given = data.ratings.arrays, data.ratings.times, item_bias
     return np.column_stack([session_biases(*given, unit, users, at) for unit in np.eye(len(SPANS), dtype=np.float32)])

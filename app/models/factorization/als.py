@@ -6,7 +6,7 @@ from app.kernels.support.simd import pad, padded
 from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
-from app.models.factorization.alternating import Side, random_factors
+from app.models.factorization.alternating import RatingRows, random_factors
 from app.models.factorization.factor_scorer import FactorScorer, RatingFoldIn, with_column
 
 
@@ -27,7 +27,7 @@ class ALS(RatingModel):
 
     def fit(self, data: Dataset, context: FitContext) -> FactorScorer:
         bias, confidence = self.factors, Confidence.learn(data, self.confidence)
-        sides = Side.both(data, data.standardised(), confidence.of(data))
+        sides = RatingRows.both(data, data.standardised(), confidence.of(data))
         ridges = [self.regularization * np.maximum(each.targets.row_sums(each.weights), 1) for each in sides]
         precision = self.shrinkage * np.diag([1.0] * self.factors + [0.5])
         start = random_factors(data.ratings.column_counts, self.factors, 0.03, np.random.default_rng(self.seed))

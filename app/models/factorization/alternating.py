@@ -18,7 +18,7 @@ _CURVE_SAMPLE = 10_000
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class RatingRows:
     """Each row's targets, and their confidences."""
 
     targets: Sparse
@@ -26,7 +26,7 @@ class Side:
 
     @classmethod
     def both(cls, data: Dataset, targets: Floats, weights: Floats) -> tuple[Self, Self]:
-        """The users' side and the items'."""
+        """Return the ratings with a row for each user, and with a row for each item."""
         by_user = Sparse(data.ratings.indptr, data.ratings.columns, targets, data.n_items)
         by_item, order = by_user.transpose()
         return cls(by_user, weights), cls(by_item, weights[order])

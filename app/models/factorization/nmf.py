@@ -11,7 +11,7 @@ from app.kernels.support.simd import pad
 from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
-from app.models.factorization.alternating import Side
+from app.models.factorization.alternating import RatingRows
 from app.models.factorization.factor_scorer import FactorScorer
 from app.models.factorization.unbiased import unbiased_scorer
 
@@ -33,7 +33,7 @@ class NMF(RatingModel):
     def fit(self, data: Dataset, context: FitContext) -> FactorScorer:
         confidence, random = Confidence.learn(data, self.confidence), np.random.default_rng(self.seed)
         lowest = data.ratings.values.min()
-        sides = Side.both(data, (data.ratings.values - lowest) / np.float32(data.spread), confidence.of(data))
+        sides = RatingRows.both(data, (data.ratings.values - lowest) / np.float32(data.spread), confidence.of(data))
         mean = math.sqrt(max(data.mean - float(lowest), 0) / data.spread / self.factors)
         rows = [self._start(side, mean, random) for side in sides]
 
@@ -55,6 +55,6 @@ class NMF(RatingModel):
         typical, precision = pad(np.full((1, self.factors), mean)), self.regularization * np.eye(self.factors)
         return unbiased_scorer(data, rows[0], rows[1], typical, precision, confidence)
 
-    def _start(self, side: Side, mean: float, random: np.random.Generator) -> Floats:
+    def _start(self, side: RatingRows, mean: float, random: np.random.Generator) -> Floats:
         scatter = random.uniform(-0.9, 0.9, (side.targets.n_rows, self.factors))
         return pad(mean * (1 + scatter * (side.targets.row_counts > 0)[:, None]))

@@ -10,7 +10,7 @@ from app.kernels.support.simd import pad
 from app.models.base import RatingModel, Seed
 from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
-from app.models.factorization.alternating import Side, random_factors
+from app.models.factorization.alternating import RatingRows, random_factors
 from app.models.factorization.factor_scorer import FactorScorer
 from app.models.factorization.unbiased import DEPTH, typical, unbiased_scorer
 
@@ -44,7 +44,7 @@ class PMF(RatingModel):
             typical(self.factors),
             np.eye(self.factors),
         )
-        by_user, by_item = Side.both(data, data.standardised() + np.float32(DEPTH), confidence.of(data))
+        by_user, by_item = RatingRows.both(data, data.standardised() + np.float32(DEPTH), confidence.of(data))
         user_penalty, item_penalty = (
             self.noise_variance / (variance or _suitable_variance(data))
             for variance in (self.user_variance, self.item_variance)

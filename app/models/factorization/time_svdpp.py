@@ -76,7 +76,7 @@ class TimeScorer(Scorer, tag="TimeScorer"):
         return True
 
     def fold_in(self, data: Dataset) -> Self:
-        """α_u and the day biases as shrunk averages, then the static vector from what they leave. α'_u stays 0."""
+        """Fit α_u and the day biases as shrunk averages, then the static vector to what they leave. α'_u stays 0."""
         ratings, users, means = data.ratings, data.ratings.rows(), mean_times(data)
         calendar = self.calendar
         dated, dev = ~np.isnan(ratings.times), calendar.dev(ratings.times, means[users], ratings.times)
@@ -151,7 +151,7 @@ class TimeSVDpp(SVDpp):
         ratings, users, means = data.ratings, data.ratings.rows(), mean_times(data)
         dated = ~np.isnan(ratings.times)
         times, items = ratings.times[dated], ratings.columns[dated]
-        first, last = (float(times.min()), float(times.max())) if len(times) else (0.0, 0.0)
+        first, last = (float(times.min()), min(float(times.max()), data.newest)) if len(times) else (0.0, 0.0)
         calendar = Calendar(first, last, self.bins, max(last - first, 1) / self.bins)
         dev = calendar.dev(ratings.times, means[users], ratings.times)
         calendar = replace(calendar, dev_unit=max(float(dev.std()), 1))

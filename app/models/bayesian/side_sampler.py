@@ -1,4 +1,4 @@
-"""Users or items: the sampler treats them alike."""
+"""Sampling one side of the model, the users or the items: both are treated alike."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,11 @@ from numpy.random import Generator
 from app.data.arrays import Array, Floats
 from app.data.sparse import Interactions
 from app.kernels.support.simd import pad
-from app.models.bayesian.block import Block, Entries, Given
 from app.models.bayesian.levels import Levels
-from app.models.bayesian.noise import normals
 from app.models.bayesian.paths import SampledPaths
 from app.models.bayesian.prior import Prior
+from app.models.bayesian.random_draws import normals
+from app.models.bayesian.row_block import Entries, FixedValues, RowBlock
 from app.models.context import FitContext, equal_ranges
 from app.models.factorization.factor_scorer import with_column
 from app.models.factorization.least_squares import RowProblem
@@ -24,12 +24,12 @@ _DRIFT_LIMIT = 0.25  # the half-normal prior on a path's deviation has this vari
 
 class SideConfig(NamedTuple):
     widths: tuple[float, ...]  # of the cells of each time grid, in seconds
-    evenness: float  # how alike the rows' noise is: the shape of its gamma prior
-    simulated: int  # opinions simulated in each sweep, to place the cuts by
+    noise_shape: float  # how alike the rows' noise is: the shape of its gamma prior
+    simulated: int  # latent scores simulated in each sweep, to place the cuts by
 
 
-class Side:
-    """Each row is `factors` tastes and then a bias."""
+class SideSampler:
+    """The current sample of one side. Each of its `rows` is `factors` latent factors and then a bias."""
 
     def __init__(
         self,
@@ -41,35 +41,43 @@ class Side:
         config: SideConfig,
         random: Generator,
     ) -> None:
-        self.ratings, self.prior, self._habits, self._random = ratings, prior, config, random
+        self.ratings, self.prior, self._config, self._random = ratings, prior, config, random
         self.factors = len(prior.precision) - 1
         self.rows = pad(0.1 * random.standard_normal((ratings.n_rows, self.factors + 1), np.float32))
-        self.noise_precision, self.masses = np.ones(ratings.n_rows, np.float32), ratings.row_sums(confidence)
+        self.noise_precision, self.total_weights = np.ones(ratings.n_rows, np.float32), ratings.row_sums(confidence)
         self.widths = np.array(config.widths, np.float64)
         self.variances = np.full(len(self.widths), _FIRST_DRIFT)
         self.entries = Entries(levels.of(ratings.values), confidence, *np.zeros((3, len(ratings)), np.float32))
         spans = [slice(*span) for span in equal_ranges(ratings.row_counts + 1, len(ratings) // _BLOCK + 1)]
         self.paths = SampledPaths(ratings, spans, self.widths)
         self._blocks = [
-            Block(ratings, span, places, self.entries, stretches, own)
-            for span, stretches, own in zip(spans, self.paths.stretches, random.spawn(len(spans)), strict=True)
+            RowBlock(ratings, span, places, self.entries, block_paths, own)
+            for span, block_paths, own in zip(spans, self.paths.block_paths, random.spawn(len(spans)), strict=True)
         ]
 
     def redraw(
-        self, other: "Side", cuts: Floats, sharpness: float, settled: bool, keep: bool, context: FitContext
+        self,
+        other: "SideSampler",
+        cuts: Floats,
+        global_precision: float,
+        warmed_up: bool,
+        keep: bool,
+        context: FitContext,
     ) -> tuple[float, Floats]:
-        """Draw all but the prior. Returns the opinions' weighted squared errors, and simulated opinions."""
+        """Draw all but the prior. Returns the latent scores' weighted squared errors, and simulated latent scores."""
         factors, bias = with_column(other.rows, self.factors, 1), other.rows[:, self.factors].copy()
-        theirs = other.noise_precision * np.float32(sharpness)
-        given = Given(
-            self.rows, self.noise_precision, factors, bias, theirs, other.entries.drift, cuts, self.variances, settled
+        theirs = other.noise_precision * np.float32(global_precision)
+        given = FixedValues(
+            self.rows, self.noise_precision, factors, bias, theirs, other.entries.drift, cuts, self.variances, warmed_up
         )
-        simulated = min(self._habits.simulated / max(len(self.ratings), 1), 2000)
-        found = context.map(lambda block: block.redraw(given, self._habits.evenness, simulated, keep), self._blocks)
-        if settled:
+        simulated = min(self._config.simulated / max(len(self.ratings), 1), 2000)
+        found = context.map(lambda block: block.redraw(given, self._config.noise_shape, simulated, keep), self._blocks)
+        if warmed_up:
             self._redraw_variances(np.sum([each.paths for each in found], axis=0))
-            # The overall level of the noise is `sharpness`'s to carry.
-            self.noise_precision /= np.exp(self.masses @ np.log(self.noise_precision) / max(self.masses.sum(), 1))
+            # The overall level of the noise belongs to `global_precision`.
+            self.noise_precision /= np.exp(
+                self.total_weights @ np.log(self.noise_precision) / max(self.total_weights.sum(), 1)
+            )
 
         prior, ratings, entries = self.prior, self.ratings, self.entries
         pull, ridge = prior.means[:, : self.factors + 1] @ prior.precision, np.zeros(ratings.n_rows, np.float32)
@@ -77,11 +85,11 @@ class Side:
             ratings.indptr, ratings.columns, entries.weights, entries.targets, prior.precision, ridge, pull
         )
         self.rows = problem.solve(factors, context, normals(self._random, *pull.shape))
-        return sum(each.squares for each in found), np.concatenate([each.opinions for each in found])
+        return sum(each.squares for each in found), np.concatenate([each.latent_scores for each in found])
 
-    def _redraw_variances(self, evidence: Array) -> None:
-        """Given the paths, and again as the paths' slope in the errors, which mixes faster."""
-        energy, fit, size = evidence.T
+    def _redraw_variances(self, sums: Array) -> None:
+        """Draw each grid's path variance. Also redrawing the paths' scale against the errors mixes faster."""
+        energy, fit, size = sums.T
         size = size + self.variances / _DRIFT_LIMIT
         stretch = fit / size + self._random.standard_normal(len(size)) / np.sqrt(size)
         drawn = (energy * stretch**2 + 1e-3) / self._random.chisquare(self.paths.knot_counts + 4)
