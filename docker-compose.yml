@@ -1,6 +1,6 @@
-# There is no built-in secret. Put three in a file named .env beside this one:
+# There is no built-in secret. Put five in a file named .env beside this one:
 #
-#   for name in NEXTPICK_API_KEY NEXTPICK_ADMIN_KEY POSTGRES_PASSWORD; do
+#   for name in NEXTPICK_READ_KEY NEXTPICK_API_KEY NEXTPICK_METRICS_KEY NEXTPICK_ADMIN_KEY POSTGRES_PASSWORD; do
 #     echo "$name=$(openssl rand -hex 24)"
 #   done > .env
 
@@ -12,6 +12,9 @@ x-nextpick: &nextpick
   environment:
     NEXTPICK_API_KEY: ${NEXTPICK_API_KEY:?set it in .env}
     NEXTPICK_ADMIN_KEY: ${NEXTPICK_ADMIN_KEY:?set it in .env}
+    NEXTPICK_READ_KEY: ${NEXTPICK_READ_KEY:-}
+    NEXTPICK_METRICS_KEY: ${NEXTPICK_METRICS_KEY:-}
+    NEXTPICK_PATH_PREFIX: ${NEXTPICK_PATH_PREFIX:-}
     NEXTPICK_DATABASE_URL: postgresql://nextpick@db/nextpick
     # Apart from the URL, so that a password may hold any character.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}

@@ -109,7 +109,7 @@ class Settings(BaseSettings):
         return self.threads or usable_cores()
 
     def folder(self) -> Path:
-        """The data folder, made private to this account if it is new."""
+        """Return the data folder, creating it private to this account if it is new."""
         try:
             self.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
@@ -117,7 +117,7 @@ class Settings(BaseSettings):
         return self.data_dir
 
     def admin_secret(self) -> str:
-        """The admin key: the setting, or one generated once and kept in the data folder."""
+        """Return the admin key: the setting, or one generated once and kept in the data folder."""
         if self.admin_key:
             return self.admin_key.get_secret_value()
         if self.snapshot_url:

@@ -12,7 +12,7 @@ request_id: ContextVar[bytes] = ContextVar("request_id", default=b"")
 
 
 def _fields(record: logging.LogRecord) -> dict[str, object]:
-    """What a caller passed as `extra={"fields": …}`, and the request's id."""
+    """Return what a caller passed as `extra={"fields": …}`, and the request's id."""
     current = request_id.get()
     return {**getattr(record, "fields", {}), **({"request_id": current.decode()} if current else {})}
 
@@ -45,7 +45,7 @@ def _encodable(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    """Text from outside must not start a line of its own, or drive the terminal."""
+    """Escape control characters, so that text from outside cannot start a line or drive the terminal."""
     return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
 
 

@@ -28,14 +28,14 @@ from app.api.routes import (
     versions,
 )
 from app.api.routing import StrictRoute
-from app.api.traffic import Sources, Traffic
+from app.api.traffic import AnswerCounts, Traffic
 from app.config import Settings
 from app.serving.service import Service
 from app.store.engine.database import Database
 
 # Paths are tried in order, so the busiest come first.
 _ROUTES = predictions, lists, ratings, events, items, users, models, versions, files, jobs, status, monitoring
-_COLLECT_AFTER = 10_000, 2, 200
+_GC_THRESHOLDS = 10_000, 2, 200
 
 
 class Application(FastAPI):
@@ -43,7 +43,7 @@ class Application(FastAPI):
 
     def __init__(self, settings: Settings, **options: Any) -> None:
         super().__init__(
-            lifespan=_running,
+            lifespan=_lifespan,
             docs_url=None,
             redoc_url=None,
             redirect_slashes=False,
@@ -66,20 +66,20 @@ class Application(FastAPI):
             self.openapi_schema = describe(self.routes, self.settings)
         return self.openapi_schema
 
-    def _sources(self) -> Sources:
+    def _sources(self) -> AnswerCounts:
         service: Service = self.state.service
         return {"predict": service.predictor.sources, "list": service.recommender.sources}
 
 
 @asynccontextmanager
-async def _running(app: Application) -> AsyncIterator[None]:
+async def _lifespan(app: Application) -> AsyncIterator[None]:
     database = Database(app.settings)
     app.state.service = Service(app.settings, database)
     async with app.state.service.running():
         # A full collection would walk every library's objects and every cached user, and stall requests for 0.1 s.
         gc.freeze()
-        gc.set_threshold(*_COLLECT_AFTER)
-        sharing = asyncio.create_task(app.state.traffic.keep_sharing())
+        gc.set_threshold(*_GC_THRESHOLDS)
+        publishing = asyncio.create_task(app.state.traffic.keep_publishing())
         yield
-        sharing.cancel()
+        publishing.cancel()
     database.close()

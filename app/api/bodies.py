@@ -22,6 +22,7 @@ class Malformed(InvalidInput):
 
 
 async def read_body(request: Request) -> bytes:
+    """Return the whole body, or raise if it is cut short or past a limit."""
     size, chunks = int(request.headers.get("content-length", 0)), []
     if size <= MAX_BODY_BYTES:
         size = 0
@@ -41,6 +42,7 @@ async def read_body(request: Request) -> bytes:
 
 
 def _check_shape(body: bytes) -> None:
+    """Count a JSON text's arrays, objects, values and fields without parsing it, and refuse too many."""
     if b"\\" in body:
         body = body.replace(b"\\\\", b"").replace(b'\\"', b"")
     marks = np.frombuffer(body.translate(None, _NOT_STRUCTURE), np.uint8)

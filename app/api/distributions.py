@@ -53,7 +53,7 @@ def _histogram(tally: overview.Tally) -> list[RatingCount]:
 
 
 def _timeline(*tallies: overview.Tally) -> tuple[Period, list[PeriodCount]]:
-    """By the shortest period that keeps the bars few, with none skipped."""
+    """Count rows by the shortest period that keeps the bars few. Empty periods are kept."""
     days = [int(day) for tally in tallies for day, _ in tally.counts]
     if not days:
         return "day", []

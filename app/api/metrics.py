@@ -15,7 +15,7 @@ from app.serving.live_version import LiveVersion
 from app.store.feeds.overview import Training
 
 
-class _Gathered(Collector):
+class _FixedMetrics(Collector):
     def __init__(self, metrics: list[Metric]) -> None:
         self._metrics = metrics
 
@@ -24,9 +24,9 @@ class _Gathered(Collector):
 
 
 def exposition(totals: Totals, live: LiveVersion, training: Training | None) -> bytes:
-    """`training` is None while the database is away."""
+    """Return the metrics in Prometheus's text format. `training` is None while the database is away."""
     metrics = [*_of_traffic(totals), *_of_serving(live, training is not None)]
-    return generate_latest(_Gathered(metrics + (list(_of_training(training)) if training else [])))
+    return generate_latest(_FixedMetrics(metrics + (list(_of_training(training)) if training else [])))
 
 
 def _gauge(name: str, meaning: str, value: float) -> Metric:
@@ -47,6 +47,10 @@ def _of_traffic(totals: Totals) -> Iterator[Metric]:
         requests.add_metric([method, route, str(status)], sum(durations[:-1]))
         by_route[method, route].append(durations)
     yield requests
+
+    # A labelled series appears only with its first request, which `rate` cannot see. This one is there from the start.
+    errors = sum(sum(durations[:-1]) for (_, _, status), durations in totals.requests.items() if status >= 500)
+    yield CounterMetricFamily("nextpick_server_errors", "Replies with a status of 500 or more.", errors)
 
     times = HistogramMetricFamily("nextpick_request_duration_seconds", "Time to answer.", labels=["method", "route"])
     bounds = [floatToGoString(bound) for bound in (*BOUNDS, float("inf"))]  # type: ignore[no-untyped-call]

@@ -19,7 +19,7 @@ class Page(Closed):
         return int(self.cursor), self.limit + 1
 
     def next_cursor(self, rows: Sequence[Sequence[Any]]) -> str | None:
-        """Each row begins with the number by which rows are ordered."""
+        """Return the next page's cursor, if there is one. Each row must begin with the number that orders it."""
         return str(rows[self.limit - 1][0]) if len(rows) > self.limit else None
 
 

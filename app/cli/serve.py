@@ -16,7 +16,7 @@ from app.errors import ConfigurationError
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-Host = Annotated[str, typer.Option(help="Any but a loopback address needs NEXTPICK_API_KEY.")]
+Host = Annotated[str, typer.Option(help="Any but a loopback address needs NEXTPICK_API_KEY or NEXTPICK_READ_KEY.")]
 Port = Annotated[int, typer.Option(min=1, max=65535)]
 
 _SHUTDOWN_SECONDS = 15

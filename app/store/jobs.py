@@ -57,7 +57,7 @@ class LeaseLost(Exception):
 
 
 def _find(transaction: Read, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
-    """Newest first."""
+    """Return the jobs that meet the conditions, newest first."""
     query = select(*(jobs.c[name] for name in Job._fields)).where(*conditions).order_by(jobs.c.number.desc())
     return list(map(Job._make, transaction.execute(query.limit(limit))))
 
@@ -67,7 +67,7 @@ def _set(transaction: Write, job_id: str, **values: object) -> None:
 
 
 def _clock(transaction: Read) -> int:
-    """Leases go by the database's clock, on which all replicas agree."""
+    """Return the database's time. Leases go by it, because all replicas agree on it."""
     return int(transaction.scalar(f"SELECT {transaction.dialect.clock}"))
 
 
@@ -102,7 +102,7 @@ def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
 
 
 def claimable(transaction: Read, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
-    """The oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order.
+    """Return the oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order.
 
     `orphaned` may know that a job's worker is dead before its lease runs out.
     """

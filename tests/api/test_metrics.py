@@ -49,6 +49,10 @@ def test_metrics_follow_training_and_fallbacks(serve):
     before = scrape(server)
     assert (before("model_age_seconds"), before("failed_runs"), before("database_up")) == (None, 1, 1)
 
+    assert before("server_errors_total") == 0  # or an alert on its rate would miss the first
+    assert server.get("/predict", params=PAIR).status_code == 503
+    assert scrape(server)("server_errors_total") == 1
+
     version = first_model(server)
     server.call("POST", "/ratings", [{"user_id": "new", "item_id": f"i{item}", "rating": 4} for item in range(3)])
     server.call("GET", "/predict", **PAIR)

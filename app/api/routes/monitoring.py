@@ -20,17 +20,17 @@ router = new_router("status")
 _MAX_WAIT_SECONDS = 0.8  # for the database, before the metrics go without its figures
 
 
-class Load(TypedDict):
+class Latency(TypedDict):
     requests: int
     median_ms: float | None
     p99_ms: float | None
 
 
-class Slot(Load):
+class Slot(Latency):
     start: str
 
 
-class RouteLoad(Load):
+class RouteLoad(Latency):
     method: str
     route: str
     errors: Annotated[int, Field(description="Replies with a status of 400 or more.")]
@@ -42,7 +42,7 @@ class RecentTraffic(TypedDict):
     routes: Annotated[list[RouteLoad], Field(description="Since the server started, busiest first.")]
 
 
-def _load(durations: traffic.Durations) -> Load:
+def _latency(durations: traffic.Durations) -> Latency:
     median, p99 = (traffic.quantile(durations, share) for share in (0.5, 0.99))
     return {
         "requests": int(sum(durations[:-1])),
@@ -71,14 +71,16 @@ async def recent_traffic(request: Request) -> RecentTraffic:
     step = traffic.SLOT_SECONDS
     last = int(time.time()) // step * step
     slots: list[Slot] = [
-        {"start": iso(start * 1000), **_load(totals.recent.get(start, traffic.NO_DURATIONS))}
+        {"start": iso(start * 1000), **_latency(totals.recent.get(start, traffic.NO_DURATIONS))}
         for start in range(last - (traffic.SLOTS - 1) * step, last + 1, step)
     ]
     routes: list[RouteLoad] = []
     for method, route in sorted({key[:2] for key in totals.requests if traffic.is_from_site(key[1])}):
         by_status = {key[2]: each for key, each in totals.requests.items() if key[:2] == (method, route)}
         errors = int(sum(sum(each[:-1]) for status, each in by_status.items() if status >= 400))
-        routes.append({"method": method, "route": route, "errors": errors, **_load(traffic.added(by_status.values()))})
+        routes.append(
+            {"method": method, "route": route, "errors": errors, **_latency(traffic.added(by_status.values()))}
+        )
     return {"slot_seconds": step, "slots": slots, "routes": sorted(routes, key=lambda each: -each["requests"])}
 
 
