@@ -13,7 +13,7 @@ from tests.support.server import Server
 
 AXIS = "nDCG@10, as a multiple of popularity's"
 
-RATINGS = [(name, "u1" if name == "ml-100k" else "random") for name in datasets.FILES]
+RATINGS = [(name, "u1" if name == "ml-100k" else "random") for name in datasets.FILES] + [("ml-1m", "last5")]
 LISTS = [(name, "last5") for name in datasets.FILES if name != "ml-100k"] + [("ml-1m", "time")]
 MODELS = "baseline user_knn item_knn slope_one svd funk_svd pmf als nmf bias_svd svdpp time_svdpp conv_mf bayes_mf"
 _BATCH = 10_000
@@ -64,9 +64,11 @@ def run(options, scratch: Path) -> Iterator[Row]:
 
 
 def _grade_ratings(server: Server, test: pl.DataFrame, model: str | None = None) -> dict[str, str]:
+    """The default is asked as users ask it. A named model is also told each rating's time."""
+    pairs = test.select("user_id", "item_id", at="timestamp") if model else test.select("user_id", "item_id")
     answers = pl.concat(
         pl.DataFrame(server.call("POST", "/predict", {"pairs": part.to_dicts(), "model": model})["predictions"])
-        for part in test.select("user_id", "item_id", at="timestamp").iter_slices(_BATCH)
+        for part in pairs.iter_slices(_BATCH)
     )
     truth = test["rating"].cast(pl.Float64)
     grades = {"RMSE": f"{((answers['rating'] - truth) ** 2).mean() ** 0.5:.4f}"}

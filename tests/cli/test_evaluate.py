@@ -7,8 +7,10 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from app.cli.main import commands
+from app.config import Settings
 from app.errors import InvalidInput
 from app.files.options import ReadOptions
+from app.store.engine.migration import open_store
 from tests.support.samples import checkerboard
 from tests.support.server import nextpick
 
@@ -62,6 +64,7 @@ def test_a_file_is_read_with_the_options_of_an_import(evaluate, tmp_path):
 
 def test_what_cannot_be_evaluated_says_why(evaluate, file, tmp_path):
     undated = write(tmp_path / "undated.csv", "user_id", "item_id", "rating")
+    open_store(Settings(data_dir=tmp_path / "data")).close()
     for arguments, cause in [
         ((), "holds no ratings"),
         ((undated, "--split", "time"), "needs timestamps"),

@@ -1,10 +1,13 @@
 """What model selection chooses, on data in memory."""
 
+import tarfile
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from app.config import Settings
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation import splits
@@ -18,11 +21,15 @@ from app.models.registry import MODELS
 from app.ranking.model_set import UserBatch
 from app.ranking.pipeline import ListPipeline
 from app.ranking.predictions import predict, predict_one
+from app.store import versions
+from app.store.engine.migration import open_store
 from app.training import list_selection, rating_selection
 from app.training.fit import Fitter, fit_selected
 from app.training.plan import CORE, TrainingInput, TrainingRequest, plan
 from app.training.selection import select
+from app.training.selection_result import Selection
 from benchmarks import datasets
+from tests.formats.record import ARCHIVES
 from tests.support.samples import START, dataset, planted
 
 
@@ -212,3 +219,13 @@ def test_the_default_keeps_its_accuracy_on_movielens(real_data, monkeypatch):
     assert ratings["rmse"] < 0.965  # 0.954 when written
     assert 0.77 < ratings["interval_coverage"] < 0.84
     assert lists["ndcg"] > 0.165  # 0.181 when written
+
+
+def test_the_selection_stored_by_a_released_version_is_read(tmp_path):
+    with tarfile.open(ARCHIVES / "sqlite-store0001-snapshot1.tar.xz") as packed:
+        packed.extractall(tmp_path, filter="data")
+    with closing(open_store(Settings(data_dir=tmp_path))) as database:
+        record = database.read(versions.live).report
+    selection = Selection.stored_in(record)
+    assert (selection.rating_model, selection.list_model) == (record["rating_model"], record["list_model"])
+    assert selection.figures.squared_error and set(selection.models) <= set(record["models"])

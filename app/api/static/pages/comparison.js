@@ -28,7 +28,7 @@ export function comparison(version) {
     curves(models),
     card(
       "All measures",
-      version.contest === false ? "From the last contest: this version is a refit." : null,
+      version.contest === false ? "From the last model selection: this version is a refit." : null,
       measures(models),
     ),
     leftOut.length > 0 && card("Left out", null, facts(leftOut)),
