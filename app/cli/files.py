@@ -98,7 +98,7 @@ def _completed(settings: Settings, database: "Database", job: "Job", progress: P
     try:
         while not (job := database.read(jobs.get, job.job_id)).ended:
             if claimed := database.write(jobs.claim, jobs.IMPORT, job_lock.orphaned):
-                with job_lock.at(claimed), suppress(jobs.LeaseLost):
+                with job_lock.hold(claimed), suppress(jobs.LeaseLost):
                     apply(settings, database, claimed, progress)
             else:
                 progress(job.progress, job.stage or "waiting for an earlier import")
