@@ -14,6 +14,7 @@ from app.api.gateway import Gateway
 from app.api.openapi import describe
 from app.api.problems import EXCEPTION_HANDLERS
 from app.api.routes import (
+    event_types,
     events,
     files,
     items,
@@ -24,6 +25,7 @@ from app.api.routes import (
     predictions,
     ratings,
     status,
+    undo,
     users,
     versions,
 )
@@ -34,7 +36,10 @@ from app.serving.service import Service
 from app.store.engine.database import Database
 
 # Paths are tried in order, so the busiest come first.
-_ROUTES = predictions, lists, ratings, events, items, users, models, versions, files, jobs, status, monitoring
+_ROUTES = (
+    *(predictions, lists, ratings, events, items, users),
+    *(event_types, models, versions, files, jobs, undo, status, monitoring),
+)
 _GC_THRESHOLDS = 10_000, 2, 200
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 _TIME, _VERSION = "2025-06-01T20:15:00Z", "20250602-093000-4f2a9c1"
 _PAIR = {"user_id": "ada", "item_id": "lunar-colony"}
-_USER = {"user_id": "ada", "attributes": {"age": 52}}
+_USER = {"user_id": "ada", "attributes": {"age": 52}, "ignored": False}
 _ITEM = {
     "item_id": "lunar-colony",
     "title": "Lunar Colony (2024)",
@@ -41,6 +41,8 @@ SCHEMAS: dict[str, Any] = {
         ],
         "next_cursor": None,
     },
+    "EventTypeSetting": {"meaning": "positive", "hides": "30d"},
+    "UndoCounts": {"deleted": 1200, "restored": 40, "users": 3, "items": 0},
     "ItemRecord": _ITEM,
     "ItemRecords": {"items": [_ITEM], "next_cursor": "1"},
     "UserRecord": _USER,

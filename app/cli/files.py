@@ -38,7 +38,7 @@ _SUFFIXES: dict[str, Format] = {".jsonl": "jsonl", ".ndjson": "jsonl", ".parquet
 
 
 def read_options(command: typer.Context) -> ReadOptions:
-    """From the command's flags that are fields of `ReadOptions`. Typer has no groups of flags to share."""
+    """Collect the command's flags that are fields of `ReadOptions`. Typer has no groups of flags to share."""
     given = {name: value for name, value in command.params.items() if name in ReadOptions.model_fields}
     try:
         return ReadOptions.model_validate(given)
@@ -70,17 +70,40 @@ def import_file(
     database = open_store(settings)
     with _showing_progress() as progress:
         report, job = accept(settings, database, kind, file, chosen, dry_run, progress)
-        summary = _completed(settings, database, job, progress) if job else report.summary()
-    print(*told(summary), sep="\n")
+        summary = _completed(settings, database, job, progress)["summary"] if job else report.summary()
+    if job and summary["changed"]:
+        print(f"This import is job {job.job_id}. `nextpick undo {job.job_id}` takes it back.")
+    print(*summary_lines(summary), sep="\n")
 
 
-def told(summary: Summary) -> Iterator[str]:
+def undo(
+    job_id: Annotated[str, typer.Argument(metavar="JOB", help="The import's job, as the import printed it.")],
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+) -> None:
+    """Take back an import of the last seven days, and restore what it replaced."""
+    from app.store import imports
+    from app.store.engine.migration import open_store
+
+    settings = load_settings()
+    database = open_store(settings, create=False)
+    if dry_run:
+        counts = database.read(imports.preview_undo, job_id)
+    else:
+        with _showing_progress() as progress:
+            counts = _completed(settings, database, database.write(imports.submit_undo, job_id), progress)["undo"]
+    done = "Rows deleted: {deleted:,}. Restored: {restored:,}. Users removed: {users:,}. Items removed: {items:,}."
+    print(done.format(**counts) + " Nothing was changed: this was a dry run." * dry_run)
+
+
+def summary_lines(summary: Summary) -> Iterator[str]:
     yield from summary["understood"]
     for row in summary["bad"]:
         yield f"Bad row at {place(row)}: {row['cause']}."
     if summary["bad_rows"]:
         listed = f" (the first {len(summary['bad'])} are listed)" if summary["bad_rows"] > len(summary["bad"]) else ""
         yield f"Skipped {summary['bad_rows']:,} bad row{'s' * (summary['bad_rows'] != 1)}{listed}."
+    if repeats := summary.get("repeats"):
+        yield f"Rows dropped as repeats{' or as older ratings' * (summary['kind'] == 'ratings')}: {repeats:,}."
     rows = f"{summary['rows']:,} {summary['kind'][: -1 if summary['rows'] == 1 else None]}"
     if summary["changed"] is None:
         yield f"Would import {rows}. Nothing was stored."
@@ -88,8 +111,8 @@ def told(summary: Summary) -> Iterator[str]:
         yield f"Imported {rows}: {summary['changed']:,} new or changed."
 
 
-def _completed(settings: Settings, database: "Database", job: "Job", progress: Progress) -> Summary:
-    """Store the rows here, after any import that is ahead in the queue, unless a worker claims them first."""
+def _completed(settings: Settings, database: "Database", job: "Job", progress: Progress) -> dict[str, Any]:
+    """Run the job here, after those ahead of it, unless a worker claims it first. Returns its result."""
     from app.files.importing.apply import apply
     from app.jobs.job_lock import JobLock
     from app.store import jobs
@@ -104,17 +127,16 @@ def _completed(settings: Settings, database: "Database", job: "Job", progress: P
                 progress(job.progress, job.stage or "waiting for an earlier import")
                 time.sleep(_POLL_SECONDS)
     except (KeyboardInterrupt, Unavailable):
-        print("The file was accepted: the service, or the next import, stores the rest.", file=sys.stderr)
+        print("The job was accepted: the service, or the next import or undo, completes it.", file=sys.stderr)
         raise
     if job.status != "succeeded":
-        raise NextpickError(f"the import ended as {job.status}" + (f": {job.error}" if job.error else ""))
-    summary: Summary = (job.result or {})["summary"]
-    return summary
+        raise NextpickError(f"the job ended as {job.status}" + (f": {job.error}" if job.error else ""))
+    return job.result or {}
 
 
 @contextmanager
 def _showing_progress() -> Iterator[Progress]:
-    """A bar on a terminal, and a line now and then in a log."""
+    """Yield a reporter of progress: a bar on a terminal, and a line now and then in a log."""
     if sys.stderr.isatty():
         from rich import console, progress
 

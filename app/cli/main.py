@@ -22,6 +22,7 @@ _COMMANDS: dict[str, Callable[..., None]] = {
     "worker": serve.worker,
     "migrate": serve.migrate,
     "import": files.import_file,
+    "undo": files.undo,
     "export": files.export_file,
     "train": train.train,
     "evaluate": evaluate.evaluate,

@@ -52,11 +52,21 @@ class Item(ItemFields):
 @closed
 class UserFields(TypedDict, total=False):
     attributes: Attributes
+    ignored: Annotated[StrictBool, Field(description="Nobody learns from this user. It changes only when given.")]
 
 
 @closed
 class User(UserFields):
     user_id: Id
+
+
+class UndoCounts(TypedDict):
+    """What undoing an import does."""
+
+    deleted: Annotated[int, Field(description="The import's ratings or events that are deleted.")]
+    restored: Annotated[int, Field(description="Ratings, events or descriptions that come back as they were.")]
+    users: Annotated[int, Field(description="Users who are removed, since only the import named them.")]
+    items: Annotated[int, Field(description="Items that are removed, since only the import named them.")]
 
 
 class RatingColumns(NamedTuple):

@@ -45,14 +45,17 @@ def read_interactions(
             raise InvalidInput(f"the file holds no {kind}")
         rows = pl.concat(rows for rows, _ in checked.interactions())
     pair, weight = ["user_id", "item_id"], pl.col("weight").fill_null(1)
+    model_time = pl.when(pl.col("bulk").is_null()).then("timestamp")
     if kind == "ratings":
         rows = rows.sort("timestamp", maintain_order=True).unique(pair, keep="last")
-        rows = rows.with_columns(value="rating", weight=weight)
+        rows = rows.with_columns(model_time, value="rating", weight=weight)
     else:
         stated = pl.coalesce("mark", "timestamp")
-        rows = rows.filter(pl.col("event_id").is_null() | pl.col("event_id").is_first_distinct())
-        rows = rows.filter(stated.is_null() | pl.struct(*pair, "type", stated).is_first_distinct())
-        rows = rows.group_by(pair).agg(pl.max("timestamp"), value=weight.sum()).with_columns(weight=1)
+        has_id, unnamed = pl.col("event_id").is_not_null(), pl.col("event_id").is_null()
+        first_by_id = pl.struct(*pair, "type", "event_id").is_first_distinct()
+        first_by_time = pl.struct(*pair, "type", "event_id", stated, "order_id", weight).is_first_distinct()
+        rows = rows.filter((has_id & first_by_id) | (unnamed & (stated.is_null() | first_by_time)))
+        rows = rows.group_by(pair).agg(model_time.max(), value=weight.sum()).with_columns(weight=1)
     user_ids, item_ids = (rows[name].unique().sort().to_list() for name in pair)
     rows = rows.select(
         pl.col(pair).rank("dense").cast(pl.Int32),

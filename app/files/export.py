@@ -15,7 +15,7 @@ from app.store.feeds import tables
 
 
 def export(database: Database, kind: Kind, format: Format, output: Path | None) -> None:
-    """One consistent view, however long the writing takes."""
+    """Write every row of one kind, as one consistent view however long the writing takes."""
     types = EXPORTED[kind]
     with database.reading() as transaction:
         batches = _batches(transaction, kind)
@@ -33,8 +33,8 @@ def _batches(transaction: Read, kind: Kind) -> Iterator[dict[str, Any]]:
         batch: dict[str, Any] = dict(zip(EXPORTED[kind], columns, strict=True))
         if kind == "events":  # as text, since a spreadsheet would round so long a number
             batch["repeat_mark"] = [None if mark is None else f"m{mark:x}" for mark in batch["repeat_mark"]]
-        if kind == "items":
-            batch |= {name: list(map(bool, batch[name])) for name in ("available", "deleted")}
+        for name in (name for name, type_ in EXPORTED[kind].items() if type_ is bool):  # SQLite gives numbers
+            batch[name] = [None if flag is None else bool(flag) for flag in batch[name]]
         yield batch
 
 

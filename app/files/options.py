@@ -1,7 +1,7 @@
 """What a user may say about a file, and what they are told about it. Cheap to import: nothing here reads files."""
 
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 from typing_extensions import TypedDict
@@ -16,12 +16,13 @@ DecimalMark = Literal["point", "comma"]
 TimeUnit = Literal["epoch", "days"]
 
 EXPORTED: dict[Kind, dict[str, type]] = {
-    "ratings": {"user_id": str, "item_id": str, "rating": float, "timestamp": datetime, "weight": float},
+    "ratings": {"user_id": str, "item_id": str, "rating": float, "timestamp": datetime, "weight": float}
+    | {"bulk_load": bool},
     "events": {"user_id": str, "item_id": str, "type": str, "timestamp": datetime, "weight": float}
-    | {"event_id": str, "repeat_mark": str},
+    | {"event_id": str, "repeat_mark": str, "order_id": str, "value": float, "bulk_load": bool},
     "items": {"item_id": str, "title": str, "text": str, "categories": list, "attributes": dict}
     | {"available": bool, "deleted": bool},
-    "users": {"user_id": str, "attributes": dict},
+    "users": {"user_id": str, "attributes": dict, "ignored": bool},
 }
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
@@ -94,3 +95,4 @@ class Summary(TypedDict):
     bad_rows: int
     bad: list[BadRow]
     changed: int | None
+    repeats: NotRequired[Annotated[int, Field(description="Rows dropped as repeats, or as older ratings.")]]

@@ -1,17 +1,19 @@
 """How long versions are kept. Each holds what its users did, so this is also how long an erasure takes."""
 
 import logging
+import time
 from datetime import UTC, datetime
 
 from app.data.fields import DAY
 from app.errors import SnapshotError
 from app.snapshots.folder import Snapshots
-from app.store import jobs, state, versions
+from app.store import imports, jobs, state, versions
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
 KEPT = 5
 LIFETIME = 29 * DAY  # from the reading of the data; with a sweep every hour, that is within 30 days
+_PAUSE_SECONDS = 0.01  # lets other writers in
 
 log = logging.getLogger("nextpick.training")
 
@@ -26,7 +28,12 @@ def expire(transaction: Write) -> set[str]:
 
 
 def sweep(database: Database, snapshots: Snapshots) -> None:
-    """Expire versions, and remove this store's folders that no kept version names. Other stores' are left alone."""
+    """Expire versions, and remove this store's folders that no kept version names. Other stores' are left alone.
+
+    What was kept to undo imports expires here too.
+    """
+    while database.write(imports.expire_some):
+        time.sleep(_PAUSE_SECONDS)
     try:
         folders = snapshots.names()
         with database.writing() as transaction:

@@ -8,6 +8,7 @@ import numpy as np
 import orjson
 
 from app.data.arrays import Mask
+from app.data.dataset import UNKNOWN
 from app.data.ragged import Ragged, grown
 from app.ranking.content import Content
 from app.ranking.id_index import IdIndex
@@ -49,6 +50,8 @@ class Catalogue:
             self._reserve(size)
         rows, encoded = np.array(numbers), list(map(str.encode, ids))
         new = self.ids.arrays[0][rows, 1] == self.ids.arrays[0][rows, 0]
+        if not all(ids):
+            self._forget([number for number, id_ in zip(numbers, ids, strict=True) if not id_])
         if new.any():
             encoded = list(compress(encoded, new.tolist()))
             self.ids.put(rows[new], encoded)
@@ -61,6 +64,12 @@ class Catalogue:
             described = [orjson.loads(each or "{}") for each in attributes]
             for name, column in self.columns.items():
                 column.put(numbers, [each.get(name) for each in described])
+
+    def _forget(self, numbers: list[int]) -> None:
+        """Make the ids of removed items unknown again, unless a new item has taken one."""
+        for number, id_ in zip(numbers, self.ids.texts(numbers), strict=True):
+            if self.index.find(id_) == number:
+                self.index.add([id_.encode()], [UNKNOWN])
 
     def _reserve(self, size: int) -> None:
         self.listed, self.deleted = grown(self.listed, size), grown(self.deleted, size)

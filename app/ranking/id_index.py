@@ -21,7 +21,7 @@ class IdIndex:
         self._keys, self._numbers = np.empty(0, np.int64), np.empty(0, np.int32)
 
     def add(self, ids: Iterable[bytes], numbers: Iterable[int]) -> None:
-        """Add ids with their numbers. An id that is added again has the later number."""
+        """Add ids with their numbers. An id that is added again has the later number, which may be UNKNOWN."""
         self._recent.update(zip(map(hash, ids), numbers, strict=True))
         if len(self._recent) > _MAX_RECENT:
             keys = np.fromiter(self._recent, np.int64)
@@ -34,7 +34,7 @@ class IdIndex:
 
     def find(self, id_: str) -> int:
         key = hash(id_.encode())
-        if number := self._recent.get(key):
+        if (number := self._recent.get(key)) is not None:
             return number
         keys = self._keys.data
         place = bisect_left(keys, key)
@@ -42,12 +42,12 @@ class IdIndex:
 
     def find_all(self, ids: Sequence[str]) -> Numbers:
         keys = list(map(hash, map(str.encode, ids)))
-        numbers = np.fromiter(map(self._recent.get, keys, repeat(UNKNOWN)), np.int32, len(keys))
+        numbers = np.fromiter(map(self._recent.get, keys, repeat(-1)), np.int32, len(keys))
         if len(self._keys):
             wanted = np.array(keys, np.int64)
             places = np.minimum(self._keys.searchsorted(wanted), len(self._keys) - 1)
-            np.copyto(numbers, self._numbers[places], where=(numbers == UNKNOWN) & (self._keys[places] == wanted))
-        return numbers
+            np.copyto(numbers, self._numbers[places], where=(numbers < 0) & (self._keys[places] == wanted))
+        return numbers.clip(UNKNOWN)
 
 
 def _merged(held: Array, places: Array, new: Array) -> Array:

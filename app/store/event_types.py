@@ -10,9 +10,15 @@ def settings(transaction: Read) -> dict[str, TypeSetting]:
     return {name: TypeSetting(meaning, hides) for name, meaning, hides in rows}
 
 
-def counts(transaction: Read) -> dict[str, int]:
-    """Return how many events of each type are stored."""
-    return dict(transaction.sql("SELECT type, count(*) FROM events GROUP BY type").fetchall())
+def summaries(transaction: Read) -> list[tuple[str, int, TypeSetting]]:
+    """Return the name, number of events and setting of each type that has events or a setting, by name."""
+    counts = dict(transaction.sql("SELECT type, count(*) FROM events GROUP BY type").fetchall())
+    chosen = settings(transaction)
+    return [(name, counts.get(name, 0), chosen.get(name, TypeSetting())) for name in sorted(counts | chosen)]
+
+
+def count(transaction: Read, name: str) -> int:
+    return int(transaction.scalar("SELECT count(*) FROM events WHERE type = ?", name))
 
 
 def put(transaction: Write, name: str, setting: TypeSetting) -> None:

@@ -1,14 +1,21 @@
 """Views, plays and purchases."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
-from app.store import bulk_loads
+from app.store import bulk_loads, kept_rows
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
+
+_TESTS = {
+    "item_id": "item_number = (SELECT number FROM items WHERE item_id = ?)",
+    "type": "type = ?",
+    "event_id": "event_id = ?",
+    "order_id": "order_id = ?",
+}
 
 
 class StoredEvent(NamedTuple):
@@ -50,11 +57,11 @@ def add(transaction: Write, rows: Sequence[Event], undated: int | None = None, b
     return insert(transaction, batch)
 
 
-def insert(transaction: Write, batch: EventColumns) -> int:
+def insert(transaction: Write, batch: EventColumns, import_number: int | None = None) -> int:
     """Store the events that are not repeats, and return how many."""
     if not batch.user_ids:
         return 0
-    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
+    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids, import_number)
     columns: dict[str, Sequence[Any]] = {
         "user_number": users[:],
         "item_number": items[:],
@@ -69,14 +76,24 @@ def insert(transaction: Write, batch: EventColumns) -> int:
         columns["stated"] = [None if id_ else time for id_, time in zip(event_ids, columns["stated"], strict=True)]
     if any(order_ids := batch.order_ids[:]):
         columns["order_id"] = [order_id or "" for order_id in order_ids]
-    if batch.values:
-        columns["value"] = batch.values[:]
+    if (values := batch.values[:]).count(None) < len(values):
+        columns["value"] = values
     if any(bulk := batch.bulk[:]):
         columns["bulk"] = bulk
+    if import_number:
+        columns["import_number"] = [import_number] * len(users)
     if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
         transaction.written += written
         touch_users(transaction, users.values)
+    if written < len(users):
+        kept_rows.keep_dropped(transaction, "events", columns, import_number)
     return written
+
+
+def delete(transaction: Write, user_id: str, tests: Mapping[str, str]) -> int:
+    """Delete the user's events that have all those values, by the names in `_TESTS`, and return how many."""
+    condition = " AND ".join(_TESTS[name] for name in tests)
+    return kept_rows.delete(transaction, "events", find_user(transaction, user_id) or 0, condition, *tests.values())
 
 
 def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredEvent]:

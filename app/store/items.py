@@ -10,17 +10,7 @@ from app.data.records import Item, ItemFields
 from app.errors import NotFound
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
-from app.store.numbering import item_numbers
-from app.store.records import beyond, mentioning, revise
-
-BLANK: dict[str, Any] = {
-    "title": None,
-    "text": None,
-    "categories": [],
-    "attributes": {},
-    "available": True,
-    "deleted": False,
-}
+from app.store.records import BLANK, beyond, mentioning, revise
 
 
 class StoredItem(NamedTuple):
@@ -35,12 +25,11 @@ class StoredItem(NamedTuple):
 
 def upsert(transaction: Write, rows: Sequence[Item]) -> None:
     """Change only the fields given, and bring a deleted item back."""
-    numbers = item_numbers(transaction, [row["item_id"] for row in rows])
-    revise(transaction, schema.items, BLANK, numbers, [{**row, "deleted": False} for row in rows])
+    revise(transaction, "items", [{**row, "deleted": False} for row in rows])
 
 
 def replace(transaction: Write, item_id: str, fields: ItemFields) -> StoredItem:
-    _revise(transaction, item_id, {**BLANK, **fields})
+    _revise(transaction, item_id, {**BLANK["items"], **fields})
     return get(transaction, item_id)
 
 
@@ -51,8 +40,8 @@ def amend(transaction: Write, item_id: str, fields: ItemFields) -> StoredItem:
 
 
 def delete(transaction: Write, item_id: str) -> None:
-    """The description goes and the row stays, so that ratings which arrive later find the item hidden."""
-    _revise(transaction, item_id, {**BLANK, "deleted": True})
+    """Drop the item's description. Its row stays, so that ratings which arrive later find the item hidden."""
+    _revise(transaction, item_id, {**BLANK["items"], "deleted": True})
 
 
 def get(transaction: Read, item_id: str) -> StoredItem:
@@ -62,7 +51,7 @@ def get(transaction: Read, item_id: str) -> StoredItem:
 
 
 def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredItem]:
-    """In order of first mention, those whose id or title holds `search`."""
+    """Return a page of the items whose id or title holds `search`, in order of first mention."""
     items = schema.items.c
     return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
 
@@ -76,7 +65,7 @@ def attribute_page(transaction: Read, after: int, limit: int) -> tuple[list[int]
 
 
 def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:
-    revise(transaction, schema.items, BLANK, item_numbers(transaction, [item_id]), [fields])
+    revise(transaction, "items", [{**fields, "item_id": item_id}])
 
 
 def _select(transaction: Read, limit: int, *conditions: ColumnElement[bool]) -> list[StoredItem]:

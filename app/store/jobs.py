@@ -180,7 +180,11 @@ def finish(
 
 def cancel(transaction: Write, job_id: str) -> None:
     """Cancel a job that has not ended. An import that has begun is cancelled only if it has had to start again."""
-    if not (job := get(transaction, job_id)).ended:
+    job = get(transaction, job_id)
+    if job.ended and job.status != "cancelled":
+        hint = ": undo takes an import back" if job.kind == IMPORT else ""
+        raise Conflict(f"nothing was cancelled, since the job has already ended as {job.status}{hint}", "job_ended")
+    if not job.ended:
         if job.must_complete and job.attempt == 1:
             raise Conflict("the import has begun to store rows, and will complete", "import_started")
         error = _partly_stored(job) if job.must_complete else None

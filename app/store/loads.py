@@ -1,19 +1,32 @@
-"""Ratings by the time at which they were received, for taking a bad load out."""
+"""Ratings and events by the time at which they were received, for taking a bad load out."""
 
+from typing import NamedTuple
+
+from app.store import kept_rows
 from app.store.engine.transaction import Read, Write
-from app.store.numbering import touch_users
-
-_RECEIVED = "FROM ratings WHERE received BETWEEN ? AND ?"
 
 
-def count(transaction: Read, first: int, last: int) -> int:
-    return int(transaction.scalar(f"SELECT count(*) {_RECEIVED}", first, last))
+class Load(NamedTuple):
+    """The rows received from `first` to `last`, both included."""
+
+    table: kept_rows.Table
+    first: int
+    last: int
+    type: str | None = None  # only events of this type
 
 
-def delete(transaction: Write, first: int, last: int) -> int:
-    """Both ends count. The users enter the change log, so that serving forgets those ratings at once."""
-    affected = [user for (user,) in transaction.sql(f"SELECT DISTINCT user_number {_RECEIVED}", first, last)]
-    if not affected:
-        return 0
-    touch_users(transaction, affected)
-    return int(transaction.sql(f"DELETE {_RECEIVED}", first, last).rowcount)
+def count(transaction: Read, load: Load) -> int:
+    condition, parameters = _condition(load)
+    return int(transaction.scalar(f"SELECT count(*) FROM {load.table} WHERE {condition}", *parameters))
+
+
+def delete(transaction: Write, load: Load) -> int:
+    """Delete the load's rows, restore what they replaced, and return how many were deleted."""
+    condition, parameters = _condition(load)
+    return kept_rows.take_back(transaction, load.table, condition, *parameters)
+
+
+def _condition(load: Load) -> tuple[str, list[object]]:
+    if load.type:
+        return "received BETWEEN ? AND ? AND type = ?", [load.first, load.last, load.type]
+    return "received BETWEEN ? AND ?", [load.first, load.last]

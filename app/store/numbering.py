@@ -12,30 +12,33 @@ from app.store.engine.transaction import Read, Write
 _KNOWN_BYTES, _BYTES_PER_KNOWN = 60 << 20, 120  # the latter besides its id
 
 
-def user_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
-    """Each id's number. Users come into being on first mention."""
-    return _assign(transaction, schema.users, "user_id", ids)
+def user_numbers(transaction: Write, ids: Sequence[str], import_number: int | None = None) -> list[int]:
+    """Return each id's number, creating the users that are new."""
+    return _assign(transaction, schema.users, "user_id", ids, import_number)
 
 
-def item_numbers(transaction: Write, ids: Sequence[str]) -> list[int]:
+def item_numbers(transaction: Write, ids: Sequence[str], import_number: int | None = None) -> list[int]:
+    """Return each id's number, creating the items that are new."""
     if (known := transaction.known_items) is None:
-        return _assign(transaction, schema.items, "item_id", ids)
+        return _assign(transaction, schema.items, "item_id", ids, import_number)
     if ids and len(known) * (_BYTES_PER_KNOWN + len(ids[0])) > _KNOWN_BYTES:
         known.clear()
     numbers = list(map(known.get, ids, repeat(0)))
     if not all(numbers):
         rows = [row for row, number in enumerate(numbers) if not number]
-        found = _assign(transaction, schema.items, "item_id", [ids[row] for row in rows])
+        found = _assign(transaction, schema.items, "item_id", [ids[row] for row in rows], import_number)
         for row, number in zip(rows, found, strict=True):
             numbers[row] = known[ids[row]] = number
     return numbers
 
 
-def pair_numbers(transaction: Write, user_ids: Sequence[str], item_ids: Sequence[str]) -> tuple[Coded[int], Coded[int]]:
+def pair_numbers(
+    transaction: Write, user_ids: Sequence[str], item_ids: Sequence[str], import_number: int | None
+) -> tuple[Coded[int], Coded[int]]:
     users, items = Coded.of(user_ids), Coded.of(item_ids)
     return (
-        Coded(user_numbers(transaction, users.values), users.places),
-        Coded(item_numbers(transaction, items.values), items.places),
+        Coded(user_numbers(transaction, users.values, import_number), users.places),
+        Coded(item_numbers(transaction, items.values, import_number), items.places),
     )
 
 
@@ -56,7 +59,7 @@ def last_number(transaction: Read, table: Table) -> int:
     return transaction.scalar(f"SELECT max(number) FROM {table.name}") or 0
 
 
-def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str]) -> list[int]:
+def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str], import_number: int | None) -> list[int]:
     distinct = list(dict.fromkeys(ids))
     numbers = dict(
         transaction.sql(f"SELECT {column}, number FROM {table.name} WHERE {column} IN ?", distinct).fetchall()
@@ -65,6 +68,7 @@ def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str]) -
         new = [id_ for id_ in distinct if id_ not in numbers]
         first = last_number(transaction, table) + 1
         fresh = range(first, first + len(new))
-        transaction.insert(table, {"number": fresh, column: new, "changed": [transaction.mark_changed()] * len(new)})
+        shared = {"changed": [transaction.mark_changed()] * len(new), "import_number": [import_number] * len(new)}
+        transaction.insert(table, {"number": fresh, column: new, **shared})
         numbers.update(zip(new, fresh, strict=True))
     return list(map(numbers.__getitem__, ids))

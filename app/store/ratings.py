@@ -5,17 +5,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.config import Scale
+from app.config import DEFAULT_SCALE, Scale
 from app.data.coded import Coded
 from app.data.records import Rating, RatingColumns
 from app.errors import InvalidInput
-from app.store import bulk_loads, state
+from app.store import bulk_loads, kept_rows, state
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
 
+USUAL_SCALES = DEFAULT_SCALE, Scale(0, 10), Scale(-10, 10), Scale(0, 100)  # from which an imported file picks
+
 # The newest timestamp wins, then the later arrival; undated is older than any date. A repeat writes nothing.
-NEWEST_WINS = """
+_NEWEST_WINS = """
 ON CONFLICT (user_number, item_number) DO UPDATE
 SET rating = excluded.rating, timestamp = excluded.timestamp, bulk = excluded.bulk,
     weight = coalesce(excluded.weight, ratings.weight), received = excluded.received,
@@ -46,21 +48,25 @@ def post(transaction: Write, requests: Sequence[Sequence[Rating]]) -> int:
     return upsert(transaction, batch._replace(bulk=bulk_loads.flags(transaction, requests)))
 
 
-def upsert(transaction: Write, batch: RatingColumns) -> int:
+def upsert(transaction: Write, batch: RatingColumns, import_number: int | None = None) -> int:
     """Store the ratings that are new, or that win over the one held, and return how many."""
     if not batch.ratings:
         return 0
     _check_scale(Coded.of(batch.ratings), state.get(transaction).scale)
-    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids)
+    users, items = pair_numbers(transaction, batch.user_ids, batch.item_ids, import_number)
     given: dict[str, Sequence[Any]] = {"rating": batch.ratings, "timestamp": batch.timestamps, "weight": batch.weights}
     if any(batch.bulk):
         given["bulk"] = batch.bulk
     in_order = _in_key_order(users, items, *map(Coded.of, given.values()))
     columns = dict(zip(("user_number", "item_number", *given), in_order, strict=True))
     columns["received"] = [transaction.now] * len(in_order[0])
-    if written := transaction.insert(schema.ratings, columns, NEWEST_WINS):
+    if import_number:
+        columns["import_number"] = [import_number] * len(in_order[0])
+    if written := transaction.insert(schema.ratings, columns, _NEWEST_WINS):
         transaction.written += written
         touch_users(transaction, users.values)
+    if written < len(in_order[0]):
+        kept_rows.keep_dropped(transaction, "ratings", columns, import_number)
     return written
 
 
@@ -79,7 +85,7 @@ def _in_key_order(users: Coded[int], items: Coded[int], *others: Coded[Any]) -> 
 
 
 def _one_per_pair(columns: Sequence[Sequence[Any]]) -> Sequence[Sequence[Any]]:
-    """Apply the rule of NEWEST_WINS within a batch: PostgreSQL lets one statement touch a key only once."""
+    """Apply the rule of _NEWEST_WINS within a batch: PostgreSQL lets one statement touch a key only once."""
     kept: dict[tuple[int, int], tuple[Any, ...]] = {}
     for user, item, rating, timestamp, weight, *rest in zip(*columns, strict=True):
         held_timestamp, held_weight = kept[user, item][3:5] if (user, item) in kept else (None, None)
@@ -106,8 +112,5 @@ def page(transaction: Read, user_id: str, after: int, limit: int) -> list[Stored
 
 
 def delete(transaction: Write, user_id: str, item_id: str) -> None:
-    user = find_user(transaction, user_id) or 0
-    statement = """DELETE FROM ratings
-    WHERE user_number = ? AND item_number = (SELECT number FROM items WHERE item_id = ?)"""
-    if transaction.sql(statement, user, item_id).rowcount:
-        touch_users(transaction, [user])
+    condition = "item_number = (SELECT number FROM items WHERE item_id = ?)"
+    kept_rows.delete(transaction, "ratings", find_user(transaction, user_id) or 0, condition, item_id)

@@ -1,49 +1,126 @@
 """Writing and searching the descriptions of items and users."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
-from sqlalchemy import JSON, BigInteger, ColumnElement, Table, literal, or_, true
+import orjson
+from sqlalchemy import BigInteger, ColumnElement, literal, or_, true
 
+from app.store import revisions
+from app.store.engine import schema
 from app.store.engine.transaction import Write, dump_json
+from app.store.numbering import item_numbers, user_numbers
+from app.store.revisions import ATTRIBUTE
+
+Kind = Literal["items", "users"]
+Record = dict[str, Any]
+
+KEY = {"items": "item_id", "users": "user_id"}
+BLANK: dict[Kind, Record] = {
+    "items": {"title": None, "text": None, "categories": [], "attributes": {}, "available": True, "deleted": False},
+    "users": {"attributes": {}, "ignored": False},
+}
+_JSON = "categories", "attributes"
 
 
-def revise(
-    transaction: Write, table: Table, blank: Mapping[str, Any], numbers: list[int], changes: Sequence[Mapping[str, Any]]
-) -> None:
-    """Give each numbered row the fields of its change, in order. `blank` names the fields and their empty values.
+def revise(transaction: Write, kind: Kind, rows: Sequence[Mapping[str, Any]], import_number: int | None = None) -> int:
+    """Set the fields that each row gives, in order, and return how many records changed.
 
-    A row that ends as it began is not written, and so does not enter the change log.
+    A row's `more_attributes` join those that the record has. A record that ends as it began is not written, and so
+    does not enter the change log.
     """
-    key = "item_id" if "item_id" in table.c else "user_id"
-    is_json = {name: isinstance(table.c[name].type, JSON) for name in blank}
-    selected = ", ".join(f"CAST({name} AS TEXT)" if is_json[name] else name for name in blank)
-    stored, ids = {}, {}
-    for number, id_, *values in transaction.sql(
-        f"SELECT number, {key}, {selected} FROM {table.name} WHERE number IN ?", numbers
+    assign = item_numbers if kind == "items" else user_numbers
+    numbers = assign(transaction, [row[KEY[kind]] for row in rows], import_number)
+    stored = _read(transaction, kind, numbers)
+    revised = {number: dict(record) for number, record in stored.items()}
+    for number, row in zip(numbers, rows, strict=True):
+        record = revised[number]
+        record |= {name: row[name] for name in BLANK[kind] if name in row}
+        record["attributes"] = record["attributes"] | row.get("more_attributes", {})
+    differing = _write(transaction, kind, stored, revised)
+
+    histories = revisions.of_records(transaction, kind, numbers)
+    named_by_import = [number for number, record in stored.items() if record["import_number"]]
+    tracked = set(histories)
+    if import_number:
+        undoable = {number for (number,) in transaction.sql("SELECT number FROM imports")}
+        tracked.update(differing, (number for number in named_by_import if stored[number]["import_number"] in undoable))
+    elif named_by_import:
+        transaction.sql(f"UPDATE {kind} SET import_number = NULL WHERE number IN ?", named_by_import)
+    earlier: dict[int, Record] = {}
+    for number, row in zip(numbers, rows, strict=True):
+        if number in tracked:
+            earlier.setdefault(number, {}).update(_fields_set(kind, stored[number], row))
+    revisions.record(transaction, kind, earlier, histories, import_number)
+    return len(differing)
+
+
+def take_back(transaction: Write, kind: Kind, numbers: list[int], import_number: int) -> None:
+    """Put back the fields of those records that an import set, except those that a later write has set again."""
+    stored, revised = _read(transaction, kind, numbers), {}
+    for number, fields in revisions.take_back(transaction, kind, numbers, import_number).items():
+        earlier = {name.removeprefix(ATTRIBUTE): fields.pop(name) for name in list(fields) if ATTRIBUTE in name}
+        attributes = stored[number]["attributes"] | earlier
+        fields["attributes"] = {name: value for name, value in attributes.items() if value is not None}
+        revised[number] = stored[number] | fields
+    _write(transaction, kind, stored, revised)
+
+
+def remove(transaction: Write, kind: Kind, numbers: list[int]) -> None:
+    """Leave only the records' numbers, never to be used again: if an id returns, it is new to every model version."""
+    cleared = "ignored = false" if kind == "users" else "title = NULL, text = NULL, categories = NULL, deleted = true"
+    transaction.sql(
+        f"""UPDATE {kind} SET {KEY[kind]} = NULL, attributes = NULL, import_number = NULL, {cleared}, changed = ?
+        WHERE number IN ?""",
+        transaction.mark_changed(),
+        numbers,
+    )
+    transaction.sql("DELETE FROM revisions WHERE kind = ? AND record_number IN ?", kind, numbers)
+
+
+def _fields_set(kind: Kind, record: Record, row: Mapping[str, Any]) -> Record:
+    """Return the record's values of the fields that the row sets, in the form of a revision."""
+    fields = {name: record[name] for name in BLANK[kind] if name in row}
+    names = list(row.get("more_attributes", ()))
+    if "attributes" in row:
+        fields["attributes"] = None
+        names += [*record["attributes"], *row["attributes"]]
+    return fields | {ATTRIBUTE + name: record["attributes"].get(name) for name in names}
+
+
+def _read(transaction: Write, kind: Kind, numbers: list[int]) -> dict[int, Record]:
+    blank = BLANK[kind]
+    selected = ", ".join(f"CAST({name} AS TEXT)" if name in _JSON else name for name in blank)
+    records = {}
+    for number, import_number, *values in transaction.sql(
+        f"SELECT number, import_number, {selected} FROM {kind} WHERE number IN ?", numbers
     ):
-        ids[number] = id_
-        stored[number] = {
-            name: bool(value) if type(blank[name]) is bool else value for name, value in zip(blank, values, strict=True)
-        }
-    revised = {number: dict(row) for number, row in stored.items()}
-    for number, change in zip(numbers, changes, strict=True):
-        for name in blank.keys() & change.keys():
-            value = change[name]
-            revised[number][name] = (dump_json(value) if value else None) if is_json[name] else value
-    if differing := [number for number in revised if revised[number] != stored[number]]:
-        columns: dict[str, list[Any]] = {name: [revised[number][name] for number in differing] for name in blank}
+        records[number] = record = {**blank, "import_number": import_number}
+        for name, value in zip(blank, values, strict=True):
+            if value is not None:
+                record[name] = orjson.loads(value) if name in _JSON else value if type(value) is str else bool(value)
+    return records
+
+
+def _write(transaction: Write, kind: Kind, stored: Mapping[int, Record], revised: Mapping[int, Record]) -> list[int]:
+    """Store the revised records that differ, and return their numbers. They compare as JSON, where 1 is not true."""
+    differing = [number for number, record in revised.items() if orjson.dumps(record) != orjson.dumps(stored[number])]
+    if differing:
+        columns = {name: [revised[number][name] for number in differing] for name in BLANK[kind]}
+        for name in columns.keys() & _JSON:
+            columns[name] = [dump_json(value) if value else None for value in columns[name]]
         columns["changed"] = [transaction.mark_changed()] * len(differing)
         assignments = ", ".join(f"{name} = excluded.{name}" for name in columns)
-        columns |= {"number": differing, key: [ids[number] for number in differing]}
-        transaction.insert(table, columns, f"ON CONFLICT (number) DO UPDATE SET {assignments}")
+        overwrite = f"ON CONFLICT (number) DO UPDATE SET {assignments}"
+        transaction.insert(schema.metadata.tables[kind], columns | {"number": differing}, overwrite)
+    return differing
 
 
 def mentioning(search: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
-    """True where one of the columns holds that text, in any case."""
+    """Return the condition that one of the columns holds that text, in any case."""
     return or_(*(column.icontains(search, autoescape=True) for column in columns)) if search else true()
 
 
 def beyond(number: ColumnElement[int], cursor: int) -> ColumnElement[bool]:
-    """A cursor comes from outside, and may not fit the column's type."""
+    """Return the condition `number > cursor`. A cursor comes from outside, and may not fit the column's type."""
     return number > literal(cursor, BigInteger)

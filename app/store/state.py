@@ -64,12 +64,18 @@ def put(transaction: Write, /, **values: object) -> None:
     transaction.execute(update(state).values(**values))
 
 
-def set_scale(transaction: Write, scale: Scale) -> None:
+def rating_span(transaction: Read) -> Scale | None:
+    """Return the lowest and the highest rating, stored or staged, or None if there is none."""
     [(lowest, highest)] = transaction.sql(
         """SELECT min(low), max(high) FROM (SELECT min(rating) AS low, max(rating) AS high FROM ratings
         UNION ALL SELECT min(lowest), max(highest) FROM staged) AS held"""
     ).fetchall()
-    if lowest is not None:
+    return None if lowest is None else Scale(lowest, highest)
+
+
+def set_scale(transaction: Write, scale: Scale) -> None:
+    if span := rating_span(transaction):
+        lowest, highest = span
         if lowest < scale.low or highest > scale.high:
             raise ConfigurationError(
                 f"NEXTPICK_RATING_SCALE is {scale}, but the stored ratings run from {lowest:g} to {highest:g}"

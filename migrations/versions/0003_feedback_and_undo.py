@@ -73,8 +73,7 @@ def create_undo_tables() -> None:
         required("job_id", sa.Text, unique=True),
         required("kind", sa.Text),
         required("created", sa.BigInteger),
-        required("sequence", sa.BigInteger),
-        required("picked_scale", sa.Boolean),
+        required("picked_scale", sa.Text),
         required("undone", sa.Boolean),
     )
     own_columns = {
@@ -92,7 +91,7 @@ def create_undo_tables() -> None:
         op.create_table(
             name,
             sa.Column("number", Serial, primary_key=True),
-            required("user_number", sa.Integer, index=True),
+            required("user_number", sa.Integer),
             required("item_number", sa.Integer),
             *columns,
             sa.Column("timestamp", sa.BigInteger),
@@ -101,6 +100,7 @@ def create_undo_tables() -> None:
             sa.Column("import_number", sa.Integer),
             required("kept", sa.BigInteger),
         )
+        op.create_index(f"{name}_by_pair", name, ["user_number", "item_number"])
     op.create_table(
         "revisions",
         sa.Column("kind", sa.Text, primary_key=True),

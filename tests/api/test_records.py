@@ -74,7 +74,8 @@ def test_an_erased_id_returns_as_a_stranger(server):
     server.call("POST", "/users", {"user_id": "leaver", "attributes": {"age": 30}})
     rate(server, ("leaver", "film", 4))
     server.call("POST", "/events", {"user_id": "leaver", "item_id": "film", "type": "view"})
-    assert server.call("GET", "/users", q="LEAV")["users"] == [{"user_id": "leaver", "attributes": {"age": 30}}]
+    [found] = server.call("GET", "/users", q="LEAV")["users"]
+    assert found == {"user_id": "leaver", "attributes": {"age": 30}, "ignored": False}
     assert [server.delete("/users/leaver").status_code for _ in range(2)] == [204, 204]
     assert server.get("/users/leaver").json()["code"] == "user_not_found"
     assert server.call("GET", "/users", q="leaver")["users"] == []

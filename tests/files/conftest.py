@@ -30,13 +30,17 @@ def read(saved, tmp_path_factory):
     """Gives a file's rows and summary, with no store."""
     scratch = tmp_path_factory.mktemp("scratch")
 
+    def unused(frame):
+        return [each.name for each in frame if each.name in ("order_id", "value", "bulk") and not each.count()]
+
     def read_rows(content, kind="ratings", scale=None, limit=1 << 30, **given):
         options = ReadOptions(**given)
         report = ReadReport(kind, options.skip_bad_rows)
         with read_file(saved(content), options, scale, limit, report, scratch) as checked:
             if kind in ("items", "users"):
                 return [row for row, _ in checked.descriptions()], report.summary()
-            return [row for frame, _ in checked.interactions() for row in frame.rows()], report.summary()
+            frames = (frame.drop(unused(frame)) for frame, _ in checked.interactions())
+            return [row for frame in frames for row in frame.rows()], report.summary()
 
     return read_rows
 

@@ -55,7 +55,7 @@ def test_every_cell_of_a_large_file_is_stored_in_its_own_row(settings, database,
     ]
     lines = (",".join("" if cell is None else str(cell) for cell in row) for row in rows)
     load(settings, database, "ratings", "\n".join(["user_id,item_id,rating,timestamp,weight", *lines]))
-    assert [row for batch in contents(database)["ratings"] for row in zip(*batch, strict=True)] == sorted(rows)
+    assert [row[:5] for batch in contents(database)["ratings"] for row in zip(*batch, strict=True)] == sorted(rows)
 
 
 @pytest.mark.parametrize("in_order", [True, False])
@@ -135,7 +135,7 @@ TIMES = st.none() | st.integers(-(10**12), 10**12)
 WEIGHTS = st.floats(1e-9, 1e9) | st.just(1.125)
 ATTRIBUTES = st.dictionaries(IDS, TEXT | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e9, 1e9))
 ITEM = {"title": TEXT, "text": TEXT, "categories": st.lists(IDS), "attributes": ATTRIBUTES, "available": st.booleans()}
-EVENT = {"timestamp": TIMES, "weight": WEIGHTS, "event_id": IDS}
+EVENT = {"timestamp": TIMES, "weight": WEIGHTS, "event_id": IDS, "order_id": IDS, "value": st.floats(-1e9, 1e9)}
 
 
 def some(strategy):
@@ -153,7 +153,7 @@ def stores(tmp_path_factory):
     rated=some(st.tuples(IDS, IDS, st.floats(0, 5), TIMES, st.none() | WEIGHTS)),
     happened=some(st.fixed_dictionaries({"user_id": IDS, "item_id": IDS, "type": IDS}, optional=EVENT)),
     catalogue=some(st.fixed_dictionaries({"item_id": IDS}, optional=ITEM)),
-    people=some(st.fixed_dictionaries({"user_id": IDS, "attributes": ATTRIBUTES})),
+    people=some(st.fixed_dictionaries({"user_id": IDS, "attributes": ATTRIBUTES, "ignored": st.booleans()})),
     deleted=IDS,
 )
 @trials(max_examples=8)
@@ -161,7 +161,7 @@ def test_an_export_imports_again_unchanged(stores, load, format, rated, happened
     (settings, source), (_, copy) = stores
     for database in (source, copy):
         with database.writing() as transaction:
-            for name in KINDS:
+            for name in (*KINDS, "kept_ratings", "kept_events", "revisions", "imports"):
                 transaction.sql(f"DELETE FROM {name}")
     with source.writing() as transaction:
         ratings.upsert(transaction, RatingColumns(*zip(*rated, strict=True)))
@@ -226,3 +226,27 @@ def test_a_damaged_or_newer_backup_stores_nothing(database, backed_up, saved, tm
     with pytest.raises(InvalidInput, match="upgrade"):
         backup.restore(database, backed_up[1], tmp_path, None)
     assert everything(database) == before
+
+
+def test_an_orders_lines_keep_their_order_and_money(settings, database, load):
+    lines = "InvoiceNo,StockCode,Quantity,InvoiceDate,UnitPrice,CustomerID\n" + "".join(
+        f"{invoice},{item},{quantity},2011-03-14,£1.10,ann\n"
+        for invoice, item, quantity in [(1, "a", 3), (1, "b", 3), (1, "a", 2), (2, "a", 3), (2, "a", 3)]
+    )
+    summaries = [load(settings, database, "events", lines) for _ in range(2)]
+    assert [(each["changed"], each["repeats"]) for each in summaries] == [(4, 1), (0, 5)]
+    stored = [(each.order_id, each.value) for each in database.read(events.page, "ann", 0, 9)]
+    assert stored == [("1", 3.3), ("1", 3.3), ("1", 2.2), ("2", 3.3)]
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_an_export_carries_which_rows_were_a_bulk_load(stores, load, format):
+    (settings, source), (_, copy) = stores
+    rows = [{"user_id": format, "item_id": str(n), "type": "view", "rating": 3.0} for n in range(101)]
+    for kind, post in (("ratings", ratings.post), ("events", events.post)):
+        source.write(post, [rows[1:], rows[:1]])
+        export(source, kind, format, path := settings.data_dir / "export")
+        load(*stores[1], kind, path)
+        [columns] = contents(copy)[kind]
+        flags = [bulk for user_id, bulk in zip(columns[0], columns[-1], strict=True) if user_id == format]
+        assert (flags.count(True), flags.count(None)) == (100, 1)

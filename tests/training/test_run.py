@@ -98,7 +98,7 @@ def test_a_flood_of_random_ratings_is_rejected_until_it_is_taken_out(site, caplo
     site.database.write(take_tick, 1, 2)
     assert not site.database.read(jobs.unfinished, jobs.RETRAIN)
 
-    assert site.database.write(loads.delete, *span) > 2000
+    assert site.database.write(loads.delete, loads.Load("ratings", *span)) > 2000
     job = site.retrain(**SCHEDULED)
     assert job.status == "succeeded" and site.database.read(versions.rejection) is None
     assert job.result["data"] == first["data"]

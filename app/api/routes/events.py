@@ -1,12 +1,13 @@
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, Self
 
 from fastapi import Body, Query
+from pydantic import model_validator
 from typing_extensions import TypedDict
 
 from app.api.paging import Page
 from app.api.routes.ratings import Stored
-from app.api.routing import Rows, TheService, as_list, new_router
-from app.data.fields import iso_or_none
+from app.api.routing import Closed, Rows, TheService, as_list, new_router
+from app.data.fields import Label, iso_or_none
 from app.data.records import Event
 from app.store import events
 
@@ -31,6 +32,23 @@ class UserEvents(TypedDict):
     next_cursor: str | None
 
 
+class EventTests(Closed):
+    item_id: Label | None = None
+    type: Label | None = None
+    event_id: Label | None = None
+    order_id: Label | None = None
+
+    @model_validator(mode="after")
+    def _has_a_test(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError("give at least one of item_id, type, event_id and order_id")
+        return self
+
+
+class Deleted(TypedDict):
+    deleted: int
+
+
 @router.post("/events")
 async def add_events(service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]) -> Stored:
     """Store one view, play or purchase, or many: all of them or none.
@@ -47,6 +65,12 @@ async def list_events(service: TheService, user_id: str, query: Annotated[Page, 
     """A user's events in order of arrival, a page at a time. An unknown user has none."""
     rows = await service.read(events.page, user_id, *query.window)
     return {"events": [_shown(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
+
+
+@router.delete("/users/{user_id}/events")
+async def delete_events(service: TheService, user_id: str, query: Annotated[EventTests, Query()]) -> Deleted:
+    """Delete the user's events that match every test given."""
+    return {"deleted": await service.write(events.delete, user_id, query.model_dump(exclude_none=True))}
 
 
 def _shown(row: events.StoredEvent) -> UserEvent:

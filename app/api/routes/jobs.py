@@ -7,6 +7,7 @@ from typing_extensions import TypedDict
 from app.api.routes.models import check_fittable
 from app.api.routing import Closed, JsonReply, TheService, new_router
 from app.data.fields import iso, iso_or_none
+from app.data.records import UndoCounts
 from app.files.options import Summary
 from app.jobs.retrain_report import RetrainReport
 from app.serving.service import Service
@@ -27,6 +28,7 @@ class Job(RetrainReport):
     model_version: str | None
     rejected_since: NotRequired[str | None]
     summary: NotRequired[Summary]
+    undo: NotRequired[UndoCounts]
     error: str | None
 
 
@@ -62,7 +64,7 @@ JOB_REPLIES: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description
 def shown(job: jobs.Job) -> Job:
     view: Job = {
         "job_id": job.job_id,
-        "kind": job.kind,
+        "kind": "undo" if "undo" in job.request else job.kind,
         "status": job.status,
         "progress": job.progress,
         "stage": job.stage,
@@ -105,5 +107,5 @@ async def get_job(service: TheService, job_id: str) -> Job:
 
 @router.delete("/admin/jobs/{job_id}", status_code=204)
 async def cancel_job(service: TheService, job_id: str) -> None:
-    """Cancel a job that has not ended. The live version stays."""
+    """Cancel a job that has not ended. The live version stays. A job that has already ended gives 409."""
     await service.write(jobs.cancel, job_id)

@@ -1,4 +1,4 @@
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from fastapi import Body, Query
 from pydantic import Field
@@ -30,6 +30,15 @@ class Merge(TypedDict):
 class UserRecord(TypedDict):
     user_id: str
     attributes: dict[str, str | float | bool]
+    ignored: bool
+    ratings: NotRequired[Annotated[int, Field(description="How many the user has, with `order=activity`.")]]
+    events: NotRequired[Annotated[int, Field(description="How many the user has, with `order=activity`.")]]
+
+
+class UserSearch(Search):
+    order: Literal["first_mention", "activity"] = Field(
+        "first_mention", description="`activity` puts those with the most ratings and events first."
+    )
 
 
 class UserRecords(TypedDict):
@@ -47,8 +56,14 @@ async def add_users(
 
 
 @router.get("/users")
-async def list_users(service: TheService, query: Annotated[Search, Query()]) -> UserRecords:
-    """Users in order of first mention, a page at a time. `q` searches ids."""
+async def list_users(service: TheService, query: Annotated[UserSearch, Query()]) -> UserRecords:
+    """Users in order of first mention or of activity, a page at a time. `q` searches ids."""
+    if query.order == "activity":
+        busiest = await service.read(users.busiest, query.q, *query.window)
+        counted: list[UserRecord] = [
+            {**_record(each.user), "ratings": each.ratings, "events": each.events} for each in busiest[: query.limit]
+        ]
+        return {"users": counted, "next_cursor": query.next_cursor(busiest)}
     rows = await service.read(users.page, query.q, *query.window)
     return {"users": [_record(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
 
@@ -63,7 +78,10 @@ async def get_user(service: TheService, user_id: str) -> UserRecord:
 async def replace_user(
     service: TheService, user_id: str, body: Annotated[UserRevision, Body(examples=[_EXAMPLE])]
 ) -> UserRecord:
-    """Create a user or replace their attributes. Ratings and events stay."""
+    """Create a user or replace their attributes. Ratings and events stay.
+
+    A body with `ignored` and no `attributes` leaves the attributes as they are.
+    """
     require_same_id("user_id", body.get("user_id"), user_id)
     return _record(await service.write(users.replace, user_id, body))
 
@@ -81,4 +99,4 @@ async def merge_users(service: TheService, user_id: str, body: Annotated[Merge, 
 
 
 def _record(row: users.StoredUser) -> UserRecord:
-    return {"user_id": row.user_id, "attributes": row.attributes or {}}
+    return {"user_id": row.user_id, "attributes": row.attributes or {}, "ignored": row.ignored}

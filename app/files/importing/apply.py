@@ -5,53 +5,63 @@ from typing import Any
 
 from app.config import Settings
 from app.data.records import EventColumns, RatingColumns
+from app.files.importing.undo import PAUSE_SECONDS, undo
+from app.files.options import Kind
 from app.files.parsing.report import Progress, no_progress
 from app.files.scratch import sweep_scratch
-from app.store import events, jobs, ratings, staging
+from app.store import events, imports, jobs, ratings, records, staging
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
-from app.store.feeds import tables
-
-_PAUSE_SECONDS = 0.001  # locks are not fair: without a pause, the importer would take its own again
 
 
 def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progress = no_progress) -> None:
-    """Carry a claimed job to its end, from wherever an earlier attempt stopped."""
+    """Carry a claimed import or undo to its end, from wherever an earlier attempt stopped."""
+    if "undo" in job.request:
+        undo(settings, database, job, progress)
+    else:
+        _store_parts(database, job, progress)
+    tidy(settings, database)
+
+
+def _store_parts(database: Database, job: jobs.Job, progress: Progress) -> None:
+    registered = database.read(imports.find, job.job_id)  # an import queued before an upgrade is not
+    number = registered.number if registered else None
     summary = (job.result or {})["summary"]
-    summary["changed"], renewed = summary["changed"] or 0, 0.0
+    summary["changed"] = summary["changed"] or 0
+    renewed = 0.0
     known_items: dict[str, int] = {}
     while True:
         with database.writing() as transaction:
             transaction.expect_bulk()
             transaction.known_items = known_items
             if not (taken := staging.take(transaction, job.request["batch"])):
+                if job.request["kind"] in ("ratings", "events"):
+                    summary["repeats"] = summary["rows"] - summary["changed"]
                 jobs.finish(transaction, job, "succeeded", {"summary": summary})
                 break
             part, content = taken
-            summary["changed"] += _store(transaction, job.request["kind"], content)
+            summary["changed"] += _store(transaction, job.request["kind"], content, number)
             done = (part + 1) / job.request["parts"]
             jobs.amend(transaction, job, progress=round(done, 3), stage="storing", result={"summary": summary})
             if time.monotonic() - renewed > jobs.LEASE_SECONDS / 5:
                 jobs.renew(transaction, job)
                 renewed = time.monotonic()
         progress(done, "storing")
-        time.sleep(_PAUSE_SECONDS)
-    tidy(settings, database)
+        time.sleep(PAUSE_SECONDS)
 
 
-def _store(transaction: Write, kind: str, content: dict[str, Any]) -> int:
+def _store(transaction: Write, kind: Kind, content: dict[str, Any], import_number: int | None) -> int:
+    """Store one part, and return how many of its rows changed the store."""
     if kind == "ratings":
-        ratings.upsert(transaction, RatingColumns(**content))
-    elif kind == "events":
-        events.insert(transaction, EventColumns(**content))
-    else:
-        return tables.describe(transaction, kind, content["rows"])
-    return transaction.written
+        return ratings.upsert(transaction, RatingColumns(**content), import_number)
+    if kind == "events":
+        return events.insert(transaction, EventColumns(**content), import_number)
+    return records.revise(transaction, kind, [{"deleted": False, **row} for row in content["rows"]], import_number)
 
 
 def discard(database: Database, batch: str) -> None:
     while database.write(staging.discard_part, batch):
-        time.sleep(_PAUSE_SECONDS)
+        time.sleep(PAUSE_SECONDS)
 
 
 def sweep(database: Database) -> None:

@@ -19,7 +19,7 @@ from app.files.options import Kind, ReadOptions
 from app.files.parsing.reader import Checked, read_file
 from app.files.parsing.report import Progress, ReadReport, no_progress
 from app.files.scratch import scratch_folder
-from app.store import jobs, ratings, staging, state
+from app.store import imports, jobs, ratings, staging, state
 from app.store.engine.database import Database
 from app.store.engine.transaction import Read, Write, dump_json
 from app.store.staging import Part
@@ -29,7 +29,8 @@ PART_ROWS = 32_768
 _DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
 _PARTS_AT_ONCE = 3
 
-_ALIKE = ["user_id", "item_id", "type", "weight"]
+_ALIKE = ["user_id", "item_id", "type", "order_id", "weight"]
+_OPTIONAL = "order_id", "value", "bulk"  # left out of a part where no row has one
 
 
 def accept(
@@ -41,7 +42,10 @@ def accept(
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> tuple[ReadReport, jobs.Job | None]:
-    """Once this returns a job, the import completes whatever becomes of this process. A dry run makes none."""
+    """Check a file, stage its rows and queue their job, which completes even if this process dies.
+
+    Returns the report and the job. A dry run makes no job.
+    """
     report = ReadReport(kind, options.skip_bad_rows, progress)
     scale = database.read(_scale_in_force)
     with (
@@ -72,7 +76,7 @@ def accept(
 
 
 def _scale_in_force(transaction: Read) -> Scale | None:
-    """None while the store is free to take a file's."""
+    """Return the store's rating scale, or None while a file may still pick one."""
     current = state.get(transaction)
     return current.scale if current.chosen_scale or ratings.any_stored(transaction) else None
 
@@ -80,11 +84,14 @@ def _scale_in_force(transaction: Read) -> Scale | None:
 def _submit(transaction: Write, request: dict[str, Any], scale: Scale | None, report: ReadReport) -> jobs.Job:
     if staging.count(transaction, request["batch"]) != request["parts"]:
         raise Conflict("the import stalled for so long that its rows were cleared away: run it again")
+    picked = None if _scale_in_force(transaction) else scale
     if scale and scale != state.get(transaction).chosen_scale:
         if _scale_in_force(transaction) not in (None, scale):
             raise Conflict("the store's rating scale was set while the file was read: run the import again")
         state.put(transaction, scale_low=scale.low, scale_high=scale.high)
-    return staging.submit(transaction, request, {"summary": report.summary()}, ended=False)
+    job = staging.submit(transaction, request, {"summary": report.summary()}, ended=False)
+    imports.register(transaction, job.job_id, request["kind"], picked)
+    return job
 
 
 def _interactions(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
@@ -93,13 +100,14 @@ def _interactions(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
         if kind == "events":
             rows, counted = _with_stated(rows, counted, goes_on)
         for part in rows.iter_slices(PART_ROWS):
-            columns = {each.name if each.name == "stated" else f"{each.name}s": _column(each) for each in part}
+            given = (each for each in part if each.name not in _OPTIONAL or each.count())
+            columns = {each.name + "s" * (each.name not in ("stated", "bulk")): _column(each) for each in given}
             span = part.select(low=pl.min("rating"), high=pl.max("rating")).row(0) if kind == "ratings" else ()
             yield Part(dump_json(Coded.of(columns["user_ids"]).values), staging.encode(columns), *span), len(part)
 
 
 def _column(cells: pl.Series) -> Any:
-    """Coded in whichever way suits the column: rows come grouped by user, and most have one weight."""
+    """Return the cells coded by their values, by their runs or not at all, whichever suits the column."""
     if cells.name in ("item_id", "rating", "type"):
         values = cells.unique(maintain_order=True)
         return Coded(values.to_list(), cells.replace_strict(values, pl.int_range(len(values), eager=True)).to_numpy())
@@ -112,10 +120,10 @@ def _column(cells: pl.Series) -> Any:
 def _with_stated(
     events: pl.DataFrame, counted: pl.DataFrame | None, goes_on: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """Give each event what marks a repeat of it.
+    """Add the column `stated`, in which repeats of an event agree.
 
-    One with neither time nor id is known by its weight and by how many like it the file had before: all of them
-    count, and the same file again adds none. `counted` carries those counts on to a frame of the same users.
+    One with neither time nor id is known by its order and weight, and by how many like it the file had before:
+    all count, and the same file again adds none. `counted` carries those counts on to a frame of the same users.
     """
     events = events.with_columns(pl.col("weight").fill_null(1.0), stated=pl.coalesce("mark", "timestamp")).drop("mark")
     nameless = (events["stated"].is_null() & events["event_id"].is_null()).arg_true()

@@ -20,6 +20,8 @@ def _ids(things: str, codes: str = "") -> list[str]:
 
 _USER, _ITEM = _ids(_PEOPLE, "uid"), _ids(_THINGS, "iid isbn isbn13 asin parentasin sku stockcode imdbid")
 _TIME = "timestamp datetime ratedat unixreviewtime eventtime date time ts epoch createdat created updatedat when"
+_ORDERS = "order invoice transaction receipt basket"
+_VALUE = "value linetotal linevalue lineamount revenue salesvalue salesamount salesprice totalprice"
 _PAIR = {"user_id": [*_USER, "username", "login", "email"], "item_id": [*_ITEM, "title"]}
 _WHEN = {"timestamp": _TIME.split(), "clock": ["time"]}  # the time of day, where the date has a column of its own
 
@@ -28,12 +30,13 @@ _NAMES: dict[Kind, dict[str, list[str]]] = {
     "ratings": _PAIR
     | {"rating": ["rating", "ratings", "stars", "score", "overall", "rate", "grade", "vote", "value"]}
     | _WHEN
-    | {"weight": ["weight", "confidence"]},
+    | {"weight": ["weight", "confidence"], "bulk": ["bulkload"]},
     "events": _PAIR
     | {"type": ["type", "eventtype", "event", "eventname", "action", "behavior", "behaviour", "interaction"]}
     | _WHEN
     | {"weight": ["weight", "count", "plays", "playcount", "listencount", "quantity", "qty", "strength"]}
-    | {"event_id": ["eventid"], "mark": ["repeatmark"]},
+    | {"event_id": ["eventid"], "mark": ["repeatmark"], "bulk": ["bulkload"]}
+    | {"order_id": _ids(_ORDERS), "value": _VALUE.split(), "unit_price": ["unitprice", "price", "itemprice"]},
     "items": {
         "item_id": [_ITEM[0], "id", *_ITEM[1:]],
         "title": ["title", "name", *(f"{thing}{end}" for end in ("title", "name") for thing in _THINGS.split())],
@@ -43,7 +46,8 @@ _NAMES: dict[Kind, dict[str, list[str]]] = {
         "available": ["available", "isavailable"],
         "deleted": ["deleted"],
     },
-    "users": {"user_id": [_USER[0], "id", *_USER[1:], "username"], "attributes": ["attributes"]},
+    "users": {"user_id": [_USER[0], "id", *_USER[1:], "username"], "attributes": ["attributes"]}
+    | {"ignored": ["ignored"]},
 }
 # Failing those, a name such as `Book-Rating` or `purchase_date` says it by its end.
 _ENDINGS = {"rating": ("rating", "stars", "score"), "timestamp": ("timestamp", "date", "datetime", "time", "edat")}
@@ -66,7 +70,7 @@ def _plain(name: str) -> str:
 
 
 def recognise(kind: Kind, names: Sequence[str]) -> dict[int, str]:
-    """The field of each column whose name is a usual one, by position."""
+    """Return the field of each column whose name is a usual one, by position."""
     left = {at: name for at, name in enumerate(map(_plain, names)) if not name.isdigit()}
     found = {}
     for field, known in _NAMES[kind].items():
@@ -99,7 +103,7 @@ class ColumnMapping:
     def _pair(self, entry: str) -> tuple[str, str]:
         name, _, header = entry.partition("=")
         if not header or not (field := recognise(self.kind, [name]).get(0)):
-            fields = ", ".join(name for name in _NAMES[self.kind] if name not in ("clock", "mark"))
+            fields = ", ".join(name for name in _NAMES[self.kind] if name not in ("clock", "mark", "bulk"))
             raise InvalidInput(f"--columns: expected field=header with one of {fields}, not {shown(entry)}")
         return header.strip().casefold(), field
 
@@ -113,7 +117,7 @@ class ColumnMapping:
         return " or ".join(field for field in wanted if field not in fields.values())
 
     def assign(self, names: Sequence[str]) -> dict[int, str]:
-        """Each used column's field, or `EXTRA` and its attribute's name. Says what it chose."""
+        """Return each used column's field, or `EXTRA` and its attribute's name, and note the choice in the report."""
         fields = self.fields(names)
         if missing := self.missing(fields):
             raise self.unnamed(missing, names)
@@ -136,5 +140,5 @@ class ColumnMapping:
 
 
 def _is_named(name: str) -> bool:
-    """A data frame's index is saved without a name, or with one of these."""
+    """Whether a column has a real name. A data frame's index is saved with none, or with one of these."""
     return name.strip() not in ("", "-", "_", "Unnamed: 0", "__index_level_0__")

@@ -33,7 +33,7 @@ class _BadCell(ValueError):
 
 
 def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[dict[str, Any]]:
-    """Rows as the API takes them, where `deleted` and `more_attributes`, from extra columns, may be added."""
+    """Yield the good rows in the API's form. They may also have `deleted`, and extra columns as `more_attributes`."""
     reader = _Reader(table, options, report)
     for record in table.records():
         try:
@@ -104,7 +104,7 @@ def _as_json(name: str, cell: object) -> str:
 
 
 def _field(name: str, cell: Any) -> Any:
-    if name in ("available", "deleted"):
+    if name in ("available", "deleted", "ignored"):
         if (truth := _YES_OR_NO.get(str(whole(cell)).lower())) is None:
             raise _BadCell(name, f"{shown(cell)} is not true or false")
         return truth

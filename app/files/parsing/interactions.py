@@ -18,11 +18,13 @@ from app.files.importing.prefetch import one_ahead
 from app.files.options import BadRow, ReadOptions
 from app.files.parsing.column_mapping import REQUIRED
 from app.files.parsing.dates import Times
-from app.files.parsing.numbers import TWO_READINGS, Numbers
+from app.files.parsing.numbers import CURRENCY, TWO_READINGS, Numbers
 from app.files.parsing.report import LISTED, ReadReport, shown
 
 DEFAULT_TYPE = "event"
 
+_NUMERIC = "rating", "weight", "value", "unit_price"
+_CURRENCY = re.compile(CURRENCY)
 _LOOKS_CONVERTED = r"^[0-9]+\.0$|^[0-9](\.[0-9]+)?[eE]\+[0-9]+$"
 
 
@@ -42,7 +44,7 @@ class _Batch:
         return len(self._frame)
 
     def refuse(self, name: str, rows: pl.Series, cause: str | dict[str, str]) -> None:
-        """`cause` is one for all, or each distinct cell's."""
+        """Record a fault in those rows. `cause` is one for them all, or each distinct cell's."""
         if rows.any():
             bad = self._frame.select("row", LINE, cell=self.cells(name)).filter(rows)
             text = pl.lit(cause) if isinstance(cause, str) else pl.col("cell").replace_strict(cause)
@@ -87,9 +89,9 @@ def _bad_row(fault: dict[str, Any]) -> BadRow:
 
 
 def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[pl.DataFrame]:
-    """The good rows with their `LINE`, under the API's names. The scale is not checked yet."""
+    """Yield the good rows with their `LINE`, under the API's names. The scale is not checked yet."""
     times = Times(table, options, report)
-    ratings, weights = (Numbers(table, name, options.decimal, report) for name in ("rating", "weight"))
+    numbers = {name: Numbers(table, name, options.decimal, report) for name in _NUMERIC}
     span: list[int] = []
     for frame in one_ahead(table.frames()):
         batch = _Batch(_with_clock(frame))
@@ -97,16 +99,19 @@ def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[
             batch.refuse(name, batch.cells(name).is_null(), "is empty")
         columns = [batch.ids("user_id"), batch.ids("item_id")]
         if report.kind == "ratings":
-            columns.append(_numbers(batch, "rating", ratings.parse))
+            columns.append(_numbers(batch, "rating", numbers["rating"].parse))
         else:
             columns += _event_columns(batch, frame, options, report)
-        weight = _numbers(batch, "weight", _optional(weights.parse))
+        weight = _numbers(batch, "weight", _optional(numbers["weight"].parse))
         outside = (weight <= fields.MIN_WEIGHT) | (weight > fields.MAX_WEIGHT)
         batch.refuse("weight", outside, f"must be above {fields.MIN_WEIGHT} and at most {fields.MAX_WEIGHT:,.0f}")
         time = batch.convert("timestamp", times.parse(batch.cells("timestamp")), _optional(_time))
         batch.refuse("timestamp", time < fields.EARLIEST, fields.TOO_EARLY)
         batch.refuse("timestamp", time > fields.latest(), fields.TOO_LATE)
-        good = batch.good([*columns, time, weight], report)
+        columns += [time, weight]
+        if report.kind == "events":
+            columns += [batch.ids("order_id"), _value(batch, weight, numbers)]
+        good = batch.good([*columns, batch.convert("bulk", _nulls(batch, pl.Boolean), _bulk)], report)
         _note_converted_ids(good, report)
         span += good.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
         yield good
@@ -145,8 +150,30 @@ def _event_columns(batch: _Batch, frame: pl.DataFrame, options: ReadOptions, rep
         report.note(f"Events have the type {shown(options.event_type or DEFAULT_TYPE)}, which --event-type sets.")
     elif not options.event_type:
         batch.refuse("type", batch.cells("type").is_null(), "is empty, and --event-type gives no other")
-    marks = batch.convert("mark", pl.repeat(None, len(batch), dtype=pl.Int64, eager=True), _mark)
+    marks = batch.convert("mark", _nulls(batch, pl.Int64), _mark)
     return [batch.ids("type").fill_null(options.event_type or DEFAULT_TYPE), batch.ids("event_id"), marks]
+
+
+def _nulls(batch: _Batch, type_: type[pl.DataType]) -> pl.Series:
+    return pl.repeat(None, len(batch), dtype=type_, eager=True)
+
+
+def _value(batch: _Batch, weight: pl.Series, numbers: dict[str, Numbers]) -> pl.Series:
+    """Return each line's money: its value, or else its unit price times its weight."""
+
+    def money(name: str) -> pl.Series:
+        return _numbers(batch, name, _optional(lambda cell: numbers[name].parse(_CURRENCY.sub("", cell, 1))))
+
+    value = money("value").fill_null((money("unit_price") * weight.fill_null(1)).round(6))
+    batch.refuse("value", value.abs() > fields.MAX_MONEY, f"must be within {fields.MAX_MONEY:,.0f} of zero")
+    return value
+
+
+def _bulk(cell: str) -> bool | None:
+    word = cell.removeprefix("\0").lower()  # NUL marks a JSON value that is neither text nor a number
+    if word not in ("true", "false"):
+        raise ValueError("is not true or false")
+    return word == "true" or None
 
 
 def _mark(cell: str) -> int:

@@ -1,4 +1,4 @@
-"""The one way in for files: any format, to rows that the store may take."""
+"""Reads a file of any format into checked rows."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,12 +47,12 @@ class Checked:
         self.scale = check.finish() if check else None
 
     def interactions(self) -> Iterator[tuple[pl.DataFrame, bool]]:
-        """As `ByUser.groups` gives them, with one rating for each pair."""
+        """Yield the rows as `ByUser.groups` does, with one rating for each pair."""
         for rows, goes_on in self._by_user.groups():
             yield _newest(rows.filter(pl.col("rating").is_between(*self.scale))) if self.scale else rows, goes_on
 
     def descriptions(self) -> Iterator[tuple[dict[str, Any], int]]:
-        """Each row, and its size in bytes."""
+        """Yield each row, and its size in bytes."""
         self._spill.seek(0)
         return ((orjson.loads(line), len(line)) for line in self._spill)
 
@@ -61,7 +61,7 @@ class Checked:
 def read_file(
     path: Path, options: ReadOptions, scale: Scale | None, limit: int, report: ReadReport, scratch: Path
 ) -> Iterator[Checked]:
-    """With no `scale`, the ratings pick one. `scratch` is an empty folder, for the caller to remove."""
+    """Check a whole file and yield its rows. With no `scale`, its ratings pick one. `scratch` is an empty folder."""
     with (scratch / "rows").open("w+b") as spill:
         checked = Checked(spill)
         try:
@@ -80,7 +80,7 @@ def read_file(
 
 
 def _open_table(path: Path, options: ReadOptions, limit: int, report: ReadReport, scratch: Path) -> Table:
-    """The format goes by the content, since neither standard input nor a request's body has a name."""
+    """Open the file in the format that its content shows: standard input and a request's body have no name."""
     column_mapping, magic = ColumnMapping(report.kind, options.columns, report), first_bytes(path)
     if magic == b"PAR1":
         return Parquet(path, limit, column_mapping, report)
@@ -93,10 +93,12 @@ def _open_table(path: Path, options: ReadOptions, limit: int, report: ReadReport
 
 
 def _newest(ratings: pl.DataFrame) -> pl.DataFrame:
-    """The newest timestamp wins, then the later row; a weight stays until another is given."""
+    """Keep one row for each pair: the newest, then the later. A weight stays until another is given."""
     pair = "user_id", "item_id"
     if ratings.select(pl.col("user_id").hash(1).xor(pl.col("item_id").hash(2)).n_unique()).item() == len(ratings):
         return ratings
-    in_order = pl.col("rating", "timestamp", "weight").sort_by("timestamp", maintain_order=True)
+    in_order = pl.col("rating", "timestamp", "weight", "bulk").sort_by("timestamp", maintain_order=True)
     lists = ratings.group_by(pair, maintain_order=True).agg(in_order)
-    return lists.with_columns(pl.col("rating", "timestamp").list.last(), pl.col("weight").list.drop_nulls().list.last())
+    return lists.with_columns(
+        pl.col("rating", "timestamp", "bulk").list.last(), pl.col("weight").list.drop_nulls().list.last()
+    )

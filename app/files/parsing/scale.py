@@ -1,14 +1,12 @@
-"""Holding a file's ratings against the scale, and picking one for a store that has none."""
+"""Checks a file's ratings against the scale, and picks one for a store that has none."""
 
 import polars as pl
 
-from app.config import DEFAULT_SCALE, Scale
+from app.config import Scale
 from app.files.formats.table import LINE
 from app.files.options import BadRow
 from app.files.parsing.report import LISTED, ReadReport
-from app.store.ratings import off_scale
-
-USUAL_SCALES = DEFAULT_SCALE, Scale(0, 10), Scale(-10, 10), Scale(0, 100)
+from app.store.ratings import USUAL_SCALES, off_scale
 
 _MAX_SHARE_OUTSIDE = 0.01
 
@@ -31,7 +29,7 @@ class ScaleCheck:
                 self._report.reject(first)
 
     def finish(self) -> Scale:
-        """The smallest scale that holds 99% of the rows, or else the one that holds most."""
+        """Return the smallest scale that holds 99% of the rows, or else the one that holds most."""
         allowed = max(_MAX_SHARE_OUTSIDE * self._rows, min(self._outside.values()))
         scale = next(scale for scale, outside in self._outside.items() if outside <= allowed)
         self._report.reject(self._first[scale], self._outside[scale])

@@ -122,8 +122,7 @@ imports = Table(
     Column("job_id", Text, nullable=False, unique=True),
     Column("kind", Text, nullable=False),
     Column("created", BigInteger, nullable=False),
-    Column("sequence", BigInteger, nullable=False),  # the state's, before any of its rows was stored
-    Column("picked_scale", Boolean, nullable=False),
+    Column("picked_scale", Text, nullable=False),  # such as "0..10" if the file chose the store's, and else empty
     Column("undone", Boolean, nullable=False),
 )
 
@@ -141,7 +140,7 @@ def _kept(table: Table) -> Table:
         Column("number", _Serial, primary_key=True),
         *columns,
         Column("kept", BigInteger, nullable=False),  # since when
-        Index(f"ix_kept_{table.name}_user_number", "user_number"),
+        Index(f"kept_{table.name}_by_pair", "user_number", "item_number"),
     )
 
 

@@ -16,14 +16,14 @@ Place = tuple[int | None, int | None]
 """`changed`, or None while a table is read by number; then `number`, or None after every row of that change."""
 UserChange = tuple[int, int, str | None]  # its place, and its id: None once erased
 ItemChange = tuple[int, int, str, bool, bool, str, str, str, str]
-"""Its place, id, available, deleted; then categories and attributes as JSON, title and text, each empty if absent."""
+"""Its place, id, available, deleted, categories and attributes as JSON, title and text. Absent text is empty."""
 
 # One statement gives all three, so each row begins with its kind and is filled out to the same width.
 _STATE = "SELECT 0, sequence, 0, live_version, false, false, '', '', '', timeline, scale_low, scale_high FROM state"
 _USERS = "SELECT 1, changed, number, user_id, false, false, '', '', '', '', 0, 0 FROM users"
-_ITEMS = f"""SELECT 2, changed, number, item_id, available, deleted, coalesce(CAST(categories AS TEXT), ''),
-coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''), coalesce(substr(text, 1, {READ_TEXT}), ''), 0, 0
-FROM items"""
+_ITEMS = f"""SELECT 2, changed, number, coalesce(item_id, ''), available, deleted,
+coalesce(CAST(categories AS TEXT), ''), coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''),
+coalesce(substr(text, 1, {READ_TEXT}), ''), 0, 0 FROM items"""
 
 
 class Cursor(NamedTuple):

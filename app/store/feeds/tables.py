@@ -1,19 +1,15 @@
 """Whole tables in and out, for files and backups."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-import orjson
 from sqlalchemy import JSON, MetaData, Table
 
 from app.data.records import FIRST_MARK
 from app.errors import Conflict
-from app.store import items
 from app.store.engine import schema
 from app.store.engine.dialect import Columns
 from app.store.engine.transaction import Read, Write
-from app.store.numbering import item_numbers, user_numbers
-from app.store.records import revise
 
 NAMES = tuple(map(str, schema.metadata.tables))
 
@@ -21,42 +17,24 @@ NAMES = tuple(map(str, schema.metadata.tables))
 # the users' index, which leaves only one user's rows to sort at a time.
 _PAIRS = "users CROSS JOIN {} CROSS JOIN items WHERE user_number = users.number AND item_number = items.number"
 _EXPORTS = {
-    "ratings": f"""SELECT user_id, item_id, rating, timestamp, weight FROM {_PAIRS.format("ratings")}
+    "ratings": f"""SELECT user_id, item_id, rating, timestamp, weight, bulk FROM {_PAIRS.format("ratings")}
         ORDER BY user_id, item_id""",
     "events": f"""SELECT user_id, item_id, type, timestamp, weight, event_id,
-        CASE WHEN stated >= {FIRST_MARK} AND timestamp IS NOT NULL THEN stated - {FIRST_MARK} END
+        CASE WHEN stated >= {FIRST_MARK} THEN stated - {FIRST_MARK} END, nullif(order_id, ''), value, bulk
         FROM {_PAIRS.format("events")} ORDER BY user_id, events.number""",
     "items": """SELECT item_id, title, text, CAST(categories AS TEXT), CAST(attributes AS TEXT), available, deleted
-        FROM items ORDER BY item_id""",
-    "users": "SELECT user_id, CAST(attributes AS TEXT) FROM users WHERE user_id IS NOT NULL ORDER BY user_id",
+        FROM items WHERE item_id IS NOT NULL ORDER BY item_id""",
+    "users": """SELECT user_id, CAST(attributes AS TEXT), ignored
+        FROM users WHERE user_id IS NOT NULL ORDER BY user_id""",
 }
-_BATCH_ROWS = {"ratings": 50_000, "events": 50_000, "staged": 4}
+_BATCH_ROWS = {"ratings": 50_000, "events": 50_000, "kept_ratings": 50_000, "kept_events": 50_000, "staged": 4}
 _FEW_ROWS = 1000  # where a row may hold long texts
 
 
 def exported(transaction: Read, kind: str) -> Iterator[list[tuple[Any, ...]]]:
-    """Batches of columns, with ids in place of numbers."""
+    """Yield the rows of one kind as batches of columns, with ids in place of numbers."""
     for rows in transaction.batches(_EXPORTS[kind], _BATCH_ROWS.get(kind, _FEW_ROWS)):
         yield list(zip(*rows, strict=True))
-
-
-def describe(transaction: Write, kind: str, rows: Sequence[Mapping[str, Any]]) -> int:
-    """Upsert items or users, whose `more_attributes` join those they have. Returns how many changed."""
-    if kind == "items":
-        table, blank, numbers = schema.items, items.BLANK, item_numbers(transaction, [row["item_id"] for row in rows])
-    else:
-        table, blank = schema.users, {"attributes": {}}
-        numbers = user_numbers(transaction, [row["user_id"] for row in rows])
-    stored = transaction.sql(f"SELECT number, CAST(attributes AS TEXT) FROM {kind} WHERE number IN ?", numbers)
-    held = {number: orjson.loads(text or "{}") for number, text in stored}
-    changes = []
-    for number, row in zip(numbers, rows, strict=True):
-        held[number] = row.get("attributes", held[number]) | row.get("more_attributes", {})
-        changes.append({"deleted": False, **row, "attributes": held[number]})
-    revise(transaction, table, blank, numbers, changes)
-    if not transaction.change:
-        return 0
-    return int(transaction.scalar(f"SELECT count(*) FROM {kind} WHERE changed = ?", transaction.change))
 
 
 def _columns(name: str) -> list[str]:
