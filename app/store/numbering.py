@@ -68,7 +68,7 @@ def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str], i
         new = [id_ for id_ in distinct if id_ not in numbers]
         first = last_number(transaction, table) + 1
         fresh = range(first, first + len(new))
-        shared = {"changed": [transaction.mark_changed()] * len(new), "import_number": [import_number] * len(new)}
-        transaction.insert(table, {"number": fresh, column: new, **shared})
+        changed, imported = [transaction.mark_changed()] * len(new), [import_number] * len(new)
+        transaction.insert(table, {"number": fresh, column: new, "changed": changed, "import_number": imported})
         numbers.update(zip(new, fresh, strict=True))
     return list(map(numbers.__getitem__, ids))

@@ -42,7 +42,7 @@ def replace(transaction: Write, user_id: str, fields: UserFields) -> StoredUser:
 
     So a site that keeps its users' attributes current and an operator who ignores one do not undo each other.
     """
-    blank = {} if "ignored" in fields else {"attributes": {}}
+    blank: UserFields = {} if "ignored" in fields else {"attributes": {}}
     records.revise(transaction, "users", [{**blank, **fields, "user_id": user_id}])
     return get(transaction, user_id)
 

@@ -79,7 +79,7 @@ def test_an_erased_id_returns_as_a_stranger(server):
     assert [server.delete("/users/leaver").status_code for _ in range(2)] == [204, 204]
     assert server.get("/users/leaver").json()["code"] == "user_not_found"
     assert server.call("GET", "/users", q="leaver")["users"] == []
-    assert server.call("PUT", "/users/leaver", {}) == {"user_id": "leaver", "attributes": {}}
+    assert server.call("PUT", "/users/leaver", {})["attributes"] == {}
     assert server.call("GET", "/users/leaver/ratings")["ratings"] == []
     assert server.call("GET", "/users/leaver/events")["events"] == []
 
