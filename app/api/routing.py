@@ -64,6 +64,8 @@ class StrictRoute(APIRoute):
             types["body"] = Annotated[_documented_only(get_args(body)[0]), *body.__metadata__]
         if is_typeddict(reply := types.get("return")):  # mypy has checked it, and pydantic would send 9 as 9.0
             types["return"] = _documented_only(reply)
+        if options.get("status_code") == 204:  # no content, so no Content-Type
+            options["response_class"] = Response
         self.parameters = inspect.signature(endpoint).parameters
         self.parse_body = body_parser(self.parameters["body"]) if "body" in self.parameters else None
         super().__init__(path, endpoint, **options)

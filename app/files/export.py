@@ -1,6 +1,7 @@
 """The store's rows as a file that imports again unchanged."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +18,8 @@ from app.store.feeds import tables
 def export(database: Database, kind: Kind, format: Format, output: Path | None) -> None:
     """Write every row of one kind, as one consistent view however long the writing takes."""
     types = EXPORTED[kind]
-    with database.reading() as transaction:
-        batches = _batches(transaction, kind)
+    # If the output breaks, as under `| head`, the batches' cursor must be closed before its connection is.
+    with database.reading() as transaction, closing(_batches(transaction, kind)) as batches:
         if format == "jsonl" and "attributes" in types:
             with destination(output) as file:
                 file.writelines(map(_nested, batches))
@@ -28,7 +29,7 @@ def export(database: Database, kind: Kind, format: Format, output: Path | None) 
             write_table(batches, flat, format, output)
 
 
-def _batches(transaction: Read, kind: Kind) -> Iterator[dict[str, Any]]:
+def _batches(transaction: Read, kind: Kind) -> Generator[dict[str, Any], None, None]:
     for columns in tables.exported(transaction, kind):
         batch: dict[str, Any] = dict(zip(EXPORTED[kind], columns, strict=True))
         if kind == "events":  # as text, since a spreadsheet would round so long a number

@@ -13,7 +13,7 @@ from app.store.engine.transaction import Read, Write
 from app.store.jobs import RETRAIN
 
 
-class Version(NamedTuple):
+class StoredVersion(NamedTuple):
     version: str
     created: int  # when its data was read
     sequence: int
@@ -21,25 +21,27 @@ class Version(NamedTuple):
     report: dict[str, Any]
 
 
-class Rejection(NamedTuple):
+class StoredRejection(NamedTuple):
     since: int
     verdict: str
 
 
-def history(transaction: Read, name: str | None = None) -> list[Version]:
+def history(transaction: Read, name: str | None = None) -> list[StoredVersion]:
     """The versions that are kept, newest first."""
-    query = select(*(versions.c[field] for field in Version._fields)).where(~versions.c.expired)
+    query = select(*(versions.c[field] for field in StoredVersion._fields)).where(~versions.c.expired)
     query = query.order_by(versions.c.number.desc())
-    return list(map(Version._make, transaction.execute(query.where(versions.c.version == name) if name else query)))
+    return list(
+        map(StoredVersion._make, transaction.execute(query.where(versions.c.version == name) if name else query))
+    )
 
 
-def get(transaction: Read, name: str) -> Version:
+def get(transaction: Read, name: str) -> StoredVersion:
     if not (found := history(transaction, name)):
         raise NotFound("there is no such version; GET /admin/versions lists those that are kept")
     return found[0]
 
 
-def live(transaction: Read) -> Version | None:
+def live(transaction: Read) -> StoredVersion | None:
     name = state.get(transaction).live_version
     return next(iter(history(transaction, name)), None) if name else None
 
@@ -78,11 +80,11 @@ def forget(transaction: Write, names: list[str]) -> None:
     transaction.execute(delete(versions).where(versions.c.version.in_(names)))
 
 
-def rejection(transaction: Read) -> Rejection | None:
+def rejection(transaction: Read) -> StoredRejection | None:
     """Whether the quality check has been rejecting retrains since one last succeeded."""
     _, _, result = _last_run(transaction, "succeeded", "rejected")
     since = result.get("rejected_since")
-    return Rejection(parse_moment(since), result["verdict"]) if since else None
+    return StoredRejection(parse_moment(since), result["verdict"]) if since else None
 
 
 def last_scheduled_run_failed(transaction: Read) -> bool:

@@ -5,7 +5,8 @@ import sys
 import orjson
 
 from app.config import Settings
-from app.store import jobs, state
+from app.data.records import RatingColumns
+from app.store import jobs, ratings, state
 from app.store.engine.migration import open_store
 from tests.support.samples import checkerboard
 from tests.support.server import COMMAND, environment, eventually, nextpick
@@ -58,3 +59,13 @@ def test_serving_and_storing_do_not_load_polars():
 def test_a_first_import_prints_its_report_and_no_log(tmp_path):
     first = nextpick(tmp_path, "import", "ratings", "-", stdin="ann,a,1\n")
     assert (first.stdout.splitlines()[-1], first.stderr) == ("Imported 1 rating: 1 new or changed.", "")
+
+
+def test_an_export_ends_quietly_when_its_reader_does(tmp_path):
+    database, rows = open_store(Settings(data_dir=tmp_path)), 20_000  # more than a pipe holds
+    users, nothing = [f"u{row}" for row in range(rows)], [None] * rows
+    database.write(ratings.upsert, RatingColumns(users, ["dune"] * rows, [4.0] * rows, nothing, nothing))
+    database.close()
+    command = f"'{COMMAND}' export ratings | head -1"
+    ended = subprocess.run(command, shell=True, env=environment(tmp_path), capture_output=True, text=True)
+    assert ended.stdout.startswith("user_id,") and ended.stderr == ""

@@ -61,7 +61,7 @@ async def ready(service: TheService) -> Readiness:
 async def stats(service: TheService) -> Stats:
     """What the store holds, and what this worker serves."""
 
-    def read(transaction: Read) -> tuple[state.State, state.Counts, int, versions.Rejection | None]:
+    def read(transaction: Read) -> tuple[state.State, state.Counts, int, versions.StoredRejection | None]:
         untrained = overview.training(transaction).untrained
         return state.get(transaction), state.counts(transaction), untrained, versions.rejection(transaction)
 

@@ -13,7 +13,7 @@ _SAMPLE_USERS = 100_000
 
 
 class Training(NamedTuple):
-    live: versions.Version | None
+    live: versions.StoredVersion | None
     untrained: int  # ratings and events stored since the live version's data was read
     pinned: bool
     jobs: Counter[tuple[str, ...]]  # by kind and status
