@@ -26,14 +26,14 @@ def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progr
 def _store_parts(database: Database, job: jobs.Job, progress: Progress) -> None:
     registered = database.read(imports.find, job.job_id)  # an import queued before an upgrade is not
     number = registered.number if registered else None
-    summary = (job.result or {})["summary"]
-    summary["changed"] = summary["changed"] or 0
     renewed = 0.0
-    known_items: dict[str, int] = {}
+    known_items: dict[str, dict[str, int]] = {}  # by database instance, since a failover may undo numbers
     while True:
         with database.writing() as transaction:
             transaction.expect_bulk()
-            transaction.known_items = known_items
+            transaction.known_items = known_items.setdefault(transaction.instance(), {})
+            summary = (jobs.get(transaction, job.job_id).result or {})["summary"]  # an erasure may have edited it
+            summary["changed"] = summary["changed"] or 0
             if not (taken := staging.take(transaction, job.request["batch"])):
                 if job.request["kind"] in ("ratings", "events"):
                     summary["repeats"] = summary["rows"] - summary["changed"]
