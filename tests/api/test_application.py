@@ -11,6 +11,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 
 from app.api.application import Application
+from app.api.fast_path import FastPath
+from app.api.gateway import Gateway
 from app.api.routing import TheService, get_service, new_router
 from app.config import Settings
 from app.errors import InvalidInput
@@ -98,6 +100,19 @@ def test_overrides_and_exception_handlers_hold_on_the_fast_routes(build):
     handled.add_exception_handler(InvalidInput, lambda request, error: JSONResponse("mine", 418))
     assert call(overridden, "POST", "/ratings", json=RATING).status_code == 403
     assert call(handled, "GET", "/predict").status_code == 418
+
+
+def test_the_busiest_routes_and_no_others_take_the_fast_path(build):
+    app = build()
+
+    async def ordinary(scope, receive, send):
+        await JSONResponse("the ordinary way", 418)(scope, receive, send)
+
+    gateway = Gateway(FastPath(ordinary, app), app.settings, app.state.traffic)
+    fast = ["GET /predict", "GET /users/a/recommendations", "GET /items/a/similar"]
+    fast += ["POST /predict", "POST /recommendations", "POST /ratings", "POST /events"]
+    others = ["POST /items", "GET /users/a/ratings", "GET /admin/stats"]
+    assert [line for line in fast + others if call(gateway, *f"{line}?typo=1".split()).status_code != 418] == fast
 
 
 def test_the_fast_path_and_the_ordinary_one_reply_alike(build):
