@@ -93,6 +93,7 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
             runner.run(service.live.current())
             if service.live.fault:
                 raise SnapshotError(service.live.fault)
+            runner.run(service.users.count_backlog())
             yield service, runner
         finally:
             service.live.store_cache.close()

@@ -1,17 +1,22 @@
 """Everything that a model may learn from."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from app.config import DEFAULT_SCALE, Scale
-from app.data.arrays import Floats, Mask, Stored, Times
+from app.data.arrays import Array, Floats, Mask, Numbers, Stored, Times
+from app.data.clock import newest_time
+from app.data.event_log import EventLog, no_events
 from app.data.features import Description, Features
-from app.data.sparse import Interactions
+from app.data.feedback import EventFeedback, Thresholds, combine, learn_type_weights, rating_thresholds, read_events
+from app.data.outliers import too_busy
+from app.data.sparse import Interactions, no_entries
 
 UNKNOWN = 0
 """Users and items are numbered from 1. Row and column 0 stay empty, and stand for any that a model never saw."""
@@ -24,52 +29,119 @@ class Dataset(Stored, tag="Dataset"):
     """Rows are user numbers and columns item numbers. A user or item may well have no interactions."""
 
     ratings: Interactions
-    events: Interactions  # a pair's value is its strength, and its time that of the latest event
+    events: Interactions  # the pairs that events make liked, as `read_events` describes them
     user_features: Features
     item_features: Features
     scale: tuple[float, float]
     liked_from: float
     texts: tuple[str, ...] = ()  # one per item, when a model has asked for them
+    disliked_below: float = -math.inf
+    event_feedback: EventFeedback | None = None  # None if `events` says it all: one plain like for each pair
+    type_weights: dict[str, float] = field(default_factory=dict)
+    left_out_users: tuple[int, ...] = ()  # ignored or too busy: their rows are empty, and they are folded in
+    max_user_items: float = math.inf  # a user who has met more is too busy
 
     @classmethod
     def of(
         cls,
         ratings: Interactions,
-        events: Interactions | None = None,
+        events: EventLog | Interactions | None = None,
         users: Mapping[int, Description] | None = None,
         items: Mapping[int, Description] | None = None,
         scale: Scale = DEFAULT_SCALE,
         liked_from: float | None = None,
         texts: tuple[str, ...] = (),
+        ignored: Sequence[int] = (),
     ) -> Self:
+        """Apply the feedback policy to a store's data. Events that are given as pairs are plain likes."""
         shape = ratings.n_rows, ratings.n_columns
-        if liked_from is None:
-            liked_from = top_quarter(*((ratings.values.min(), ratings.values.max()) if len(ratings) else scale))
+        log = EventLog.of_likes(events) if isinstance(events, Interactions) else events or no_events(*shape)
+        left_out, max_user_items = too_busy(ratings, log)
+        left_out[list(ignored)] = True
+        if left_out.any():
+            ratings, log = (ratings.select(~left_out[ratings.rows()]), log.select(~left_out[log.rows()]))
+        thresholds, type_weights = (
+            rating_thresholds(ratings.values, scale, liked_from, len(log) > 0),
+            learn_type_weights(log),
+        )
+        liked, event_feedback = read_events(log.weighted(type_weights))
         return cls(
             ratings,
-            Interactions.from_pairs(shape) if events is None else events,
+            liked,
             Features.learn(shape[0], users or {}),
             Features.learn(shape[1], items or {}),
             (float(scale.low), float(scale.high)),
-            liked_from,
+            thresholds.liked_from,
             texts,
+            thresholds.disliked_below,
+            event_feedback,
+            type_weights,
+            tuple(np.flatnonzero(left_out).tolist()),
+            max_user_items,
         )
 
-    def with_users(self, ratings: Interactions, events: Interactions, users: Mapping[int, Description]) -> Self:
-        """Other users of the same items, to be folded in."""
-        return self.for_users(ratings, events, self.user_features.encode(ratings.n_rows, users))
+    def with_interactions(self, ratings: Interactions, log: EventLog) -> Self:
+        """Return the same users and policy with other interactions, such as the training part of a split."""
+        liked, event_feedback = read_events(log)
+        return replace(self, ratings=ratings, events=liked, event_feedback=event_feedback)
+
+    def without_pairs(self, held: Mask) -> Self:
+        """Return the same data without the ratings and events of those entries of `pairs`."""
+        if not len(self.log):
+            return replace(self, ratings=self.ratings.select(~held))
+        keys = self.pairs.pair_keys()[held]
+        ratings, log = self.ratings, self.log
+        return self.with_interactions(
+            ratings.select(~np.isin(ratings.pair_keys(), keys)), log.select(~np.isin(log.pair_keys(), keys))
+        )
+
+    def with_users(self, ratings: Interactions, log: EventLog, users: Mapping[int, Description]) -> Self:
+        """Return other users of the same items, to be folded in."""
+        return self.for_users(ratings, log, self.user_features.encode(ratings.n_rows, users))
+
+    def for_users(self, ratings: Interactions, log: EventLog, features: Features) -> Self:
+        """The same, for users whose attributes are already encoded."""
+        return self._with_rows(ratings, *read_events(log.weighted(self.type_weights)), features)
 
     def only(self, user: int) -> Self:
-        """That user alone, as row 0."""
+        """Return that user alone, as row 0."""
         if self.n_users == 1:
             return self
-        return self.for_users(self.ratings.only(user), self.events.only(user), self.user_features.only(user))
+        return self.mapped(lambda matrix: matrix.only(user), self.user_features.only(user))
 
-    def for_users(self, ratings: Interactions, events: Interactions, features: Features) -> Self:
-        """The units in which models were trained stay, and so does the time of their newest data."""
-        other = type(self)(ratings, events, features, self.item_features, self.scale, self.liked_from, self.texts)
+    def take_users(self, users: Array) -> Self:
+        """Return those users as rows 0, 1 and so on."""
+        features = replace(self.user_features, rows=self.user_features.rows.take_rows(users))
+        return self.mapped(lambda matrix: matrix.take_rows(users), features)
+
+    def resized(self, n_items: int) -> Self:
+        """Return the same users with that many items. Interactions with later ones are dropped."""
+        return self if n_items == self.n_items else self.mapped(lambda matrix: matrix.resized(n_items))
+
+    def mapped(self, change: Callable[[Any], Any], features: Features | None = None) -> Self:
+        """Apply one change to the ratings, the event log and each matrix that was derived from it."""
+        parts = self.event_feedback
+        parts = parts and EventFeedback(change(parts.log), change(parts.negative), change(parts.hidden))
+        return self._with_rows(
+            change(self.ratings), change(self.events), parts, self.user_features if features is None else features
+        )
+
+    def _with_rows(
+        self, ratings: Interactions, events: Interactions, event_feedback: EventFeedback | None, features: Features
+    ) -> Self:
+        """The policy stays, and so do the units in which models were trained and the time of their newest data."""
+        policy = self.scale, self.liked_from, self.texts, self.disliked_below, event_feedback, self.type_weights
+        other = type(self)(ratings, events, features, self.item_features, *policy)
         vars(other).update(mean=self.mean, spread=self.spread, newest=self.newest)
         return other
+
+    @cached_property
+    def log(self) -> EventLog:
+        return self.event_feedback.log if self.event_feedback else EventLog.of_likes(self.events)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(self.liked_from, self.disliked_below)
 
     @property
     def n_users(self) -> int:
@@ -93,8 +165,8 @@ class Dataset(Stored, tag="Dataset"):
 
     @cached_property
     def newest(self) -> float:
-        """The time of the latest interaction, from which recency counts back; NaN if none is dated."""
-        return float(np.fmax.reduce(np.fmax(self.ratings.latest, self.events.latest), initial=np.nan))
+        """The time from which recency counts back: that of the latest interaction, strays aside. NaN if undated."""
+        return newest_time(np.fmax(self.ratings.latest, self.events.latest))
 
     @cached_property
     def presents(self) -> Times:
@@ -120,26 +192,24 @@ class Dataset(Stored, tag="Dataset"):
         return strengths
 
     @cached_property
+    def pairs(self) -> Interactions:
+        """Every pair that a user has met: liked (1 or more), neither (0) or disliked (−1). See `combine`."""
+        parts = self.event_feedback
+        negative = parts.negative if parts else no_entries(1, self.n_items)
+        return combine(self.ratings, self.thresholds, self.events, negative)
+
+    @cached_property
     def feedback(self) -> Interactions:
-        """N(u): every pair with a rating or an event.
+        """The pairs that are not disliked, which are all that list models see."""
+        pairs = self.pairs
+        return pairs if pairs.values.min(initial=0) >= 0 else pairs.select(pairs.values >= 0)
 
-        The value is 1 if the item is liked and else 0: a rating decides, and an event alone is a like.
-        The weight is the rating's weight plus the events' strength.
-        """
-        ratings, events = self.ratings, self.events
-        liked = (ratings.values >= np.float32(self.liked_from)).astype(np.float32)
-        if not len(events):
-            return Interactions(ratings.indptr, ratings.columns, liked, self.n_items, ratings.weights, ratings.times)
-        keys, place = np.unique(np.concatenate([ratings.pair_keys(), events.pair_keys()]), return_inverse=True)
-        rated, active = place[: len(ratings)], place[len(ratings) :]
-        values, weights, times = np.ones(len(keys)), np.zeros(len(keys)), np.full(len(keys), np.nan)
-        values[rated], weights[rated], times[rated] = liked, ratings.weights, ratings.times
-        weights[active] += events.values
-        times[active] = np.fmax(times[active], events.times)
-        users, items = np.divmod(keys, self.n_items)
-        return Interactions.from_pairs((self.n_users, self.n_items), users, items, values, weights, times)
-
-
-def top_quarter(lowest: float, highest: float) -> float:
-    """The rating from which an item counts as liked, unless a setting says otherwise."""
-    return float(highest - (highest - lowest) / 4)
+    def hidden_items(self, user: int) -> Numbers:
+        """Return the items that the user's lists leave out just now: those rated, and those that an event hides."""
+        rated, parts = self.ratings.columns[self.ratings.span(user)], self.event_feedback
+        hidden = parts.hidden if parts else self.events
+        if not len(hidden):
+            return rated
+        span = hidden.span(user)
+        items = hidden.columns[span]
+        return np.concatenate([rated, items[hidden.times[span] > time.time()] if parts else items])

@@ -62,6 +62,10 @@ class Sparse(Stored, tag="Sparse"):
         """The row of each entry."""
         return np.arange(self.n_rows, dtype=np.int32).repeat(self.row_counts)
 
+    def pair_keys(self) -> Offsets:
+        """Return one number per entry, equal for the same row and column in any matrix of this shape."""
+        return self.rows().astype(np.int64) * self.n_columns + self.columns
+
     def row_sums(self, values: Array) -> Array:
         """Add up one value per entry, row by row."""
         if len(self.indptr) == 2 and len(values):  # one user, being folded in while a request waits
@@ -103,10 +107,26 @@ class Sparse(Stored, tag="Sparse"):
     def _empty_row(self) -> Self:
         return self._taken(slice(0), np.zeros(2, np.int64), self.columns[:0], self.n_columns)
 
+    def take_rows(self, rows: Array) -> Self:
+        """Return those rows, in that order. One may come several times."""
+        starts = self.indptr[rows]
+        counts = self.indptr[rows + 1] - starts
+        indptr = offsets_of(counts)
+        positions = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(counts)
+        return self._taken(positions, indptr, self.columns[positions], self.n_columns)
+
     def select(self, chosen: Mask) -> Self:
         """Only the chosen entries, in the same shape."""
         positions = np.flatnonzero(chosen)
         return self._taken(positions, positions.searchsorted(self.indptr), self.columns[positions], self.n_columns)
+
+    def resized(self, n_columns: int) -> Self:
+        """With that many columns: entries beyond them are dropped."""
+        if n_columns == self.n_columns:
+            return self
+        return replace(
+            self if n_columns > self.n_columns else self.select(self.columns < n_columns), n_columns=n_columns
+        )
 
     def transpose(self) -> tuple[Self, Array]:
         """The transpose, and for each of its entries the position of that entry here."""
@@ -154,24 +174,16 @@ class Interactions(Sparse, tag="Interactions"):
         latest[filled] = np.fmax.reduceat(self.times, self.indptr[:-1][filled])
         return latest
 
-    def resized(self, n_columns: int) -> Self:
-        """With that many columns: entries beyond them are dropped."""
-        if n_columns == self.n_columns:
-            return self
-        return replace(
-            self if n_columns > self.n_columns else self.select(self.columns < n_columns), n_columns=n_columns
-        )
-
-    def pair_keys(self) -> Offsets:
-        """One ascending number per entry, equal for the same pair in any matrix of this shape."""
-        return self.rows().astype(np.int64) * self.n_columns + self.columns
-
     def _taken(self, positions: Array | slice, indptr: Offsets, columns: Numbers, n_columns: int) -> Self:
         values, weights, times = self.values[positions], self.weights[positions], self.times[positions]
         return type(self)(indptr, columns, values, n_columns, weights, times)
 
 
-@lru_cache(100)
 def no_entries(n_rows: int, n_columns: int) -> Interactions:
-    """For a few rows. Most groups of users who are folded in lack events or attributes, and all can share this."""
-    return Interactions.from_pairs((n_rows, n_columns))
+    """Return an empty matrix. Most batches of folded-in users lack events or attributes, and small ones are shared."""
+    return (_shared_empty if n_rows <= 100 else Interactions.from_pairs)((n_rows, n_columns))
+
+
+@lru_cache(100)
+def _shared_empty(shape: tuple[int, int]) -> Interactions:
+    return Interactions.from_pairs(shape)

@@ -8,7 +8,7 @@ from app.data.sparse import Interactions
 
 def is_ordered(data: Dataset) -> bool:
     """Whether the ratings and events together have an order."""
-    return has_order(data.feedback)
+    return has_order(data.pairs)
 
 
 def has_order(history: Interactions) -> bool:

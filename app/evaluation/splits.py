@@ -20,7 +20,7 @@ MIN_HELD_RATINGS = 30  # fewer would show nothing
 class Split(NamedTuple):
     train: Dataset
     ratings: Interactions  # held out
-    feedback: Interactions  # held out, in the form of `Dataset.feedback`
+    feedback: Interactions  # held out, in the form of `Dataset.pairs`
 
 
 class RatingSplit(NamedTuple):
@@ -33,13 +33,10 @@ class RatingSplit(NamedTuple):
 
 
 def hold_out(data: Dataset, held: Mask) -> Split:
-    """Split off the pairs that `held` marks among the entries of `data.feedback`."""
-    rated, active = held, held[:0]
-    if len(data.events):
-        keys = data.feedback.pair_keys()
-        rated, active = (held[keys.searchsorted(each.pair_keys())] for each in (data.ratings, data.events))
-    train = replace(data, ratings=data.ratings.select(~rated), events=data.events.select(~active))
-    return Split(train, data.ratings.select(rated), data.feedback.select(held))
+    """Split off the pairs that `held` marks among the entries of `data.pairs`."""
+    ratings = data.ratings
+    rated = held[data.pairs.pair_keys().searchsorted(ratings.pair_keys())] if len(data.log) else held
+    return Split(data.without_pairs(held), ratings.select(rated), data.pairs.select(held))
 
 
 def draws(keys: Array, seed: int) -> Array:
@@ -56,7 +53,7 @@ def _pair_draws(history: Interactions, seed: int) -> Array:
 
 
 def random(data: Dataset, share: float, seed: int = 0) -> Split:
-    return hold_out(data, _pair_draws(data.feedback, seed) < share)
+    return hold_out(data, _pair_draws(data.pairs, seed) < share)
 
 
 def for_ratings(data: Dataset) -> RatingSplit:
@@ -68,7 +65,7 @@ def for_ratings(data: Dataset) -> RatingSplit:
     latest = _latest_ratings(ratings) if has_order(ratings) else np.zeros(len(ratings), bool)
     latest &= np.count_nonzero(latest) >= MIN_HELD_RATINGS
     chosen = latest | (_pair_draws(ratings, 0) < min(0.2, max(0.1, 1000 / count), 50_000 / count))
-    pairs = np.isin(data.feedback.pair_keys(), ratings.pair_keys()[chosen]) if len(data.events) else chosen
+    pairs = np.isin(data.pairs.pair_keys(), ratings.pair_keys()[chosen]) if len(data.log) else chosen
     train, held, _ = hold_out(data, pairs)
     judged = latest[chosen] if latest.any() else np.ones(len(held), bool)
     return RatingSplit(train, replace(held, times=np.where(judged, np.nan, held.times)), judged, ~latest[chosen])
@@ -84,13 +81,13 @@ def _latest_ratings(ratings: Interactions) -> Mask:
 
 def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Split]:
     """Yield `count` splits, such that every pair is held out in exactly one."""
-    fold_of = (_pair_draws(data.feedback, seed) * count).astype(np.int32)
+    fold_of = (_pair_draws(data.pairs, seed) * count).astype(np.int32)
     return (hold_out(data, fold_of == fold) for fold in range(count))
 
 
 def last(data: Dataset, count: int, seed: int = 0) -> Split:
     """The latest `count` interactions of each user who has at least twice as many."""
-    history = data.feedback
+    history = data.pairs
     return hold_out(
         data, _latest(history, count * (history.row_counts >= 2 * count), np.ones(len(history), bool), seed)
     )
@@ -98,7 +95,7 @@ def last(data: Dataset, count: int, seed: int = 0) -> Split:
 
 def after(data: Dataset, share: float) -> Split:
     """Everything later than the moment by which all but that share of the dated interactions had happened."""
-    return hold_out(data, _stretch(data.feedback, share))
+    return hold_out(data, _stretch(data.pairs, share))
 
 
 def recent(data: Dataset, ordered: bool, max_users: int) -> tuple[Dataset, list[Interactions]]:
@@ -106,7 +103,7 @@ def recent(data: Dataset, ordered: bool, max_users: int) -> tuple[Dataset, list[
 
     Without an order there is only the first part, drawn at random.
     """
-    history = data.feedback
+    history = data.pairs
     late = _stretch(history, _STRETCH) if ordered else np.zeros(len(history), bool)
     late_counts = history.select(late).row_counts
     earlier, lots = history.row_counts - late_counts, draws(np.arange(data.n_users), 1)

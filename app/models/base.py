@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from app.data.arrays import Floats, Mask, Numbers, Stored, Times
 from app.data.dataset import UNKNOWN, Dataset
+from app.data.sparse import Sparse
 from app.models.context import FitContext
 
 Seed = Annotated[int, Field(ge=0, le=2**32 - 1, description="Fixes every random choice.")]
@@ -31,9 +32,14 @@ class Scorer(Stored, ABC):
         """Whether its answer for an item with no ratings is better than the baseline's."""
         return False
 
+    @property
+    def neighbor_table(self) -> Sparse | None:
+        """A table from each item to those like it, if the model has one. It is what pushes dislikes away."""
+        return None
+
     def places_items(self, data: Dataset, items: Numbers) -> Mask:
         """Which of these unrated items it can tell from any other. `data` is the dataset that it was fitted on."""
-        return np.logical_and(items != UNKNOWN, self.knows_cold_items)
+        return np.asarray((items != UNKNOWN) & self.knows_cold_items)
 
     @abstractmethod
     def fold_in(self, data: Dataset) -> Self:

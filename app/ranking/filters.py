@@ -36,7 +36,7 @@ def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple
         eligible[request.item] = False
         yield "excluded", eligible
     if user and not filters.include_seen:
-        seen = user.seen  # a history can be a moment ahead of the catalogue
+        seen = user.history.hidden_items(user.row)  # a history can be a moment ahead of the catalogue
         eligible.put(seen if user.history.n_items <= size else seen[seen < size], False)
         yield "seen", eligible
     if filters.exclude:

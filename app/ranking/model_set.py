@@ -7,12 +7,14 @@ from typing import Literal
 
 from app.data.arrays import Stored
 from app.data.dataset import UNKNOWN, Dataset
+from app.data.sparse import Interactions
 from app.errors import InvalidInput
 from app.models.base import Scorer
 from app.models.blends import (
     list_blend,  # noqa: F401 (no registry names them, and snapshots hold them)
     rating_blend,  # noqa: F401 (no registry names them, and snapshots hold them)
 )
+from app.ranking.activity import TrainedCounts
 from app.ranking.intervals import Intervals
 
 Source = Literal["model", "fold_in", "content", "baseline", "popular"]
@@ -32,6 +34,21 @@ class ModelSet(Stored, tag="Ensemble"):
     rating_model: str | None
     list_model: str
     intervals: Intervals | None = None
+    # These two follow from `data`. A snapshot holds them, so that API workers share them and need not derive them.
+    pairs: Interactions | None = None
+    counts: TrainedCounts | None = None
+
+    @cached_property
+    def left_out_users(self) -> frozenset[int]:
+        return frozenset(self.data.left_out_users)
+
+    @cached_property
+    def trained_pairs(self) -> Interactions:
+        return self.data.pairs if self.pairs is None else self.pairs
+
+    @cached_property
+    def trained_counts(self) -> TrainedCounts:
+        return self.counts or TrainedCounts.of(self.data)
 
     @property
     def trained(self) -> "UserBatch":

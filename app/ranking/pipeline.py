@@ -7,8 +7,10 @@ from typing import NamedTuple, Self
 
 from app.data.arrays import Mask
 from app.ranking import diversity
+from app.ranking.activity import ItemActivity
 from app.ranking.catalogue import Catalogue
 from app.ranking.cold_start import ColdStart
+from app.ranking.dislikes import demote_disliked
 from app.ranking.filters import eligible_items
 from app.ranking.model_set import ModelSet
 from app.ranking.ranked_items import RankedItems, top_items
@@ -20,12 +22,14 @@ class ListPipeline(NamedTuple):
     model_set: ModelSet
     catalogue: Catalogue
     cold_start: ColdStart
+    activity: ItemActivity
 
     @classmethod
     def of(cls, model_set: ModelSet, catalogue: Catalogue | None = None) -> Self:
         """Build a pipeline over data that will not change. Without a catalogue, every item is available."""
         catalogue = catalogue or Catalogue.blank(model_set.data.n_items)
-        return cls(model_set, catalogue, ColdStart.of(model_set.data, catalogue.content))
+        cold_start = ColdStart.of(model_set.data, catalogue.content)
+        return cls(model_set, catalogue, cold_start, ItemActivity(model_set.trained_counts))
 
     def model_for(self, request: ListRequest) -> str:
         """Name the model that answers the request, or raise if the version has none that can."""
@@ -43,9 +47,12 @@ class ListPipeline(NamedTuple):
         if eligible is None:
             eligible = self.filter(request)
         if request.user:
-            sources = sources_for_user(request.user, model, eligible, self.cold_start)
+            sources = sources_for_user(request.user, model, eligible, self.cold_start, self.activity)
+            sources = demote_disliked(sources, request.user, model, len(eligible))
         else:
-            sources = sources_for_item(self.model_set, request.item or 0, model, eligible, self.cold_start)
+            sources = sources_for_item(
+                self.model_set, request.item or 0, model, eligible, self.cold_start, self.activity
+            )
         if not request.diversity:
             return top_items(sources, eligible, page.stop).after(page.start)
         ranked = top_items(sources, eligible, diversity.depth(page))

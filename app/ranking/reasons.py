@@ -8,6 +8,7 @@ from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.selection import strongest
 from app.ranking.predictions import rounded
 from app.ranking.ranked_items import RankedItems
+from app.ranking.user_context import UserContext
 
 MAX_REASONS = 3
 _EXPLAINED_AT_ONCE = 100  # each takes a row as long as the user's history
@@ -17,8 +18,8 @@ Reasons = list[list[tuple[int, float]]]
 """For each listed item, some of the user's own with their contributions, largest first."""
 
 
-def list_reasons(ranked: RankedItems, barred: Mask) -> Reasons:
-    """Ask the source of each item for its reasons. `barred` items are never named."""
+def list_reasons(ranked: RankedItems, user: UserContext, barred: Mask) -> Reasons:
+    """Ask the source of each item for its reasons. A reason is an item that the user liked, and is never `barred`."""
     found: Reasons = [[] for _ in ranked.sources]
     for source in {id(source): source for source in ranked.sources}.values():
         if not source.explain:
@@ -27,7 +28,8 @@ def list_reasons(ranked: RankedItems, barred: Mask) -> Reasons:
         for first in range(0, len(places), _EXPLAINED_AT_ONCE):
             some = places[first : first + _EXPLAINED_AT_ONCE]
             own, contributions = source.explain(ranked.items.take(some))
-            for place, reasons in zip(some, top_reasons(own, contributions, barred), strict=True):
+            liked = user.values.take(user.items.searchsorted(own), mode="clip") > 0
+            for place, reasons in zip(some, top_reasons(own, contributions * liked, barred), strict=True):
                 found[place] = reasons
     return found
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.terms import favour_popular
+from app.ranking.activity import ItemActivity
 from app.ranking.cold_start import ColdStart
 from app.ranking.model_set import POPULAR, ModelSet, Source
 from app.ranking.placement import Explain, Placement
@@ -27,7 +28,9 @@ class ScoreSource(NamedTuple):
     placement: Placement | None = None  # if the scores include those of unlearnt items
 
 
-def sources_for_user(user: UserContext, model: str, eligible: Mask, cold: ColdStart) -> Iterator[ScoreSource]:
+def sources_for_user(
+    user: UserContext, model: str, eligible: Mask, cold: ColdStart, activity: ItemActivity
+) -> Iterator[ScoreSource]:
     """Yield the model, then likeness to the user's items by description, then users with the same attributes.
 
     Popularity comes last. `eligible` may be longer than the trained catalogue.
@@ -36,7 +39,7 @@ def sources_for_user(user: UserContext, model: str, eligible: Mask, cold: ColdSt
     if model != POPULAR:
         if user.modelled:
             yield _from_model(user, model, batch.source, cold.placement)
-        if cold.content.terms.filled and len(user.seen):
+        if cold.content.terms.filled and len(user.items):
             yield _described_like(model_set, cold, *_own_items(user, len(eligible)), eligible)
         if not user.modelled and len(features := batch.data.user_features.of(user.row)):
             scorer = model_set.scorers[model]
@@ -44,11 +47,11 @@ def sources_for_user(user: UserContext, model: str, eligible: Mask, cold: ColdSt
                 yield _from_model(user, model, "content", cold.placement)
             elif (likes := cold.peers.scores(features, cold.erased)) is not None:
                 yield ScoreSource("content", cold.placement.scores(likes))
-    yield _popular(model_set, len(eligible))
+    yield _popular(model_set, activity, len(eligible))
 
 
 def sources_for_item(
-    model_set: ModelSet, item: int, model: str, eligible: Mask, cold: ColdStart
+    model_set: ModelSet, item: int, model: str, eligible: Mask, cold: ColdStart, activity: ItemActivity
 ) -> Iterator[ScoreSource]:
     """Yield likeness by who chose the items, then likeness by description, then popularity."""
     scorer, placement = model_set.scorers[model], cold.placement
@@ -60,7 +63,7 @@ def sources_for_item(
         yield ScoreSource("model", placement.scores(scores), None, placement)
     if cold.content.terms.filled:
         yield _described_like(model_set, cold, np.array([item], np.int32), np.ones(1, np.float32), eligible)
-    yield _popular(model_set, len(eligible))
+    yield _popular(model_set, activity, len(eligible))
 
 
 def _from_model(user: UserContext, model: str, name: Source, placement: Placement) -> ScoreSource:
@@ -71,12 +74,9 @@ def _from_model(user: UserContext, model: str, name: Source, placement: Placemen
     return ScoreSource(name, scores, explain, placement)
 
 
-def _popular(model_set: ModelSet, size: int) -> ScoreSource:
+def _popular(model_set: ModelSet, activity: ItemActivity, size: int) -> ScoreSource:
     """Score every item, which is why this source comes last."""
-    scores = model_set.scorers[POPULAR].scores(model_set.data, 0)
-    if size > len(scores):
-        scores = np.concatenate([scores, np.zeros(size - len(scores), np.float32)])
-    return ScoreSource("popular", scores)
+    return ScoreSource("popular", activity.with_new_votes(model_set.scorers[POPULAR].scores(model_set.data, 0), size))
 
 
 def _described_like(model_set: ModelSet, cold: ColdStart, own: Numbers, weights: Floats, eligible: Mask) -> ScoreSource:
@@ -88,7 +88,6 @@ def _described_like(model_set: ModelSet, cold: ColdStart, own: Numbers, weights:
 
 def _own_items(user: UserContext, size: int) -> tuple[Numbers, Floats]:
     """Return the user's items among the first `size`, and weights for them whose sizes add up to 1."""
-    feedback = user.history.only(user.row).feedback
-    within = feedback.columns < size
-    weights = np.where(feedback.values[within] > 0, np.float32(1), np.float32(_NOT_LIKED))
-    return feedback.columns[within], (weights / max(np.abs(weights).sum(), 1)).astype(np.float32)
+    within = user.items < size
+    weights = np.where(user.values[within] > 0, np.float32(1), np.float32(_NOT_LIKED))
+    return user.items[within], (weights / max(np.abs(weights).sum(), 1)).astype(np.float32)

@@ -4,7 +4,9 @@ import numpy as np
 
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
+from app.data.votes import votes_of
 from app.kernels.ranking.cold_start import add_likes
+from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.kernels.ranking.diversity import spread_out
 from app.kernels.ranking.terms import favour_popular
 from app.kernels.support.compiler import Uncached as Uncached
@@ -12,6 +14,7 @@ from app.kernels.support.compiler import only_cached_kernels as only_cached_kern
 from app.models.baselines.popular import Popular
 from app.models.blends.list_blend import ListRecipe
 from app.models.context import FitContext
+from app.ranking.activity import ItemActivity, TrainedCounts, changed_votes
 from app.ranking.content import Content
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet, UserBatch
 from app.ranking.pipeline import ListPipeline
@@ -55,4 +58,6 @@ def warm_up_catalogue() -> None:
     Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
+    penalised(ones, dislike_penalties(data.ratings.arrays, items[:0], ones[:0], 3))
+    ItemActivity(TrainedCounts.of(data)).add(changed_votes(votes_of(data), votes_of(data), 1)[0])
     top_reasons(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

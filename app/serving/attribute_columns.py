@@ -1,14 +1,12 @@
 """Reads an attribute of every item from the store, the first time that a `where` tests it."""
 
-import asyncio
 from collections.abc import Collection
 
 from app.errors import Unavailable
 from app.ranking.where import Column
 from app.serving.store_cache import StoreCache
-from app.store import items
+from app.store.feeds import changes
 
-_PAGE_ROWS = 5000
 _MAX_CACHED = 1024  # only the attributes that items really have take memory, so this bounds mistyped names
 
 
@@ -36,7 +34,7 @@ async def _load_page(cache: StoreCache, columns: dict[str, Column]) -> None:
     names = [name for name in positions if positions[name] == after]
     if not cache.reachable:
         raise Unavailable(f"the database is unavailable, and the attribute {names[0]!r} is not yet in memory")
-    numbers, attributes = await asyncio.to_thread(cache.database.read, items.attribute_page, after, _PAGE_ROWS)
+    numbers, attributes = await cache.read(changes.attribute_page(after))
     for name in names:
         columns[name].put(numbers, [each.get(name) for each in attributes])
-        columns[name].loaded_to = numbers[-1] if len(numbers) == _PAGE_ROWS else None
+        columns[name].loaded_to = numbers[-1] if len(numbers) == changes.PAGE_ROWS else None

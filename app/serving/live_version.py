@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,8 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.config import Settings
-from app.data.arrays import Floats
+from app.config import Scale, Settings
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.errors import SnapshotError, Unavailable
@@ -21,10 +21,8 @@ from app.serving.warmup import warm_version
 from app.snapshots.folder import Snapshot, Snapshots
 from app.store import versions
 from app.store.engine.database import Database
-from app.store.feeds import interactions
 
 _RETRY_SECONDS = 5  # before a snapshot that would not load is tried again
-_RECOUNT_SHARE = 0.05  # of the time, at most, goes to recounting likes while there is no model
 
 log = logging.getLogger("nextpick.serving")
 
@@ -34,14 +32,13 @@ class LiveVersion:
         self.database = database
         self.store_cache = StoreCache(database)
         self.store_cache.on_erasure.append(self._drop_erased)
-        self.snapshot = _untrained(np.zeros(1, np.float32))
+        self.snapshot = _untrained(self.store_cache.scale, settings.liked_from)
         self.on_swap: list[Callable[[], None]] = []
         """Called when the snapshot is replaced. Listeners drop what they hold of the old one, so that it is freed."""
         self.fault: str | None = None  # why the version that should be live is not
         self._liked_from = settings.liked_from
         self._snapshots = Snapshots(settings)
         self._failed: tuple[str | None, float] = None, 0.0
-        self._counted, self._recount_after = 0, 0.0
         self._version_token = b""
         self._swapping = asyncio.Lock()
 
@@ -99,8 +96,8 @@ class LiveVersion:
             if wanted not in (None, self.snapshot.version) and not (wanted == failed and time.monotonic() < until):
                 assert wanted
                 await self._load(wanted)
-            if self.snapshot.version is None and self._counted != self.store_cache.sequence and self.reachable:
-                await self._recount()
+            if self.snapshot.version is None and self.snapshot.model_set.data.scale != self.store_cache.scale:
+                self._serve(_untrained(self.store_cache.scale, self._liked_from))
 
     async def _load(self, wanted: str) -> None:
         try:
@@ -125,18 +122,9 @@ class LiveVersion:
                 return await warm_version(self._snapshots, name)
         return None
 
-    async def _recount(self) -> None:
-        started, sequence = time.monotonic(), self.store_cache.sequence
-        if started >= self._recount_after:
-            with suppress(Unavailable):
-                likes = await asyncio.to_thread(self.database.read, interactions.like_counts, self._liked_from)
-                self._serve(_untrained(likes))
-                self._counted = sequence
-            took = time.monotonic() - started
-            self._recount_after = started + took / _RECOUNT_SHARE if took > 0.05 else 0
 
-
-def _untrained(likes: Floats) -> Snapshot:
-    """What serves before the first model: popularity, as counted in the store. Every item is newer than it."""
-    nobody = Dataset.of(Interactions.from_pairs((1, 1)))
-    return Snapshot(None, 0, ModelSet(nobody, {POPULAR: PriorScorer(likes)}, None, POPULAR))
+def _untrained(scale: Scale, liked_from: float | None) -> Snapshot:
+    """Return what serves before the first model: it knows nobody, so its popularity is that of the live counts."""
+    nobody = Dataset.of(Interactions.from_pairs((1, 1)), scale=scale, liked_from=liked_from)
+    popular = PriorScorer(np.zeros(1, np.float32))
+    return Snapshot(None, 0, ModelSet(replace(nobody, max_user_items=math.inf), {POPULAR: popular}, None, POPULAR))

@@ -50,7 +50,7 @@ class Predictor:
         version, model = self._version(snapshot), snapshot.model_set.for_ratings(model)
         row, item = self._directory.find(user_id), self._catalogue.index.find(item_id)
         batch = snapshot.model_set.trained
-        if self._directory.changed.item(row) > snapshot.sequence:
+        if self._directory.changed.item(row) > snapshot.sequence or row in snapshot.model_set.left_out_users:
             context = self._contexts.cached(snapshot, row) or await self._contexts.one(snapshot, row)
             batch, row = context.batch, context.row
         moment = math.nan if at is None or at >= now() - _STILL_NOW else at / 1000
@@ -125,6 +125,8 @@ class Predictor:
     async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[UserBatch, Array, Numbers]]:
         """The batches that cover those users: each with its places in the request, and its rows for them."""
         is_fresh = self._directory.changed[users] > snapshot.sequence
+        if left_out := snapshot.model_set.data.left_out_users:
+            is_fresh |= np.isin(users, left_out)
         if len(places := np.flatnonzero(~is_fresh)):
             yield snapshot.model_set.trained, places, users[places]
         places = np.flatnonzero(is_fresh)

@@ -37,7 +37,7 @@ _RULES = {
     "unknown_item": "No rating, event or description has named this item.",
     "deleted": "The item was deleted.",
     "unavailable": "The item is marked as unavailable.",
-    "seen": "The user has rated the item or has an event on it.",
+    "seen": "The user has rated the item, or has an event that hides it.",
     "excluded": "The request excludes the item.",
     "category": "The item is in none of the categories asked for.",
 }
@@ -57,7 +57,7 @@ class Recommender:
         self, user_id: str | None, request: ListRequest, history: Sequence[tuple[str, float | None]] = ()
     ) -> replies.Recommendations:
         """List a user's top items. `history` adds item ids, rated or not, to their own for this one request."""
-        snapshot = await self._live.current()
+        snapshot = await self._current()
         user = await self._users.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
         if history:
             user = await self._users.after(snapshot, Visit(user, self._numbered(history)))
@@ -67,7 +67,7 @@ class Recommender:
         return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
 
     async def similar(self, item_id: str, request: ListRequest) -> replies.SimilarItems:
-        snapshot = await self._live.current()
+        snapshot = await self._current()
         if not (item := self._catalogue.index.find(item_id)):
             raise NotFound(f"there is no item {item_id!r}", "item_not_found")
         model, entries = await self._list(snapshot, request._replace(item=item))
@@ -75,7 +75,7 @@ class Recommender:
 
     async def why_not(self, user_id: str, item_id: str, request: ListRequest) -> replies.Standing:
         """Say where the item stands in the user's list, or what keeps it out."""
-        snapshot = await self._live.current()
+        snapshot = await self._current()
         user = await self._users.one(snapshot, self._directory.find(user_id))
         request, item = request._replace(user=user, explain=True), self._catalogue.index.find(item_id)
         pipeline = await self._pipeline(snapshot, request)
@@ -106,11 +106,17 @@ class Recommender:
             answer["score"], answer["source"], answer["because"] = entry["score"], entry["source"], entry["because"]
         return answer
 
+    async def _current(self) -> Snapshot:
+        """Return the version to answer from, once everyone's latest writes are counted."""
+        snapshot = await self._live.current()
+        await self._users.count_recent_changes()
+        return snapshot
+
     async def _pipeline(self, snapshot: Snapshot, request: ListRequest) -> ListPipeline:
         cold_start = await self._cold.current(snapshot)
         if request.filters.where:
             await load_columns(self._live.store_cache, request.filters.where)
-        return ListPipeline(snapshot.model_set, self._catalogue, cold_start)
+        return ListPipeline(snapshot.model_set, self._catalogue, cold_start, self._users.activity(snapshot))
 
     async def _list(self, snapshot: Snapshot, request: ListRequest) -> tuple[str, list[replies.Entry]]:
         """Return the model that answered, and the entries."""
@@ -123,7 +129,7 @@ class Recommender:
     async def _run(self, pipeline: ListPipeline, request: ListRequest, work: Callable[[Mask], Result]) -> Result:
         """Filter on the event loop, and do the `work` there too unless it would take long."""
         small = self._catalogue.size <= _MAX_ITEMS_ON_LOOP and request.page.stop <= _MAX_DEPTH_ON_LOOP
-        if small and (not request.user or len(request.user.seen) <= LONG_HISTORY):
+        if small and (not request.user or len(request.user.items) <= LONG_HISTORY):
             return work(pipeline.filter(request))
         async with self._thread_slots:  # before the filter, whose mask is as long as the catalogue
             return await asyncio.get_running_loop().run_in_executor(self._threads, work, pipeline.filter(request))
@@ -137,8 +143,8 @@ class Recommender:
             for item_id, score, rating, source in zip(*columns, strict=False)
         ]
         replies.add_titles(catalogue, items, entries)
-        if request.explain:
-            reasons = replies.with_ids(catalogue, list_reasons(ranked, catalogue.deleted))
+        if request.explain and request.user:
+            reasons = replies.with_ids(catalogue, list_reasons(ranked, request.user, catalogue.deleted))
             for entry, because in zip(entries, reasons, strict=True):
                 entry["because"] = because
         return entries

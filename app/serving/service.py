@@ -21,6 +21,7 @@ from app.store.engine.database import Arguments, Database, Result
 from app.store.engine.transaction import Read, Write
 
 _POLL_SECONDS = 0.25  # bounds how far a replica lags
+_COUNT_AT_START_SECONDS = 1
 _JOB_POLL_SECONDS = 0.05
 _MAX_QUEUED_SECONDS = 4
 
@@ -39,7 +40,7 @@ class Service:
     def _answer_from(self, live: LiveVersion) -> None:
         """Build everything that holds users' or items' numbers."""
         self.live = live
-        users = UserContexts(live)
+        self.users = users = UserContexts(live)
         self.predictor = Predictor(live, users)
         self.recommender = Recommender(live, users)
 
@@ -49,6 +50,7 @@ class Service:
         self.database.dialect.limit_lock_waits()
         await warm_catalogue()
         await self.live.current()
+        await self.users.count_backlog(_COUNT_AT_START_SECONDS)
         following = asyncio.create_task(self._follow())
         try:
             yield
@@ -65,6 +67,7 @@ class Service:
                 await self.live.poll()
                 if self.live.store_cache.diverged:
                     await self._reload()
+                await self.users.count_backlog(_POLL_SECONDS / 4)
             except Exception:
                 log.exception("could not follow the store")
 

@@ -36,6 +36,7 @@ class StoreCache:
         """Whether the store has lost changes that are held here. This cache then reads nothing more."""
         self.synced_token = b""
         """The change signal's data token when the latest sync began."""
+        self.on_users_changed: list[Callable[[list[changes.UserChange]], None]] = []
         self.on_erasure: list[Callable[[list[int]], None]] = []
         self.changing = asyncio.Lock()
         """Held by whoever changes the cache."""
@@ -123,6 +124,9 @@ class StoreCache:
         if page.users and (erased := self.directory.apply(page.users)):
             for listener in self.on_erasure:
                 listener(erased)
+        if page.users:
+            for on_change in self.on_users_changed:
+                on_change(page.users)
         self._cursor, self._position = page.cursor, found
         if page.last:  # a version must not be loaded before all its users and items are here
             self.sequence, self.scale, self.live_version = found.sequence, page.scale, page.live_version

@@ -68,4 +68,4 @@ def _batch_bytes(context: UserContext) -> int:
     """Estimate the size of a user's batch. Histories with items newer than the models are held twice."""
     history = context.history
     each = _BYTES_PER_ENTRY + (0 if history is context.batch.data else _BYTES_PER_COPIED_ENTRY)
-    return _BYTES_PER_BATCH + _BYTES_PER_USER * history.n_users + each * (len(history.ratings) + len(history.events))
+    return _BYTES_PER_BATCH + _BYTES_PER_USER * history.n_users + each * (len(history.ratings) + 2 * len(history.log))

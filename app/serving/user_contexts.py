@@ -1,22 +1,35 @@
-"""Finds the user to score: one unchanged since training is a row of the snapshot, and any other is folded in."""
+"""Finds the user to score: one unchanged since training is a row of the snapshot, and any other is folded in.
+
+A changed user's history is read once, for their own lists and for the live counts that shape everyone's.
+"""
 
 import asyncio
+import math
+import time
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import compress, islice
 
-from app.data.dataset import UNKNOWN
+import numpy as np
+
+from app.data.dataset import UNKNOWN, Dataset
 from app.errors import Unavailable
+from app.ranking.activity import ItemActivity
 from app.ranking.model_set import UserBatch
 from app.ranking.user_context import UserContext
 from app.serving.batcher import Batcher
 from app.serving.fold_in import Visit, batch_of, contexts_after, contexts_of
+from app.serving.live_counts import LiveCounts
 from app.serving.live_version import LiveVersion
 from app.serving.user_cache import UserCache
 from app.snapshots.folder import Snapshot
 from app.store.feeds import interactions
+from app.store.feeds.changes import UserChange
 
 _CACHE_BYTES = 56 << 20
 _BATCH_SIZE = 32
+_MAX_COUNTED_FOR_A_REQUEST = 256  # users
+_MAX_UNCOUNTED = 100_000  # about as many as the live counts have room for
 
 
 class UserContexts:
@@ -24,14 +37,54 @@ class UserContexts:
         self._live, self._store_cache = live, live.store_cache
         self._cache = UserCache()
         self._reads = Batcher(self._read, _BATCH_SIZE)
-        self._visits = Batcher(_extend, _BATCH_SIZE)
-        live.on_swap.append(lambda: self._cache.trim(0))
+        self._visits = Batcher(self._extend, _BATCH_SIZE)
+        self._counting, self._rounds = asyncio.Lock(), 0
+        self._start_version()
+        live.on_swap.append(self._start_version)
         live.store_cache.on_erasure.append(self._cache.forget)
+        live.store_cache.on_users_changed.append(self._note_changes)
+
+    def _start_version(self) -> None:
+        snapshot = self._live.snapshot
+        self._cache.trim(0)
+        self._counts = LiveCounts(snapshot.model_set)
+        changed = np.flatnonzero(self._store_cache.directory.changed > snapshot.sequence)
+        self._uncounted = set(changed[-_MAX_UNCOUNTED:].tolist())
+
+    def _note_changes(self, changes: list[UserChange]) -> None:
+        if len(self._uncounted) < _MAX_UNCOUNTED:
+            trained_to = self._live.snapshot.sequence
+            self._uncounted.update(number for changed, number, _ in changes if changed > trained_to)
+
+    def activity(self, snapshot: Snapshot) -> ItemActivity:
+        is_live = snapshot is self._live.snapshot
+        return self._counts.activity if is_live else ItemActivity(snapshot.model_set.trained_counts)
+
+    async def count_recent_changes(self) -> None:
+        """Count the users who have changed, unless they are so many that a request should not wait for it."""
+        if (self._uncounted or self._counting.locked()) and len(self._uncounted) <= _MAX_COUNTED_FOR_A_REQUEST:
+            arrived = self._rounds
+            async with self._counting:
+                if self._rounds <= arrived:  # or a round that began after this request arrived has done it
+                    self._rounds += 1
+                    users = sorted(self._uncounted)
+                    for first in range(0, len(users), _BATCH_SIZE):
+                        await self._read(self._live.snapshot, users[first : first + _BATCH_SIZE])
+
+    async def count_backlog(self, seconds: float = math.inf) -> None:
+        """Count changed users for at most that long, letting requests in between."""
+        deadline = time.monotonic() + seconds
+        while self._uncounted and self._store_cache.reachable and time.monotonic() < deadline:
+            async with self._counting:
+                users = sorted(islice(self._uncounted, 2 * _BATCH_SIZE))
+                if users and await self._histories(self._live.snapshot, users) is None:
+                    return
+            await asyncio.sleep(0)
 
     def cached(self, snapshot: Snapshot, number: int) -> UserContext | None:
         """Return the user if the database need not be asked."""
         changed = self._store_cache.directory.changed.item(number)
-        if changed <= snapshot.sequence:
+        if changed <= snapshot.sequence and number not in snapshot.model_set.left_out_users:
             return UserContext.of(snapshot.model_set.trained, number)
         return self._cache.get(number, changed) if snapshot is self._live.snapshot else None
 
@@ -51,7 +104,7 @@ class UserContexts:
         trained, database = snapshot.model_set.data, self._live.database
 
         def fold_in(histories: interactions.Histories) -> UserBatch:
-            return batch_of(snapshot.model_set, trained.with_users(*histories))
+            return batch_of(snapshot.model_set, trained.with_users(*histories[:3]))
 
         with suppress(Unavailable):
             if self._store_cache.reachable:
@@ -60,20 +113,39 @@ class UserContexts:
         return None
 
     async def _read(self, snapshot: Snapshot, asked: list[int]) -> list[UserContext]:
-        model_set, directory, numbers = snapshot.model_set, self._store_cache.directory, sorted(set(asked))
+        directory, numbers = self._store_cache.directory, sorted(set(asked))
         # Noted before the read, so that a write which overtakes the read makes the entry stale.
-        changes, histories = directory.changed.take(numbers).tolist(), None
-        with suppress(Unavailable):
-            if self._store_cache.reachable:
-                lookup = interactions.histories(self._live.database.dialect, numbers, model_set.data.n_items)
-                histories = await self._store_cache.read(lookup)
-        if histories is None:
+        changes = directory.changed.take(numbers).tolist()
+        if (histories := await self._histories(snapshot, numbers)) is None:
             return [self._last_known(snapshot, number) for number in asked]
-        contexts = dict(zip(numbers, contexts_of(model_set, model_set.data.with_users(*histories)), strict=True))
+        contexts = dict(zip(numbers, contexts_of(snapshot.model_set, histories), strict=True))
         if snapshot is self._live.snapshot and not directory.erased.take(numbers).any():
             self._cache.put(contexts, changes)
             self._cache.trim(_CACHE_BYTES)
         return [contexts[number] for number in asked]
+
+    async def _histories(self, snapshot: Snapshot, numbers: list[int]) -> Dataset | None:
+        """Read users, given in ascending order, and count them if they have changed. None if the database is down."""
+        directory, trained = self._store_cache.directory, snapshot.model_set.data
+        before, lookup = (
+            directory.changed.take(numbers),
+            interactions.histories(self._live.database.dialect, numbers, trained.n_items),
+        )
+        if not self._store_cache.reachable:
+            return None
+        try:
+            ratings, log, attributes, ignored = await self._store_cache.read(lookup)
+        except Unavailable:
+            return None
+        histories = trained.with_users(ratings, log, attributes)
+        if snapshot is self._live.snapshot and not self._uncounted.isdisjoint(numbers):
+            self._counts.update(numbers, histories, ignored)
+            self._uncounted.difference_update(numbers)
+            self._uncounted.update(compress(numbers, directory.changed.take(numbers) != before))  # written meanwhile
+        return histories
+
+    async def _extend(self, snapshot: Snapshot, visits: Sequence[Visit]) -> list[UserContext]:
+        return contexts_after(snapshot.model_set, visits, self.activity(snapshot).now)
 
     def _last_known(self, snapshot: Snapshot, number: int) -> UserContext:
         """Return what serves while the database is down: the cached user, or else the trained one."""
@@ -81,7 +153,3 @@ class UserContexts:
         if snapshot is self._live.snapshot and (context := self._cache.get(number)):
             return context
         return UserContext.of(model_set.trained, number if number < model_set.data.n_users else UNKNOWN)
-
-
-async def _extend(snapshot: Snapshot, visits: Sequence[Visit]) -> list[UserContext]:
-    return contexts_after(snapshot.model_set, visits)

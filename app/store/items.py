@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import orjson
 from sqlalchemy import ColumnElement, select
 
 from app.data.records import Item, ItemFields
@@ -54,14 +53,6 @@ def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredI
     """Return a page of the items whose id or title holds `search`, in order of first mention."""
     items = schema.items.c
     return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
-
-
-def attribute_page(transaction: Read, after: int, limit: int) -> tuple[list[int], list[dict[str, Any]]]:
-    """Return the next item numbers, and each item's attributes."""
-    rows = transaction.sql(
-        "SELECT number, CAST(attributes AS TEXT) FROM items WHERE number > ? ORDER BY number LIMIT ?", after, limit
-    ).fetchall()
-    return [number for number, _ in rows], [orjson.loads(text or "{}") for _, text in rows]
 
 
 def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:

@@ -59,7 +59,7 @@ def _grade(
     report: OnProgress,
 ) -> dict[str, Metrics]:
     users = eval_users(split.train, split.feedback, max_users)
-    if not len(split.train.feedback) or not (len(split.ratings) or len(users)):
+    if not len(split.train.pairs) or not (len(split.ratings) or len(users)):
         raise InvalidInput("that split leaves nothing to train on, or nothing to test on: it needs more data")
     fitter, started = Fitter(context, lambda done, stage: report(_FITTING * done, stage)), time.perf_counter()
     model_set = _train(TrainingInput(split.train, models or None, catalogue=catalogue), fitter)

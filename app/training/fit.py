@@ -22,6 +22,7 @@ from app.models.blends.list_blend import ListRecipe
 from app.models.blends.rating_blend import RatingBlend
 from app.models.context import FitContext
 from app.models.registry import configure
+from app.ranking.activity import TrainedCounts
 from app.ranking.intervals import Intervals
 from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
 from app.store.jobs import LeaseLost
@@ -109,7 +110,8 @@ def fit_selected(selection: Selection, data: Dataset, fitter: Fitter, required: 
     intervals = None
     if selection.interval_factors:
         intervals = Intervals.of(data, baseline_of(scorers), selection.interval_shape, selection.interval_factors)
-    return ModelSet(replace(data, texts=()), scorers, selection.rating_model, selection.list_model, intervals)
+    defaults = selection.rating_model, selection.list_model
+    return ModelSet(replace(data, texts=()), scorers, *defaults, intervals, data.pairs, TrainedCounts.of(data))
 
 
 def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:

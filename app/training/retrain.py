@@ -89,8 +89,8 @@ def _read(
         with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
         catalogue = Catalogue.of(changes.all_items(transaction))
-    if not len(data.ratings) and not len(data.events):
-        raise TrainingError("there is nothing to train on: post ratings or events first")
+    if not len(data.pairs):
+        raise TrainingError("there is nothing to train on: post ratings, or events of a type that is not ignored")
     given = TrainingInput(
         data,
         named,

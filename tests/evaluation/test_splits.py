@@ -10,7 +10,7 @@ from app.evaluation.order import is_ordered
 from tests.support.samples import START, planted
 
 RATED = planted()[0]
-DATA = replace(RATED, events=planted(seed=1, density=0.1)[0].ratings)
+DATA = Dataset.of(RATED.ratings, planted(seed=1, density=0.1)[0].ratings)
 
 
 def pairs(*matrices):

@@ -22,6 +22,13 @@ def holds(found, recorded):
     return found == recorded
 
 
+def check_scores(server, by_model):
+    for model, recorded in by_model.items():
+        if model == "popular":  # it now counts the like that each archive got after its training
+            recorded = {pair: score + pair.endswith(" i0") for pair, score in recorded.items()}
+        assert scores(server, model) == pytest.approx(recorded, rel=1e-2, abs=1e-2), model
+
+
 @pytest.mark.parametrize("archive", sorted(ARCHIVES.glob("*-snapshot*.tar.xz")), ids=lambda path: path.name)
 def test_a_store_and_a_snapshot_of_a_released_format_open_whole(archive, serve, tmp_path, request):
     data, database_url = tmp_path / "data", None
@@ -37,8 +44,7 @@ def test_a_store_and_a_snapshot_of_a_released_format_open_whole(archive, serve, 
     assert (stats["model_version"], stats["model_fault"], stats["rating_scale"]) == (expected["version"], None, [1, 5])
     for path, recorded in expected["records"].items():
         assert holds(server.call("GET", path), recorded), path
-    for model, recorded in expected["scores"].items():
-        assert scores(server, model) == pytest.approx(recorded, rel=1e-2, abs=1e-2), model
+    check_scores(server, expected["scores"])
     assert server.retrain(**QUICK)["data"]["ratings"] == stats["ratings"]
 
 

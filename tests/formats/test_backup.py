@@ -9,8 +9,8 @@ import pytest
 from app.files import backup
 from app.snapshots.folder import Snapshots
 from app.store import state
-from tests.formats.record import ARCHIVES, scores
-from tests.formats.test_archives import holds
+from tests.formats.record import ARCHIVES
+from tests.formats.test_archives import check_scores, holds
 from tests.support.server import eventually
 
 
@@ -31,8 +31,7 @@ def test_a_released_backup_restores_whole_and_answers(recorded, settings, databa
     assert (stats["model_version"], stats["model_fault"], stats["rating_scale"]) == (expected["version"], None, [1, 5])
     for path, records in expected["records"].items():
         assert holds(server.call("GET", path), records), path
-    for model, values in expected["scores"].items():
-        assert scores(server, model) == pytest.approx(values, rel=1e-2, abs=1e-2), model
+    check_scores(server, expected["scores"])
     assert server.get("/users/erased").status_code == 404
     repeat = {"user_id": "u1", "item_id": "i3", "type": "view", "event_id": "e1"}
     server.call("POST", "/events", repeat)

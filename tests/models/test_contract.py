@@ -10,6 +10,7 @@ import pytest
 
 from app.config import Scale
 from app.data.dataset import UNKNOWN, Dataset
+from app.data.event_log import no_events
 from app.data.sparse import Interactions
 from app.models.context import FitContext
 from app.models.registry import MODELS
@@ -153,7 +154,7 @@ def test_folding_in_many_users_equals_folding_in_each(name):
     """One of the many has rated since training, which must not move the others' present."""
     trained, scorer = two_camps(), fitted(name)
     times = trained.ratings.times + 200 * 86_400 * (trained.ratings.rows() == 3)
-    data = trained.for_users(replace(trained.ratings, times=times), trained.events, trained.user_features)
+    data = trained.for_users(replace(trained.ratings, times=times), trained.log, trained.user_features)
     together = answers(scorer.fold_in(data), data)
     for user in (3, 7):
         alone = answers(scorer.fold_in(data.only(user)), data.only(user))[:, 0]
@@ -224,7 +225,7 @@ def test_one_huge_weight_leaves_other_users_answers_much_as_they_were(name):
 def test_a_user_whose_weights_dwarf_those_of_training_is_folded_in(name, weight):
     for item in range(1, 13):
         rating = Interactions.from_pairs((1, SHAPE[1]), [0], [item], [0], [weight])
-        audience = two_camps().with_users(rating, Interactions.from_pairs((1, SHAPE[1])), {})
+        audience = two_camps().with_users(rating, no_events(1, SHAPE[1]), {})
         found = answers(fitted(name).fold_in(audience), audience)
         assert (found < np.inf).all()
         assert (np.abs(found[1:]) < 20).all()

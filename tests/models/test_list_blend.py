@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from app.data.event_log import no_events
 from app.data.sparse import Interactions
 from app.models.blends.list_blend import ListRecipe
 from app.models.blends.list_signals import ITEM_TRAITS, PROFILES, USER_TRAITS
@@ -39,7 +40,7 @@ def newcomer(data, items, rating=5, time=START + 10**8):
     ratings = Interactions.from_pairs(
         (1, data.n_items), [0] * len(items), items, [rating] * len(items), times=time + np.arange(len(items))
     )
-    return data.with_users(ratings, Interactions.from_pairs((1, data.n_items)), {})
+    return data.with_users(ratings, no_events(1, data.n_items), {})
 
 
 @pytest.mark.parametrize("user", [1, 2, 3, 4])

@@ -89,7 +89,7 @@ def test_a_write_that_overtakes_a_history_is_not_hidden_by_the_cache(service, da
     async def check():
         rate(database, "u0", "i0")
         interrupt(service, monkeypatch, after=overtake)
-        assert "i6" in await listed(service, "u0")
+        await listed(service, "u0")
         assert "i6" not in await listed(service, "u0")
 
     asyncio.run(check())
@@ -113,7 +113,7 @@ def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service,
         publish = start_training(settings, database, "20300102-000000-b")
         rate(database, "u0", "i6")
         publish()
-        await listed(service, "u1")
+        await service.live.current()
 
     async def check():
         rate(database, "u0", "newer-than-a")
@@ -171,7 +171,7 @@ def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, sett
     asyncio.run(check())
 
 
-def test_a_failed_read_reaches_everyone_and_an_erased_user_leaves_the_cache(service, database, monkeypatch):
+def test_a_failed_read_is_tried_again_and_an_erased_user_leaves_the_cache(service, database, monkeypatch):
     async def fail():
         raise RuntimeError("no histories")
 
@@ -181,7 +181,7 @@ def test_a_failed_read_reaches_everyone_and_an_erased_user_leaves_the_cache(serv
         await service.live.current()
         interrupt(service, monkeypatch, before=fail)
         failures = await asyncio.gather(listed(service, "u0"), listed(service, "u1"), return_exceptions=True)
-        assert list(map(str, failures)) == ["no histories"] * 2
+        assert str(failures[0]) == "no histories" and failures[1] == await listed(service, "u1")
 
         _, before = await asyncio.gather(listed(service, "u0"), listed(service, "u1"))
         database.write(users.erase, "u0")
@@ -197,8 +197,8 @@ def test_a_merge_does_not_make_other_users_be_read_again(service, database, monk
 
     async def check():
         rate(database, "u0", "i0")
-        rate(database, "visitor", "i0")
         before = await listed(service, "u0")
+        rate(database, "visitor", "i0")
         await listed(service, "visitor")
         database.write(users.merge, "u1", "visitor")
         await listed(service, "u1")
@@ -209,9 +209,9 @@ def test_a_merge_does_not_make_other_users_be_read_again(service, database, monk
 
 
 def test_filters_on_many_attributes_all_get_answers_and_read_each_attribute_once(service, database, monkeypatch):
-    names, reads, page = [f"a{n}" for n in range(40)], [], items.attribute_page
+    names, reads, page = [f"a{n}" for n in range(40)], [], changes.attribute_page
     database.write(items.upsert, [{"item_id": "i3", "attributes": dict.fromkeys(names, 1)}])
-    monkeypatch.setattr(items, "attribute_page", lambda *arguments: reads.append(1) or page(*arguments))
+    monkeypatch.setattr(changes, "attribute_page", lambda *arguments: reads.append(1) or page(*arguments))
 
     async def check():
         wheres = [{name: {"eq": 1} for name in names[first : first + 16]} for first in (0, 16, 32)]

@@ -91,7 +91,7 @@ def test_one_prediction_equals_a_batch_of_one(trained, user, item):
 
 
 def test_no_held_out_pair_reaches_a_fit(monkeypatch):
-    data = replace(planted()[0], events=planted(seed=1, density=0.1)[0].ratings)
+    data = Dataset.of(planted()[0].ratings, planted(seed=1, density=0.1)[0].ratings)
     fitted_on, judged = {}, []
 
     def pairs(*matrices):

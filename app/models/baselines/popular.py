@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -26,18 +26,16 @@ class PriorScorer(Scorer, tag="PriorScorer"):
 
 
 class Popular(ModelConfig):
-    """How many users liked the item, recent likes counting more.
+    """How many users liked the item less how many disliked it, recent ones and strong types of event counting more.
 
     Age counts back from the newest interaction, and an undated like counts in full. Everyone gets the same list.
     """
 
-    needs_ratings: ClassVar[bool] = False
-
     half_life_days: float = Field(90, gt=0, le=1e6, description="The age at which a like has half faded.")
 
     def fit(self, data: Dataset, context: FitContext) -> PriorScorer:
-        feedback = data.feedback
-        age = ((data.newest - feedback.times) / 86_400).astype(np.float32)
+        pairs = data.pairs
+        age = np.maximum((data.newest - pairs.times) / 86_400, 0).astype(np.float32)
         fading = np.exp2(-np.nan_to_num(age, copy=False) / np.float32(max(self.half_life_days, 1e-6)))
-        likes = feedback.column_sums(feedback.values * (_LASTING + (1 - _LASTING) * fading))
+        likes = pairs.column_sums(pairs.values * (_LASTING + (1 - _LASTING) * fading))
         return PriorScorer(likes.astype(np.float32))

@@ -27,7 +27,7 @@ class Chain:
         by_user, (by_item, order) = data.ratings, data.ratings.transpose()
         places = np.empty_like(order)
         places[order] = np.arange(len(order), dtype=order.dtype)
-        partners, partners_t = (data.feedback, data.feedback.transpose()[0]) if len(data.events) else (by_user, by_item)
+        partners, partners_t = (data.pairs, data.pairs.transpose()[0]) if len(data.events) else (by_user, by_item)
         self.levels, self.global_precision = Levels.learn(by_user.values, confidence, data.mean), 1.0
         users, items = (each if timed else each._replace(widths=()) for each in (USERS, ITEMS))
         # Users are not given their dates: a newcomer's lie beyond all that the prior was learnt on.

@@ -38,7 +38,7 @@ class RegressedPrior(UserPrior, tag="RegressedPrior"):
     typical: Floats | None = None  # one row: the trained rows' average mean, less their attributes' part
 
     def means(self, data: Dataset) -> Floats:
-        partners = data.feedback if len(data.events) else data.ratings
+        partners = data.pairs if len(data.events) else data.ratings
         return self.of_rows(partners, data.user_features.rows, data.ratings)
 
     def of_rows(self, partners: Sparse, attributes: Sparse, ratings: Sparse) -> Floats:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from operator import attrgetter
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from pydantic import Field
@@ -59,6 +59,10 @@ class ListBlend(Scorer, tag="ListBlend"):
     def names(self) -> list[str]:
         """What is weighed, in the order of the columns."""
         return _names(self.tables)
+
+    @property
+    def neighbor_table(self) -> Sparse:
+        return self.neighbors
 
     def fold_in(self, data: Dataset) -> Self:
         return self._for(data, self.coefficients, self.ials and self.ials.fold_in(data))
@@ -122,8 +126,6 @@ class ListBlend(Scorer, tag="ListBlend"):
 class ListRecipe(ModelConfig):
     """Which models the default list is made of, and their weights. An unknown user gets the popular list."""
 
-    needs_ratings: ClassVar[bool] = False
-
     next_item: NextItem | None = NextItem(items=4000, top_k=128)
     ease: EASE | None = EASE(items=4000, top_k=128)
     ials: IALS | None = IALS(factors=48, epochs=6)
@@ -141,7 +143,7 @@ class ListRecipe(ModelConfig):
         if self.neighbors or not tables:
             tables["neighbors"] = neighbors
         ials = self.ials.fit(data, _stage(context, 0.8, 1)) if self.ials else None
-        signals, names = Signals.learn(data.feedback, interest), _names(tables)
+        signals, names = Signals.learn(data, interest), _names(tables)
         units = np.array([_UNITS.get(name.partition(".")[0], 1) for name in names], np.float32)
         coefficients = self.coefficients(names)
         no_history = np.zeros(1, np.int64), np.zeros(0, np.int32), _EMPTY

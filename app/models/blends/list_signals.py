@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Stored, Times
+from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.kernels.blends.list_blend import standardise, user_traits
 from app.kernels.linear.timeline import recency, time_order
@@ -35,14 +36,15 @@ class Signals(Stored, tag="Signals"):
     active: Mask
 
     @classmethod
-    def learn(cls, feedback: Interactions, interest: Interest) -> Self:
+    def learn(cls, data: Dataset, interest: Interest) -> Self:
+        feedback = data.feedback
         dated = np.sort(feedback.times[~np.isnan(feedback.times)])
         clock = dated[np.linspace(0, len(dated) - 1, min(_TICKS, len(dated))).astype(np.int64)]
         bounds = np.zeros((3, len(USER_TRAITS)), np.float32)
         for k, trait in enumerate(user_traits(feedback.indptr, feedback.times, clock)[feedback.row_counts > 0].T):
             if len(known := trait[~np.isnan(trait)]):
                 bounds[:, k] = np.quantile(known, 0.01), known.mean(), np.quantile(known, 0.99)
-        return cls(interest, clock, bounds, _item_traits(feedback, clock, interest), feedback.column_counts > 0)
+        return cls(interest, clock, bounds, _item_traits(data.pairs, clock, interest), feedback.column_counts > 0)
 
     def user_traits(self, feedback: Interactions) -> Floats:
         """One row per user. A user unlike any in training counts as the nearest kind that there was."""
@@ -55,27 +57,28 @@ class Signals(Stored, tag="Signals"):
         profiles = np.zeros((len(PROFILES), len(feedback)), np.float32)
         recency(feedback.indptr, feedback.times, time_order(feedback.indptr, feedback.times), _DECAYS, profiles)
         profiles[:3] /= _SIZES
-        profiles[3] = profiles[1] * (1 - feedback.values)
+        profiles[:3] *= np.sqrt(np.maximum(feedback.values, 1))  # a strong type of event counts for more
+        profiles[3] = profiles[1] * (feedback.values == 0)
         profiles[4] = self.interest.weights(feedback) / np.sqrt(feedback.row_counts).repeat(feedback.row_counts)
         return profiles
 
 
-def _item_traits(feedback: Interactions, clock: Times, interest: Interest) -> Floats:
-    traits = np.zeros((len(ITEM_TRAITS), feedback.n_columns), np.float32)
-    if not feedback.values.any():
+def _item_traits(pairs: Interactions, clock: Times, interest: Interest) -> Floats:
+    traits = np.zeros((len(ITEM_TRAITS), pairs.n_columns), np.float32)
+    if not (liked := pairs.values > 0).any():
         return traits
-    likes, uses, usual = feedback.column_sums(feedback.values), feedback.column_counts, feedback.values.mean()
-    traits[0] = np.log1p(likes)
-    traits[1] = np.log((likes / usual + _PRIOR_USES) / (uses + _PRIOR_USES))
+    uses, net_likes = pairs.column_counts, pairs.column_sums(pairs.values)
+    traits[0] = np.sign(net_likes) * np.log1p(np.abs(net_likes))
+    traits[1] = np.log((pairs.column_sums(liked) / liked.mean() + _PRIOR_USES) / (uses + _PRIOR_USES))
     if len(clock):
-        ticks = clock.searchsorted(np.nan_to_num(feedback.times, nan=-np.inf), side="right")
+        ticks = clock.searchsorted(np.nan_to_num(pairs.times, nan=-np.inf), side="right")
         ages = (1 - ticks / len(clock)).astype(np.float32)
-        votes = np.maximum(feedback.values, np.float32(interest.disliked))
-        shares = feedback.column_sums(votes) / votes.sum(dtype=np.float64)
+        votes = np.where(pairs.values == 0, np.float32(interest.disliked), np.maximum(pairs.values, 0))
+        shares = pairs.column_sums(votes) / votes.sum(dtype=np.float64)
         for k, half_life in enumerate(_TREND_HALF_LIVES, 2):
-            lately = feedback.column_sums(votes * np.exp2(-np.minimum(ages / half_life, 60)))
+            lately = pairs.column_sums(votes * np.exp2(-np.minimum(ages / half_life, 60)))
             traits[k] = np.log((lately + 1) / (shares * lately.sum() + 1))
-        oldest = np.zeros(feedback.n_columns, np.float32)
-        np.maximum.at(oldest, feedback.columns, ages)
+        oldest = np.zeros(pairs.n_columns, np.float32)
+        np.maximum.at(oldest, pairs.columns, ages)
         traits[5] = np.exp(-oldest / _NEW_FOR)
     return traits

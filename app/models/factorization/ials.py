@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -44,8 +43,6 @@ class IALS(ModelConfig):
 
     c_ui is 1 + α · strength for a liked item, and 1 for any other. An unknown user gets the popular list.
     """
-
-    needs_ratings: ClassVar[bool] = False
 
     factors: int = Field(64, ge=1, le=1024, description="Length of each taste vector.")
     epochs: int = Field(15, ge=1, le=1000, description="Sweeps over the users and the items.")

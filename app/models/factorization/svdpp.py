@@ -15,7 +15,7 @@ from app.models.factorization.sgd import Implicit, Parameters, SGDConfig
 
 def implicit_inputs(data: Dataset) -> Sparse:
     """Each user's items N(u), weighted |N(u)|^−½, followed by their attributes A(u), weighted 1."""
-    seen, attributes = data.feedback if len(data.events) else data.ratings, data.user_features.rows
+    seen, attributes = data.pairs if len(data.events) else data.ratings, data.user_features.rows
     columns = seen.columns
     values = (np.maximum(seen.row_counts, 1) ** -0.5).astype(np.float32).repeat(seen.row_counts)
     if len(attributes):

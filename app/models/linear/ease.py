@@ -1,5 +1,4 @@
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -23,7 +22,7 @@ class Interest(Profile, tag="Interest"):
     disliked: float
 
     def weights(self, feedback: Interactions) -> Floats:
-        return np.sqrt(self.strength.of(feedback)) * np.maximum(feedback.values, np.float32(self.disliked))
+        return np.sqrt(self.strength.of(feedback)) * np.where(feedback.values > 0, 1, np.float32(self.disliked))
 
 
 class EASE(ModelConfig):
@@ -32,11 +31,9 @@ class EASE(ModelConfig):
     An unknown user gets the popular list.
     """
 
-    needs_ratings: ClassVar[bool] = False
-
     regularization: Ridge = 100
     dropout: Dropout = 1
-    disliked: float = Field(0.4, ge=0, le=1, description="What an item rated below a like counts for.")
+    disliked: float = Field(0.4, ge=0, le=1, description="What an item counts for that was neither liked nor disliked.")
     items: HeadSize = 5000
     top_k: Kept = 200
 

@@ -1,6 +1,5 @@
 import math
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -41,13 +40,11 @@ class NextItem(ModelConfig):
     Items that share a time, or have none, are in no order. An unknown user gets the popular list.
     """
 
-    needs_ratings: ClassVar[bool] = False
-
     memory: float = Field(8, ge=0.1, le=1000, description="In a list, an item fades by 1/e after this many later ones.")
     span: float = Field(10, ge=0.1, le=100, description="The same in training.")
     regularization: Ridge = 100
     dropout: Dropout = 0.5
-    disliked: float = Field(0.1, ge=0, le=1, description="What a next item rated below a like counts for.")
+    disliked: float = Field(0.1, ge=0, le=1, description="What a next item counts for if neither liked nor disliked.")
     items: HeadSize = 5000
     top_k: Kept = 200
 

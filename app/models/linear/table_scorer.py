@@ -35,6 +35,10 @@ class TableScorer(Scorer, tag="TableScorer"):
     profile: Profile
     inputs: Sparse
 
+    @property
+    def neighbor_table(self) -> Sparse:
+        return self.table
+
     def fold_in(self, data: Dataset) -> Self:
         return replace(self, inputs=self.profile.inputs(data))
 

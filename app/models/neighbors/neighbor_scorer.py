@@ -12,7 +12,7 @@ from app.kernels.neighbors.scoring import neighbor_predictions, neighbor_shares,
 from app.models.base import Scorer
 from app.models.baselines.baseline import BiasScorer
 
-_DISLIKED = 0.3  # choosing an item says something of a user's taste even when it disappoints
+_NOT_LIKED = 0.3  # choosing an item says something of a user's taste even when it leaves them cold
 _LASTING = 0.05
 
 
@@ -28,6 +28,10 @@ class SimilarityScorer(Scorer, tag="SimilarityScorer"):
     table: Sparse
     memory: float
 
+    @property
+    def neighbor_table(self) -> Sparse:
+        return self.table
+
     def fold_in(self, data: Dataset) -> Self:
         return self
 
@@ -36,7 +40,7 @@ class SimilarityScorer(Scorer, tag="SimilarityScorer"):
         times = np.nan_to_num(history.times, nan=-1e18)
         later = len(times) - np.sort(times).searchsorted(times, side="right")
         recency = _LASTING + np.exp(-later / self.memory)
-        return history.columns, (recency * np.maximum(history.values, _DISLIKED)).astype(np.float32)
+        return history.columns, (recency * np.maximum(history.values, _NOT_LIKED)).astype(np.float32)
 
     def scores(self, data: Dataset, user: int) -> Floats:
         return weighted_rows(self.table.arrays, *self._inputs(data, user), data.n_items)
@@ -62,6 +66,10 @@ class ItemNeighborScorer(Scorer, tag="ItemNeighborScorer"):
     @property
     def predicts(self) -> bool:
         return True
+
+    @property
+    def neighbor_table(self) -> Sparse | None:
+        return self.ranker.table if self.ranker else None
 
     def fold_in(self, data: Dataset) -> Self:
         return replace(self, centre=self.centre.fold_in(data))

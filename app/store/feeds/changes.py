@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import orjson
 
 from app.config import DEFAULT_SCALE, Scale
 from app.store.engine.transaction import Lookup, Read, SqlRows
@@ -56,6 +58,14 @@ def since(cursor: Cursor) -> Lookup[Changes]:
     statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
     parameters = [part for part in (*cursor.users, *cursor.items) if part is not None]
     return Lookup(statement, parameters, partial(_read, cursor))
+
+
+def attribute_page(after: int) -> Lookup[tuple[list[int], list[dict[str, Any]]]]:
+    """Look up the next page of item numbers, and each item's attributes."""
+    statement = f"SELECT number, CAST(attributes AS TEXT) FROM items WHERE number > ? ORDER BY number LIMIT {PAGE_ROWS}"
+    return Lookup(
+        statement, [after], lambda rows: ([row[0] for row in rows], [orjson.loads(row[1] or "{}") for row in rows])
+    )
 
 
 def all_items(transaction: Read) -> Iterator[list[ItemChange]]:
