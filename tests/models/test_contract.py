@@ -167,8 +167,9 @@ def test_unknown_users_and_items_get_a_middling_answer(name):
     assert_sound(scorer, data)
     if scorer.predicts:
         ratings = table(scorer, data)
-        assert ratings[UNKNOWN, 1:-1].mean() == pytest.approx(data.mean, abs=0.5)
-        assert ratings[1:-1, UNKNOWN].mean() == pytest.approx(data.mean, abs=0.5)
+        # Over all pairs the mean is 3. That of the ratings is higher, since users choose their own camp's items.
+        assert 2.9 < ratings[UNKNOWN, 1:-1].mean() < data.mean + 0.5
+        assert 2.9 < ratings[1:-1, UNKNOWN].mean() < data.mean + 0.5
 
 
 @every_model
