@@ -48,7 +48,7 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
     hits = np.isin(users.astype(np.int64)[:, None] * liked.n_columns + lists, liked.pair_keys())
     wanted, discounts = liked.row_counts[users], 1 / np.log2(np.arange(n) + 2)
     ndcg = hits @ discounts / np.cumsum(discounts)[np.minimum(wanted, n) - 1]
-    shown, history = lists[lists != UNKNOWN], train.feedback
+    shown, history = lists[lists != UNKNOWN], train.pairs
     surprise = np.log2(np.count_nonzero(history.row_counts) / np.maximum(history.column_counts[shown], 1))
     metrics = {
         "ndcg": ndcg.mean(),

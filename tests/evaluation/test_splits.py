@@ -31,12 +31,12 @@ def test_a_held_out_pair_leaves_both_its_rating_and_its_events(split):
     assert held and not kept & held
     assert kept | held == pairs(DATA.ratings, DATA.events)
     assert pairs(split.ratings) == held & pairs(DATA.ratings)
-    assert pairs(split.train.feedback) == kept
+    assert pairs(split.train.pairs) == kept
 
 
 def test_folds_hold_every_pair_out_once():
     held = [pairs(split.feedback) for split in splits.folds(DATA, 3)]
-    assert sum(map(len, held)) == len(set().union(*held)) == len(DATA.feedback)
+    assert sum(map(len, held)) == len(set().union(*held)) == len(DATA.pairs)
 
 
 def test_a_random_split_keeps_a_pair_on_its_side_as_the_data_grows():
@@ -61,10 +61,10 @@ def test_after_holds_out_the_last_stretch_of_time():
 def test_recent_judges_each_user_in_one_way_and_only_on_their_future():
     train, (few, stretch) = splits.recent(DATA, True, 1000)
     assert len(few) and len(stretch) and not set(few.rows()) & set(stretch.rows())
-    assert not pairs(train.feedback) & pairs(few, stretch)
+    assert not pairs(train.pairs) & pairs(few, stretch)
     assert train.newest < stretch.times.min()
     for user in set(few.rows()):
-        assert train.feedback.times[train.feedback.span(user)].max() <= few.times[few.span(user)].min()
+        assert train.pairs.times[train.feedback.span(user)].max() <= few.times[few.span(user)].min()
 
 
 def test_only_times_that_differ_within_users_are_an_order():
