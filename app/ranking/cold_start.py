@@ -5,8 +5,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from app.data.arrays import Mask
-from app.data.dataset import Dataset
 from app.ranking.content import Content
+from app.ranking.model_set import ModelSet
 from app.ranking.peers import Peers
 from app.ranking.placement import Placement
 
@@ -18,6 +18,8 @@ class ColdStart(NamedTuple):
     erased: Mask  # by user number
 
     @classmethod
-    def of(cls, data: Dataset, content: Content) -> Self:
-        """Build it for a catalogue that will not change, as in an evaluation."""
-        return cls(content, Placement.of(data, content), Peers(data), np.zeros(data.n_users, bool))
+    def of(cls, model_set: ModelSet, content: Content) -> Self:
+        """Build it for the descriptions as they are now, with no user erased."""
+        data = model_set.data
+        placement = (model_set.placement or Placement.empty(data)).updated(content)
+        return cls(content, placement, Peers(data), np.zeros(data.n_users, bool))

@@ -16,6 +16,7 @@ from app.models.blends import (
 )
 from app.ranking.activity import TrainedCounts
 from app.ranking.intervals import Intervals
+from app.ranking.placement import Placement
 
 Source = Literal["model", "fold_in", "content", "baseline", "popular"]
 
@@ -37,6 +38,7 @@ class ModelSet(Stored, tag="Ensemble"):
     # These two follow from `data`. A snapshot holds them, so that API workers share them and need not derive them.
     pairs: Interactions | None = None
     counts: TrainedCounts | None = None
+    placement: Placement | None = None  # of the catalogue as it was in training
 
     @cached_property
     def left_out_users(self) -> frozenset[int]:

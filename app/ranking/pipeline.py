@@ -28,7 +28,7 @@ class ListPipeline(NamedTuple):
     def of(cls, model_set: ModelSet, catalogue: Catalogue | None = None) -> Self:
         """Build a pipeline over data that will not change. Without a catalogue, every item is available."""
         catalogue = catalogue or Catalogue.blank(model_set.data.n_items)
-        cold_start = ColdStart.of(model_set.data, catalogue.content)
+        cold_start = ColdStart.of(model_set, catalogue.content)
         return cls(model_set, catalogue, cold_start, ItemActivity(model_set.trained_counts))
 
     def model_for(self, request: ListRequest) -> str:

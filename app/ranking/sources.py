@@ -37,10 +37,14 @@ def sources_for_user(
     """
     batch, model_set = user.batch, user.batch.model_set
     if model != POPULAR:
-        if user.modelled:
+        described = cold.content.any_described and len(user.items)
+        by_description_first = described and cold.placement.barely_learnt(user.items)
+        if user.modelled and not by_description_first:
             yield _from_model(user, model, batch.source, cold.placement)
-        if cold.content.terms.filled and len(user.items):
+        if described:
             yield _described_like(model_set, cold, *_own_items(user, len(eligible)), eligible)
+        if user.modelled and by_description_first:
+            yield _from_model(user, model, batch.source, cold.placement)
         if not user.modelled and len(features := batch.data.user_features.of(user.row)):
             scorer = model_set.scorers[model]
             if scorer.predicts and scorer.knows_cold_users and model != model_set.list_model:
@@ -53,25 +57,21 @@ def sources_for_user(
 def sources_for_item(
     model_set: ModelSet, item: int, model: str, eligible: Mask, cold: ColdStart, activity: ItemActivity
 ) -> Iterator[ScoreSource]:
-    """Yield likeness by who chose the items, then likeness by description, then popularity."""
+    """Yield likeness by who chose the items and by description, then by description alone, then popularity."""
     scorer, placement = model_set.scorers[model], cold.placement
     learnt = not placement.unlearnt([item])
     if learnt and (scores := scorer.similar(item)) is not None:
-        if len(placement.items):  # an item that borrows from this very one must find a score to borrow
-            scores = scores.copy()
-            scores[item] = np.fmax.reduce(scores)
-        yield ScoreSource("model", placement.scores(scores), None, placement)
-    if cold.content.terms.filled:
+        yield ScoreSource("model", placement.similar(scores, item, cold.content), None, placement)
+    if cold.content.any_described:
         yield _described_like(model_set, cold, np.array([item], np.int32), np.ones(1, np.float32), eligible)
     yield _popular(model_set, activity, len(eligible))
 
 
 def _from_model(user: UserContext, model: str, name: Source, placement: Placement) -> ScoreSource:
     scorer, data = user.batch.scorer(model), user.batch.data
-    own_placing = scorer.knows_cold_items
-    scores = placement.scores(scorer.scores(data, user.row), own_placing)
-    explain = partial(placement.explain, partial(scorer.explain, data, user.row), own_placing)
-    return ScoreSource(name, scores, explain, placement)
+    given = scorer.scores(data, user.row), user.items, user.values, scorer.knows_cold_items
+    explain = partial(placement.explain, partial(scorer.explain, data, user.row), *given)
+    return ScoreSource(name, placement.scores(*given), explain, placement)
 
 
 def _popular(model_set: ModelSet, activity: ItemActivity, size: int) -> ScoreSource:

@@ -30,13 +30,26 @@ def warm_up_models(model_set: ModelSet) -> None:
     batch = UserBatch(model_set, data.only(int(np.argmax(data.ratings.row_counts + data.events.row_counts > 0))))
     data.active_items  # noqa: B018 (counted now, not in the first request)
     first, pipeline = np.zeros(1, np.int32), ListPipeline.of(model_set)
+    if placement := model_set.placement:
+        _warm_up_placement(placement)
     for name, scorer in model_set.scorers.items():
         pipeline.run(ListRequest(range(1), name, user=UserContext.of(batch, 0)))
-        scorer.similar(0)
+        if (likeness := scorer.similar(0)) is not None:
+            pipeline.cold_start.placement.similar(likeness, 0, pipeline.catalogue.content)
         batch.scorer(name).explain(batch.data, 0, first)
         if scorer.predicts:
             predict(batch, name, first, first, np.full(1, np.nan))
             batch.scorer(name).explain_rating(batch.data, 0, first)
+
+
+def _warm_up_placement(placement: Placement) -> None:
+    """Score with the rows that the version holds, and with a row that is read afresh."""
+    content, size = Content(), len(placement.users)
+    content.reserve(size + 1)
+    content.put(np.array([size]), [""], [""], ["a"], [""])
+    for each in (placement, placement.updated(content)):
+        each.scores(np.ones(size, np.float32))
+        each.similar(np.ones(size, np.float32), 0, content)
 
 
 def warm_up_lists() -> None:
@@ -48,14 +61,13 @@ def warm_up_lists() -> None:
 
 
 def warm_up_catalogue() -> None:
-    """The same for the kernels that place, filter, vary and explain, on three made-up items."""
+    """The same for the kernels that compare, filter, vary and explain, on three made-up items."""
     data = Dataset.of(Interactions.from_pairs((2, 3), [1], [1], [5]))
     content, items, ones = Content(), np.arange(3, dtype=np.int32), np.ones(3, np.float32)
     content.reserve(3)
-    content.put(items, *[['["a"]'] * 3] * 4)
+    content.put(items, *([each] * 3 for each in ('["a"]', "", "a", "a", "[1]")))
     content.in_categories(["a"], 3)
     favour_popular(content.likeness(items, ones, np.ones(3, bool)), ones, 0.0)
-    Placement.of(data, content).scores(ones)
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
     penalised(ones, dislike_penalties(data.ratings.arrays, items[:0], ones[:0], 3))

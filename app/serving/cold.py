@@ -1,11 +1,9 @@
-"""Keeps the placing of unlearnt items in step with the live version and the catalogue."""
+"""Keeps the placing of new items in step with the live version and the catalogue."""
 
 import asyncio
 from typing import NamedTuple
 
 from app.ranking.cold_start import ColdStart
-from app.ranking.peers import Peers
-from app.ranking.placement import Placement
 from app.serving.live_version import LiveVersion
 from app.snapshots.folder import Snapshot
 
@@ -13,12 +11,11 @@ from app.snapshots.folder import Snapshot
 class _Placed(NamedTuple):
     snapshot: Snapshot
     revision: int  # of the descriptions
-    placement: Placement
-    peers: Peers
+    cold_start: ColdStart
 
 
 class ColdStarts:
-    """A placing depends on the version and the descriptions alone, so all workers agree on it."""
+    """An item's place depends on the version and its own description alone, so all workers agree on it."""
 
     def __init__(self, live: LiveVersion) -> None:
         self._live, self._content = live, live.store_cache.catalogue.content
@@ -27,23 +24,26 @@ class ColdStarts:
         live.on_swap.append(self._clear)
 
     async def current(self, snapshot: Snapshot) -> ColdStart:
+        """Return the version's cold start, once every description that the worker holds has been placed."""
         needed = self._content.revision
         if not (placed := self._held(snapshot, needed)):
             async with self._placing:
                 placed = self._held(snapshot, needed) or await self._place(snapshot)
-        return ColdStart(self._content, placed.placement, placed.peers, self._live.store_cache.directory.erased)
+        content, placement, peers, _ = placed.cold_start
+        return ColdStart(content, placement, peers, self._live.store_cache.directory.erased)
 
     def _held(self, snapshot: Snapshot, revision: int) -> _Placed | None:
         placed = self._placed
         return placed if placed and placed.snapshot is snapshot and placed.revision >= revision else None
 
     async def _place(self, snapshot: Snapshot) -> _Placed:
-        data, revision, former = snapshot.model_set.data, self._content.revision, self._held(snapshot, 0)
-        if snapshot.version and self._content.terms.filled:
-            placement = await asyncio.to_thread(Placement.of, data, self._content)
+        revision, former = self._content.revision, self._held(snapshot, 0)
+        if former:
+            placement = await asyncio.to_thread(former.cold_start.placement.updated, self._content)
+            cold_start = former.cold_start._replace(placement=placement)
         else:
-            placement = Placement.of(data)
-        placed = _Placed(snapshot, revision, placement, former.peers if former else Peers(data))
+            cold_start = await asyncio.to_thread(ColdStart.of, snapshot.model_set, self._content)
+        placed = _Placed(snapshot, revision, cold_start)
         if snapshot is self._live.snapshot:
             self._placed = placed
         return placed

@@ -90,4 +90,4 @@ def _train(given: TrainingInput, fitter: Fitter) -> ModelSet:
     if lacking := [name for name in models if name in planned.left_out]:
         raise InvalidInput(f"{lacking[0]} cannot be fitted, because {planned.left_out[lacking[0]]}")
     selection, _ = select(given, planned, fitter)
-    return fit_selected(selection, given.data, fitter, planned.required)
+    return fit_selected(selection, given.data, fitter, planned.required, given.catalogue)

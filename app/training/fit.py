@@ -23,8 +23,10 @@ from app.models.blends.rating_blend import RatingBlend
 from app.models.context import FitContext
 from app.models.registry import configure
 from app.ranking.activity import TrainedCounts
+from app.ranking.catalogue import Catalogue
 from app.ranking.intervals import Intervals
 from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
+from app.ranking.placement import Placement
 from app.store.jobs import LeaseLost
 from app.training.backend import fit_context
 from app.training.selection_result import Selection
@@ -93,7 +95,9 @@ class Fitter:
         return scorers
 
 
-def fit_selected(selection: Selection, data: Dataset, fitter: Fitter, required: Set[str]) -> ModelSet:
+def fit_selected(
+    selection: Selection, data: Dataset, fitter: Fitter, required: Set[str], catalogue: Catalogue | None = None
+) -> ModelSet:
     """Fit the selected models to the data. The `required` ones must succeed, and so must those of the defaults."""
     configs = configure(selection.models)
     if selection.list_blend is not None:
@@ -110,8 +114,11 @@ def fit_selected(selection: Selection, data: Dataset, fitter: Fitter, required: 
     intervals = None
     if selection.interval_factors:
         intervals = Intervals.of(data, baseline_of(scorers), selection.interval_shape, selection.interval_factors)
+    placement = Placement.fit(data, catalogue.content) if catalogue else None
     defaults = selection.rating_model, selection.list_model
-    return ModelSet(replace(data, texts=()), scorers, *defaults, intervals, data.pairs, TrainedCounts.of(data))
+    return ModelSet(
+        replace(data, texts=()), scorers, *defaults, intervals, data.pairs, TrainedCounts.of(data), placement
+    )
 
 
 def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:

@@ -15,7 +15,8 @@ from app.models.text.conv_mf import ConvMF
 jax = pytest.importorskip("jax", reason="needs the text extra")
 
 from app.models.text import text_network  # noqa: E402
-from app.models.text.words import encode, tokenise  # noqa: E402
+from app.models.text.tokens import tokenise  # noqa: E402
+from app.models.text.words import encode  # noqa: E402
 
 ITEMS, UNRATED = 260, 20
 CONFIG = ConvMF(factors=4, embedding=8, filters=8)

@@ -1,32 +1,45 @@
 import numpy as np
-import orjson
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.kernels.ranking.cold_start import nearest_rows
-from app.kernels.ranking.terms import MAX_TERMS
-from app.ranking.content import Content
-
-ONE = np.ones(1, np.float32)
-
-
-def content_of(*items):
-    content = Content()
-    content.reserve(len(items))
-    columns = [[orjson.dumps(item[name]).decode() if item.get(name) else "" for item in items] for name in ("c", "a")]
-    content.put(
-        np.arange(len(items)), *columns, *([item.get(name, "") for item in items] for name in ("title", "text"))
-    )
-    return content
+from app.kernels.ranking.terms import MAX_TERMS, WEIGHT_BITS
+from tests.support.descriptions import content_of
 
 
 def likeness(content, item, size):
-    return content.likeness(np.array([item], np.int32), ONE, np.ones(size, bool))
+    return content.likeness(np.array([item], np.int32), np.ones(1, np.float32), np.ones(size, bool))
 
 
-def test_case_plurals_punctuation_and_order_do_not_matter():
-    content = content_of({"title": "Éclair—Recipes!"}, {"text": "recipe: éclairs"}, {"text": "unrelated"})
+def test_case_punctuation_and_order_do_not_matter():
+    content = content_of({"title": "Éclair—Recipes!"}, {"text": "recipes: E\u0301CLAIR"}, {"text": "unrelated"})
     assert np.allclose(likeness(content, 0, 3), [1, 1, 0])
+
+
+@pytest.mark.parametrize("field", ["title", "text"])
+@pytest.mark.parametrize(
+    ("asked", "alike", "unlike"),
+    [
+        ("recipe", "recipes", "ladder"),
+        ("красная книга", "о книгах", "синий стол"),
+        ("кот", "коты", "кит"),
+        ("Kaffeemaschine", "Espressomaschinen", "Gartenschlauch"),
+        ("Schuhe", "Damenlaufschuh", "Winterjacke"),
+        ("อาหารแมวรสปลา", "ของเล่นแมว", "รองเท้าวิ่ง"),
+        ("東京の夜景", "京都と東京", "大阪"),
+        ("서울에서", "서울의 밤", "부산"),
+    ],
+)
+def test_inflected_compound_and_unspaced_words_match(field, asked, alike, unlike):
+    _, near, far = likeness(content_of(*({field: each} for each in (asked, alike, unlike))), 0, 3)
+    assert near > 0.01 and far == 0
+
+
+def test_embeddings_are_compared_with_those_of_their_own_length():
+    vectors = [3e-9, 0], [8, 6], [-1, 0], [1, 0, 0], [0, 0]
+    assert np.allclose(
+        likeness(content_of(*({"e": each} for each in vectors)), 0, 5), [0.5, 0.4, -0.5, 0, 0], atol=0.01
+    )
 
 
 def test_labels_match_whole_and_numbers_not_at_all():
@@ -47,17 +60,7 @@ def test_an_items_terms_are_few_distinct_and_depend_on_it_alone(items):
     for (start, stop), item in zip(spans, items, strict=False):
         [[first, last]], alone = content_of(item).terms.arrays
         assert terms[start:stop].tolist() == alone[first:last].tolist()
-        assert len(set(terms[start:stop])) == stop - start <= MAX_TERMS
-
-
-def test_nearest_rows_agree_with_a_full_scan():
-    random = np.random.default_rng(0)
-    content = content_of(*({"text": " ".join(f"w{n}" for n in random.integers(60, size=8))} for _ in range(100)))
-    spans, terms = content.terms.arrays
-    places, found = nearest_rows(spans[:90].copy(), spans[90:100].copy(), terms, content.squares, 5)
-    for probe in range(10):
-        every = likeness(content, 90 + probe, 90)
-        assert np.allclose(found[probe], np.sort(every)[:-6:-1]) and np.allclose(every[places[probe]], found[probe])
+        assert len(set(terms[start:stop] >> WEIGHT_BITS)) == stop - start <= MAX_TERMS
 
 
 categories = st.lists(st.sampled_from("abcdefg"))

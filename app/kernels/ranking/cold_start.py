@@ -1,77 +1,115 @@
-"""Scores for items and users that have no history, borrowed from those described like them."""
+"""Scores for items and users with little or no history, from those described like them."""
 
 import numpy as np
 
-from app.kernels.ranking.terms import inverse_norm
 from app.kernels.support.compiler import Array, kernel
+from app.kernels.support.simd import dot
 
-_MAX_HOLDERS = 400  # of one term that are looked at: a term that common tells little apart
-
-
-@kernel
-def nearest_rows(anchors: Array, probes: Array, terms: Array, squares: Array, wanted: int) -> tuple[Array, Array]:
-    """For each span in `probes`, the places of the `wanted` most alike in `anchors`, and their cosines (0: none)."""
-    firsts = np.zeros(len(squares) + 1, np.int32)
-    for a in range(len(anchors)):
-        for n in range(anchors[a, 0], anchors[a, 1]):
-            firsts[terms[n] + 1] += 1
-    for term in range(len(squares)):
-        firsts[term + 1] = firsts[term] + min(firsts[term + 1], _MAX_HOLDERS)
-    holders, counts = np.empty(firsts[-1], np.int32), np.zeros(len(squares), np.int32)
-    norms = np.empty(len(anchors), np.float32)
-    for a in range(len(anchors)):
-        norms[a] = inverse_norm(anchors, terms, squares, a)
-        for n in range(anchors[a, 0], anchors[a, 1]):
-            if counts[terms[n]] < _MAX_HOLDERS:
-                holders[firsts[terms[n]] + counts[terms[n]]] = a
-                counts[terms[n]] += 1
-
-    places, found = np.zeros((len(probes), wanted), np.int32), np.zeros((len(probes), wanted), np.float32)
-    products = np.zeros(len(anchors), np.float32)
-    for p in range(len(probes)):
-        own = inverse_norm(probes, terms, squares, p)
-        for n in range(probes[p, 0], probes[p, 1]):
-            for m in range(firsts[terms[n]], firsts[terms[n] + 1]):
-                products[holders[m]] += squares[terms[n]]
-        for n in range(probes[p, 0], probes[p, 1]):
-            for m in range(firsts[terms[n]], firsts[terms[n] + 1]):
-                a = holders[m]
-                cosine, products[a] = products[a] * norms[a] * own, 0
-                k = wanted
-                while k and cosine > found[p, k - 1]:
-                    k -= 1
-                    if k + 1 < wanted:
-                        places[p, k + 1], found[p, k + 1] = places[p, k], found[p, k]
-                    places[p, k], found[p, k] = a, cosine
-    return places, found
+LENDERS = 8
 
 
 @kernel
-def borrowed_scores(
-    scores: Array, trusted: Array, size: int, typical: Array, items: Array, lenders: Array, shares: Array
+def by_anchor(neighbors: Array, likeness: Array, n_anchors: int) -> tuple[Array, Array, Array]:
+    """Transpose a table of each row's neighbours: for each anchor, the rows that list it, and how alike they are."""
+    indptr = np.zeros(n_anchors + 2, np.int64)
+    for row in range(len(neighbors)):
+        for k in range(neighbors.shape[1]):
+            indptr[neighbors[row, k] + 2] += likeness[row, k] > 0
+    for anchor in range(n_anchors):
+        indptr[anchor + 2] += indptr[anchor + 1]
+    rows, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    for row in range(len(neighbors)):
+        for k in range(neighbors.shape[1]):
+            if likeness[row, k] > 0:
+                at = indptr[neighbors[row, k] + 1]
+                rows[at], values[at], indptr[neighbors[row, k] + 1] = row, likeness[row, k], at + 1
+    return indptr[:-1], rows, values
+
+
+@kernel
+def appeals(
+    liked: Array, anchor_of: Array, tastes: Array, table: tuple[Array, Array, Array], scales: Array, factors: Array
 ) -> Array:
-    """The trusted scores, −∞ for the others, and b + Σ_k shares[n, k] · (scores[lenders[n, k]] − b) for items[n].
+    """For each row j, Σ_i (scales[j] · table[i, j]² + tastes[i] · factors[j]) / √n over the n anchors i in `liked`."""
+    indptr, rows, likeness = table
+    found, taste, count = np.zeros(len(factors), np.float32), np.zeros((1, tastes.shape[1]), np.float32), 0
+    for item in liked:
+        anchor = anchor_of[item] if item < len(anchor_of) else -1
+        if anchor >= 0:
+            count += 1
+            for c in range(tastes.shape[1]):
+                taste[0, c] += tastes[anchor, c]
+            for n in range(np.uint64(indptr[anchor]), np.uint64(indptr[anchor + 1])):
+                found[np.uint32(rows[n])] += likeness[n] * likeness[n]
+    scale = np.float32(1 / np.sqrt(max(count, 1)))
+    for row in range(len(found)):
+        found[row] = scale * (scales[row] * found[row] + dot(taste, 0, factors, row))
+    return found
 
-    b is the mean score of the `typical` items. An untrusted item none of whose lenders has a score stays at −∞.
+
+@kernel
+def placed_scores(
+    scores: Array,
+    users: Array,
+    own_placing: bool,
+    typical: Array,
+    placed: tuple[Array, Array, Array, Array],
+    appeal: Array,
+) -> tuple[Array, float]:
+    """Return the model's scores with those of the placed items put in, and b, the mean score of the `typical` items.
+
+    `placed` has the items, and for each its lenders, their shares and its prior's weight. With t the best score,
+    u = appeal + Σ_k share_k · (scores[lender_k] − b) / (t − b), and the prior is b + (t − b) · u / √(1 + u²).
+    An item with no `users` gets the prior, and any other moves up towards it by that weight. With `own_placing`, the
+    model's scores all stand. Without it, an item that has no users and is not placed gets −∞.
     """
+    items, lenders, shares, weights = placed
     lowest = np.float32(-np.inf)
-    result = np.empty(size, np.float32)
+    result = np.empty(max(len(scores), items[-1] + 1 if len(items) else 0), np.float32)
+    result[len(scores) :] = lowest
     for i in range(len(scores)):
-        result[i] = scores[i] if trusted[i] else lowest
-    for i in range(len(scores), size):
-        result[i] = lowest
-    base = np.float32(0)
+        result[i] = scores[i] if own_placing | (users[i] > 0) else lowest
+    base, top = np.float32(0), lowest
+    for score in result:
+        if score > top:
+            top = score
     for item in typical:
         if scores[item] > lowest:
             base += scores[item] / np.float32(len(typical))
+    span = top - base
+    if not span > 0:
+        return result, float(base)
     for n in range(len(items)):
-        total, lent = base, False
-        for k in range(lenders.shape[1]):
+        lent = np.float32(0)
+        for k in range(LENDERS):
             score = scores[np.uint32(lenders[n, k])]
-            if score > lowest and shares[n, k] > 0:
-                total, lent = total + shares[n, k] * (score - base), True
-        if lent and not result[items[n]] > lowest:
-            result[items[n]] = total
+            lent += shares[n, k] * (score - base) if score > lowest else np.float32(0)
+        u, own = appeal[n] + lent / span, result[items[n]]
+        prior = base + span * u / np.sqrt(np.float32(1) + u * u)
+        if own > lowest:
+            result[items[n]] = own if own_placing else own + weights[n] * max(prior - own, np.float32(0))
+        elif u != 0:
+            result[items[n]] = base + weights[n] * (prior - base)
+    return result, float(base)
+
+
+@kernel
+def blend_likeness(by_use: Array, users: Array, item: int, enough: int, others: Array, described: Array) -> Array:
+    """Return w · by_use[j] + (1 − w) · described, where w = min(users[item], users[j], enough) / enough.
+
+    `described` has a value for each of the distinct `others`. An item with no users and no such value gets −∞.
+    """
+    size, own, lowest = len(by_use), min(users[item], enough), np.float32(-np.inf)
+    for other in others:
+        size = max(size, other + 1)
+    result = np.full(size, lowest, np.float32)
+    for j in range(len(by_use)):
+        result[j] = by_use[j] * (np.float32(min(users[j], own)) / np.float32(enough)) if users[j] else lowest
+    for n in range(len(others)):
+        j = others[n]
+        doubt = 1 - (min(users[j], own) if j < len(users) else 0) / enough
+        if doubt * described[n] > 0:
+            result[j] = doubt * described[n] + (result[j] if result[j] > lowest else 0)
     return result
 
 

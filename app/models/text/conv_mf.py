@@ -38,7 +38,7 @@ class ConvMF(PMF):
 
     @model_validator(mode="after")
     def _needs_extra(self) -> Self:
-        if not all(map(find_spec, ("jax", "optax", "regex"))):
+        if not all(map(find_spec, ("jax", "optax"))):
             raise ValueError("needs the text extra: run `pip install 'nextpick[text]'` and restart")
         return self
 

@@ -1,25 +1,17 @@
 """Texts as sequences of word numbers, and words as vectors."""
 
 import math
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-import regex
 
 from app.data.arrays import Floats, Numbers
 from app.data.sparse import Sparse, offsets_of
 from app.models.factorization.decomposition import truncated_svd
+from app.models.text.tokens import tokenise
 
-# Scripts written without spaces give one token a character, and the network's windows join them into words.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Line_Break=Complex_Context}"
-_TOKEN = regex.compile(rf"[{_UNSPACED}]\p{{M}}*|[^\W{_UNSPACED}]+")
 _TOPICS = 48
-
-
-def tokenise(text: str) -> list[str]:
-    return list(_TOKEN.findall(unicodedata.normalize("NFKC", text).casefold()))
 
 
 def encode(texts: Sequence[str], vocabulary: int, words: int) -> list[Numbers]:
