@@ -27,7 +27,7 @@ $(BIN)/python:
 	touch $@
 
 .venv/.development: pyproject.toml constraints.txt | $(BIN)/python
-	$(INSTALL) '.[dev,text,cluster]'
+	$(INSTALL) '.[dev,text,embeddings,cluster]'
 	@# The OpenAPI client generator, which a test runs, wants an older Typer than ours.
 	$(PYTHON) -m venv .venv/generator
 	.venv/generator/bin/python -m pip install --quiet openapi-python-client==0.29.1

@@ -55,6 +55,7 @@ class Settings(BaseSettings):
     liked_from: float | None = Field(None, allow_inf_nan=False)
     retrain_every: str = "15m"
     models: Annotated[dict[str, dict[str, Any]] | None, NoDecode] = None  # None is `auto`
+    text_model: str | None = None
     threads: int | None = Field(None, ge=1, le=256)
     snapshot_url: SecretStr | None = None
     ray_address: str | None = None

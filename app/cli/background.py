@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from importlib.util import find_spec
 
 from app.config import Settings
 from app.errors import ConfigurationError, InvalidInput
@@ -13,6 +14,8 @@ TASKS = {jobs.RETRAIN: "app.training.retrain:retrain", jobs.IMPORT: "app.files.i
 
 
 def check_models(settings: Settings) -> None:
+    if settings.text_model and not all(map(find_spec, ("onnxruntime", "tokenizers", "huggingface_hub"))):
+        raise ConfigurationError("NEXTPICK_TEXT_MODEL needs an extra: run `pip install 'nextpick[embeddings]'`")
     if settings.models:
         from app.models.registry import configure
 
@@ -36,12 +39,13 @@ def working(settings: Settings, database: Database, *kinds: str) -> Iterator[Non
 @contextmanager
 def scheduling_and_working(settings: Settings, database: Database) -> Iterator[None]:
     from app.files.importing.apply import tidy
+    from app.jobs.embedding import embedding_in_background
     from app.jobs.schedule import parse_schedule
     from app.jobs.scheduler import Scheduler
 
     scheduler = Scheduler(database, parse_schedule(settings.retrain_every), settings)
     tidy(settings, database)
-    with working(settings, database, *TASKS):
+    with working(settings, database, *TASKS), embedding_in_background(settings):
         scheduler.start()
         try:
             yield

@@ -13,6 +13,11 @@ Times = NDArray[np.float64]  # epoch seconds; NaN where undated
 Mask = NDArray[np.bool_]
 
 
+def quantised(vector: Array) -> Array:
+    """Return the vector's direction, with a byte for each number."""
+    return np.asarray(np.round(vector / (np.abs(vector).max(initial=0) or 1) * 127), np.int8)
+
+
 class Stored:
     """A frozen dataclass of arrays, JSON values, tuples, dicts and other `Stored` objects.
 

@@ -11,6 +11,9 @@ from app.data.fields import Id, Label, Money, Number, Scalar, Text, Time, Weight
 closed = with_config(ConfigDict(extra="forbid"))
 
 Attributes = Annotated[dict[Label, Scalar], Field(max_length=256)]
+Embedding = Annotated[
+    list[Number], Field(min_length=1, max_length=4096, fail_fast=True, description="A vector for the item's meaning.")
+]
 Categories = Annotated[list[Label], Field(max_length=256, fail_fast=True)]
 
 
@@ -42,6 +45,7 @@ class ItemFields(TypedDict, total=False):
     categories: Categories
     attributes: Attributes
     available: StrictBool
+    embedding: Embedding | None
 
 
 @closed

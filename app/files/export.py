@@ -40,7 +40,7 @@ def _batches(transaction: Read, kind: Kind) -> Generator[dict[str, Any], None, N
 
 
 def _nested(batch: dict[str, Any]) -> bytes:
-    for name, empty in (("categories", "[]"), ("attributes", "{}")):
+    for name, empty in (("categories", "[]"), ("attributes", "{}"), ("embedding", "null")):
         if name in batch:
             batch[name] = [orjson.Fragment(text or empty) for text in batch[name]]
     rows = (dict(zip(batch, row, strict=True)) for row in zip(*batch.values(), strict=True))

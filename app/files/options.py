@@ -21,7 +21,7 @@ EXPORTED: dict[Kind, dict[str, type]] = {
     "events": {"user_id": str, "item_id": str, "type": str, "timestamp": datetime, "weight": float}
     | {"event_id": str, "repeat_mark": str, "order_id": str, "value": float, "bulk_load": bool},
     "items": {"item_id": str, "title": str, "text": str, "categories": list, "attributes": dict}
-    | {"available": bool, "deleted": bool},
+    | {"available": bool, "deleted": bool, "embedding": list},
     "users": {"user_id": str, "attributes": dict, "ignored": bool},
 }
 

@@ -45,7 +45,9 @@ class Catalogue:
 
     def apply(self, changes: Sequence[tuple[Any, ...]]) -> None:
         """Take in items as the store's change log gives them."""
-        _, numbers, ids, available, deleted, categories, attributes, titles, texts = zip(*changes, strict=True)
+        _, numbers, ids, available, deleted, categories, attributes, titles, texts, embeddings = zip(
+            *changes, strict=True
+        )
         if (size := max(numbers) + 1) > self.size:
             self._reserve(size)
         rows, encoded = np.array(numbers), list(map(str.encode, ids))
@@ -59,7 +61,7 @@ class Catalogue:
         self.titles.put(rows, list(map(str.encode, titles)))
         self.deleted[rows] = deleted
         self.listed[rows] = np.array(available, bool) & ~self.deleted[rows]
-        self.content.put(rows, categories, attributes, titles, texts)
+        self.content.put(rows, categories, attributes, titles, texts, embeddings)
         if self.columns:
             described = [orjson.loads(each or "{}") for each in attributes]
             for name, column in self.columns.items():

@@ -9,7 +9,7 @@ from zlib import crc32
 import numpy as np
 import orjson
 
-from app.data.arrays import Array, Floats, Mask, Numbers
+from app.data.arrays import Array, Floats, Mask, Numbers, quantised
 from app.data.ragged import Ragged, grown
 from app.kernels.ranking.terms import TERMS, WEIGHT_BITS, cosines, embedding_cosines, holding, split_terms
 from app.models.text.tokens import normalise
@@ -61,7 +61,7 @@ class Content:
         if turnover := self.terms.put(items, terms):
             np.subtract.at(self._holders, turnover.removed >> WEIGHT_BITS, np.int32(1))
             np.add.at(self._holders, turnover.added >> WEIGHT_BITS, np.int32(1))
-        vectors = [_quantised(each) if each else b"" for each in embeddings] or [b""] * len(items)
+        vectors = [_embedding_bytes(each) if each else b"" for each in embeddings] or [b""] * len(items)
         if self.embeddings.put(items, vectors) or turnover:
             self.checksums[items] = list(map(crc32, terms, map(crc32, vectors)))
             self.revision += 1
@@ -142,8 +142,7 @@ def _terms(labels: Sequence[str], titles: Sequence[str], texts: Sequence[str]) -
     return [flat[start:stop] for start, stop in pairwise([0, *(stops * cells.itemsize).tolist()])]
 
 
-def _quantised(embedding: str) -> bytes:
-    """Return a byte for each number: only the direction counts."""
-    vector = np.array(orjson.loads(embedding), np.float64)
-    largest = np.abs(vector).max(initial=0)
-    return (vector / largest * 127).round().astype(np.int8).tobytes() if largest else b""
+def _embedding_bytes(embedding: str) -> bytes:
+    """Return the embedding's bytes, or none if it has no direction."""
+    vector = quantised(np.array(orjson.loads(embedding), np.float64))
+    return vector.tobytes() if vector.any() else b""

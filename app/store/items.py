@@ -20,6 +20,7 @@ class StoredItem(NamedTuple):
     categories: list[str] | None
     attributes: dict[str, Any] | None
     available: bool
+    embedding: list[float] | None
 
 
 def upsert(transaction: Write, rows: Sequence[Item]) -> None:

@@ -1,12 +1,13 @@
 """Writing and searching the descriptions of items and users."""
 
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, Literal
 
 import orjson
 from sqlalchemy import BigInteger, ColumnElement, literal, or_, true
 
-from app.store import revisions
+from app.store import revisions, text_embeddings
 from app.store.engine import schema
 from app.store.engine.transaction import Write, dump_json
 from app.store.numbering import item_numbers, user_numbers
@@ -17,10 +18,11 @@ Record = dict[str, Any]
 
 KEY = {"items": "item_id", "users": "user_id"}
 BLANK: dict[Kind, Record] = {
-    "items": {"title": None, "text": None, "categories": [], "attributes": {}, "available": True, "deleted": False},
+    "items": {"title": None, "text": None, "categories": [], "attributes": {}, "available": True, "deleted": False}
+    | {"embedding": None},
     "users": {"attributes": {}, "ignored": False},
 }
-_JSON = "categories", "attributes"
+_JSON = "categories", "attributes", "embedding"
 
 
 def revise(transaction: Write, kind: Kind, rows: Sequence[Mapping[str, Any]], import_number: int | None = None) -> int:
@@ -68,7 +70,10 @@ def take_back(transaction: Write, kind: Kind, numbers: list[int], import_number:
 
 def remove(transaction: Write, kind: Kind, numbers: list[int]) -> None:
     """Leave only the records' numbers, never to be used again: if an id returns, it is new to every model version."""
-    cleared = "ignored = false" if kind == "users" else "title = NULL, text = NULL, categories = NULL, deleted = true"
+    cleared = "ignored = false"
+    if kind == "items":
+        cleared = "title = NULL, text = NULL, categories = NULL, embedding = NULL, deleted = true"
+        text_embeddings.drop(transaction, numbers)
     transaction.sql(
         f"""UPDATE {kind} SET {KEY[kind]} = NULL, attributes = NULL, import_number = NULL, {cleared}, changed = ?
         WHERE number IN ?""",
@@ -113,6 +118,9 @@ def _write(transaction: Write, kind: Kind, stored: Mapping[int, Record], revised
         assignments = ", ".join(f"{name} = excluded.{name}" for name in columns)
         overwrite = f"ON CONFLICT (number) DO UPDATE SET {assignments}"
         transaction.insert(schema.metadata.tables[kind], columns | {"number": differing}, overwrite)
+    if kind == "items":
+        read = itemgetter(*text_embeddings.READ_FIELDS)
+        text_embeddings.drop(transaction, [each for each in differing if read(revised[each]) != read(stored[each])])
     return differing
 
 

@@ -8,6 +8,7 @@ from app.data.fields import iso, now
 from app.errors import SnapshotError, TrainingError
 from app.evaluation.list_metrics import list_change, max_eval_users
 from app.jobs import retention
+from app.jobs.embedding import embed_missing
 from app.jobs.progress import Progress
 from app.jobs.retrain_report import RetrainReport
 from app.models.registry import MODELS
@@ -30,6 +31,7 @@ log = logging.getLogger("nextpick.training")
 
 def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
     progress, request, snapshots = Progress(database, job), TrainingRequest(**job.request), Snapshots(settings)
+    embed_missing(settings, database, lambda done: progress(0, f"embedding items: {done:.0%}"))
     progress(0, "reading the data")
     given, store_state, live_report = _read(settings, database, request)
     planned, serving = plan(given, request), _loaded(snapshots, store_state.live_version)

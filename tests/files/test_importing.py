@@ -135,6 +135,7 @@ TIMES = st.none() | st.integers(-(10**12), 10**12)
 WEIGHTS = st.floats(1e-9, 1e9) | st.just(1.125)
 ATTRIBUTES = st.dictionaries(IDS, TEXT | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e9, 1e9))
 ITEM = {"title": TEXT, "text": TEXT, "categories": st.lists(IDS), "attributes": ATTRIBUTES, "available": st.booleans()}
+ITEM |= {"embedding": st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=3)}
 EVENT = {"timestamp": TIMES, "weight": WEIGHTS, "event_id": IDS, "order_id": IDS, "value": st.floats(-1e9, 1e9)}
 
 
@@ -185,7 +186,7 @@ def test_csv_keeps_spaces_at_the_ends_of_text(settings, database, load, tmp_path
 def test_csv_keeps_formulas_as_text(settings, database, tmp_path):
     database.write(items.upsert, [{"item_id": "-1", "title": "=SUM(A1)", "text": "it's"}])
     export(database, "items", "csv", tmp_path / "out")
-    assert (tmp_path / "out").read_text().splitlines()[1] == "'-1,'=SUM(A1),it's,,,true,false"
+    assert (tmp_path / "out").read_text().splitlines()[1] == "'-1,'=SUM(A1),it's,,,true,false,"
 
 
 @pytest.fixture(scope="module")

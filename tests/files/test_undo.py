@@ -78,6 +78,12 @@ def test_what_a_write_names_during_an_undo_stays(settings, database, imported, m
     assert database.read(state.counts) == (1, 0, 1, 2)
 
 
+def test_an_undo_restores_an_embedding(settings, database, imported):
+    imported("items", 'id,embedding\na,"[1, 2.5]"\n')
+    take_back(settings, database, imported("items", '{"item_id": "a", "embedding": [3]}\n'))
+    assert database.read(items.get, "a").embedding == [1, 2.5]
+
+
 def test_undoing_every_import_leaves_nothing_in_any_order(settings, database, imported):
     files = [("ratings", GOOD), ("items", "id,title\nitem1,A\nnew,B\n"), ("users", "id,age\nuser1,30\n")]
     for job_id in [imported(*file) for file in (*files, ("events", "user,item\nuser1,new\n"), *files)]:

@@ -29,6 +29,7 @@ class ItemRecord(TypedDict):
     categories: list[str]
     attributes: dict[str, str | float | bool]
     available: Annotated[bool, Field(description="An unavailable item is in no list.")]
+    embedding: NotRequired[Annotated[list[float], Field(description="If one was posted.")]]
 
 
 class ItemRecords(TypedDict):
@@ -89,7 +90,7 @@ def require_same_id(name: str, in_body: str | None, in_path: str) -> None:
 
 
 def _record(row: items.StoredItem) -> ItemRecord:
-    return {
+    record: ItemRecord = {
         "item_id": row.item_id,
         "title": row.title,
         "text": row.text,
@@ -97,3 +98,6 @@ def _record(row: items.StoredItem) -> ItemRecord:
         "attributes": row.attributes or {},
         "available": row.available,
     }
+    if row.embedding:
+        record["embedding"] = row.embedding
+    return record

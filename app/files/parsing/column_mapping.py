@@ -45,6 +45,7 @@ _NAMES: dict[Kind, dict[str, list[str]]] = {
         "attributes": ["attributes"],
         "available": ["available", "isavailable"],
         "deleted": ["deleted"],
+        "embedding": ["embedding"],
     },
     "users": {"user_id": [_USER[0], "id", *_USER[1:], "username"], "attributes": ["attributes"]}
     | {"ignored": ["ignored"]},

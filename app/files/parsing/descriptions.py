@@ -116,6 +116,11 @@ def _field(name: str, cell: Any) -> Any:
         except orjson.JSONDecodeError:
             raise _BadCell(name, f"{shown(cell)} is not a JSON object") from None
         return {key: value for key, value in found.items() if value is not None} if isinstance(found, dict) else found
+    if name == "embedding" and isinstance(cell, str):
+        try:
+            return orjson.loads(cell)
+        except orjson.JSONDecodeError:
+            raise _BadCell(name, f"{shown(cell)} is not a JSON list of numbers") from None
     if name in ("title", "text"):
         return str(whole(cell)) if type(cell) in (int, float) else cell
     return cell.strip() if isinstance(cell, str) else whole(cell)

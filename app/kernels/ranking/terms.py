@@ -43,9 +43,7 @@ def _hash(text: Array, start: int, stop: int, kind: int) -> Any:
 
 
 @kernel
-def _add_terms(
-    text: Array, at: int, field: int, pieces: Any, cells: Array, end: int, limit: int, places: Array
-) -> int:
+def _add_terms(text: Array, at: int, field: int, pieces: Any, cells: Array, end: int, limit: int, places: Array) -> int:
     """Append the terms of the field that starts at `at` to cells[:end], up to `limit`, and return the new end.
 
     `places` gives the cell of each term that the item already has, and is otherwise negative.

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0003"
+REVISION = "0004"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
@@ -63,7 +63,16 @@ items = Table(
     Column("deleted", Boolean, nullable=False, server_default=text("false")),
     Column("changed", BigInteger, nullable=False),
     Column("import_number", Integer),  # as for users
+    Column("embedding", _Json),  # as its sender gave it
     Index("items_by_change", "changed", "number"),
+)
+
+text_embeddings = Table(
+    "text_embeddings",
+    metadata,
+    Column("item_number", Integer, primary_key=True, autoincrement=False),
+    Column("model", Text, nullable=False),
+    Column("vector", Text, nullable=False),  # a JSON list of small integers
 )
 
 ratings = Table(

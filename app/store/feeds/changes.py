@@ -12,20 +12,22 @@ from app.store.engine.transaction import Lookup, Read, SqlRows
 from app.store.state import Position
 
 PAGE_ROWS = 5000
-READ_TEXT = 1000  # characters of an item's text that serving looks at
+READ_TEXT = 2000  # characters of an item's text that serving looks at
 
 Place = tuple[int | None, int | None]
 """`changed`, or None while a table is read by number; then `number`, or None after every row of that change."""
 UserChange = tuple[int, int, str | None]  # its place, and its id: None once erased
-ItemChange = tuple[int, int, str, bool, bool, str, str, str, str]
-"""Its place, id, available, deleted, categories and attributes as JSON, title and text. Absent text is empty."""
+ItemChange = tuple[int, int, str, bool, bool, str, str, str, str, str]
+"""Its place, id, available, deleted, categories, attributes, title, text and embedding. What is absent is empty."""
 
 # One statement gives all three, so each row begins with its kind and is filled out to the same width.
-_STATE = "SELECT 0, sequence, 0, live_version, false, false, '', '', '', timeline, scale_low, scale_high FROM state"
-_USERS = "SELECT 1, changed, number, user_id, false, false, '', '', '', '', 0, 0 FROM users"
+_STATE = "SELECT 0, sequence, 0, live_version, false, false, '', '', '', '', timeline, scale_low, scale_high FROM state"
+_USERS = "SELECT 1, changed, number, user_id, false, false, '', '', '', '', '', 0, 0 FROM users"
 _ITEMS = f"""SELECT 2, changed, number, coalesce(item_id, ''), available, deleted,
 coalesce(CAST(categories AS TEXT), ''), coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''),
-coalesce(substr(text, 1, {READ_TEXT}), ''), 0, 0 FROM items"""
+coalesce(substr(text, 1, {READ_TEXT}), ''),
+coalesce(CAST(embedding AS TEXT), (SELECT vector FROM text_embeddings WHERE item_number = number), ''), 0, 0
+FROM items"""
 
 
 class Cursor(NamedTuple):
@@ -71,7 +73,7 @@ def attribute_page(after: int) -> Lookup[tuple[list[int], list[dict[str, Any]]]]
 def all_items(transaction: Read) -> Iterator[list[ItemChange]]:
     """Yield the whole catalogue in pages, in the form that the log gives it."""
     for rows in transaction.batches(f"{_ITEMS} ORDER BY number", PAGE_ROWS):
-        yield [row[1:10] for row in rows]
+        yield [row[1:11] for row in rows]
 
 
 def _page(select: str, place: Place) -> str:
@@ -88,7 +90,7 @@ def _page(select: str, place: Place) -> str:
 
 def _read(before: Cursor, rows: SqlRows) -> Changes:
     [(_, sequence, _, live_version, *_, timeline, low, high)] = (row for row in rows if not row[0])
-    users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:10] for row in rows if row[0] == 2]
+    users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:11] for row in rows if row[0] == 2]
     start = sequence if before.start is None else before.start
     after = Cursor(_after(before.users, users, start), _after(before.items, items, start), start)
     last = not (before.amid_a_change or after.amid_a_change)

@@ -22,8 +22,8 @@ _EXPORTS = {
     "events": f"""SELECT user_id, item_id, type, timestamp, weight, event_id,
         CASE WHEN stated >= {FIRST_MARK} THEN stated - {FIRST_MARK} END, nullif(order_id, ''), value, bulk
         FROM {_PAIRS.format("events")} ORDER BY user_id, events.number""",
-    "items": """SELECT item_id, title, text, CAST(categories AS TEXT), CAST(attributes AS TEXT), available, deleted
-        FROM items WHERE item_id IS NOT NULL ORDER BY item_id""",
+    "items": """SELECT item_id, title, text, CAST(categories AS TEXT), CAST(attributes AS TEXT), available, deleted,
+        CAST(embedding AS TEXT) FROM items WHERE item_id IS NOT NULL ORDER BY item_id""",
     "users": """SELECT user_id, CAST(attributes AS TEXT), ignored
         FROM users WHERE user_id IS NOT NULL ORDER BY user_id""",
 }
