@@ -94,7 +94,7 @@ def assert_sound(scorer, data):
         for own, shares in (model.explain(audience, user, items), model.explain_rating(audience, user, items)):
             assert shares.shape == (len(items), len(own))
             assert np.isfinite(shares).all()
-            assert set(own) <= set(audience.only(user).feedback.columns)
+            assert set(own) <= set(audience.only(user).pairs.columns)
     for item in (UNKNOWN, 1):
         likeness = scorer.similar(item)
         assert likeness is None or (len(likeness) == data.n_items and (likeness < np.inf).all())
