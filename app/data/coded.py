@@ -11,7 +11,7 @@ Value = TypeVar("Value")
 
 
 class Coded(Sequence[Value]):
-    """Row r holds values[places[r]]. Each value has a row, and they stand in the order of their first rows."""
+    """A dictionary-encoded column: row r holds values[places[r]]. The values are in the order of their first rows."""
 
     def __init__(self, values: Sequence[Value], places: Array) -> None:
         self.values, self.places = values, places
@@ -24,7 +24,7 @@ class Coded(Sequence[Value]):
         return len(self.places)
 
     def __getitem__(self, rows: Any) -> Any:
-        """One row's value, or a list for a slice or an array of rows."""
+        """Return one row's value, or a list for a slice or an array of rows."""
         if isinstance(rows, int):
             return self.values[self.places.item(rows)]
         return np.fromiter(self.values, object, len(self.values)).take(self.places[rows]).tolist()

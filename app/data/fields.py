@@ -31,7 +31,7 @@ _STARTED = now()
 
 
 def latest() -> int:
-    """The latest time that anything can be said to have happened, allowing for clocks and zones."""
+    """Return the latest time that anything can be said to have happened, allowing for clocks and zones."""
     return now() + DAY
 
 
@@ -63,7 +63,7 @@ def parse_id(value: object) -> str:
 
 
 def parse_moment(value: object) -> int:
-    """ISO 8601 text or an epoch number, as epoch milliseconds."""
+    """Return ISO 8601 text or an epoch number as epoch milliseconds."""
     if type(value) is str and _NUMBER.fullmatch(value):
         value = float(value)
     if (type(value) is int or type(value) is float) and -1e15 < value < 1e15:

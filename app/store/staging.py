@@ -2,6 +2,9 @@
 
 They wait in the database, so that any replica can finish an import that another began. A batch counts only once
 a job names it; until then it is a draft.
+
+Parts are JSON and not Arrow, which would be twice the size, slower to decode under the write lock, and would load
+Polars into every API worker that erases a user.
 """
 
 from base64 import b64decode, b64encode
@@ -82,14 +85,14 @@ def take(transaction: Write, batch: str) -> tuple[int, Content] | None:
 
 
 def unwanted(transaction: Read) -> list[str]:
-    """Batches of jobs that ended early, and drafts whose writer has long been silent."""
+    """Return the batches of jobs that ended early, and drafts whose writer has long been silent."""
     ended = {job.request["batch"]: job.ended for job in jobs.recent(transaction, 1000, jobs.IMPORT)}
     ages = transaction.sql(f"SELECT batch, {transaction.dialect.clock} - max(created) FROM staged GROUP BY batch")
     return [batch for batch, age in ages if ended.get(batch, age > ABANDONED_AFTER_SECONDS * 1000)]
 
 
 def discard_part(transaction: Write, batch: str) -> bool:
-    """One at a time, to keep transactions short. False once none is left."""
+    """Delete one part of the batch, to keep the transaction short. Returns False if none was left."""
     statement = "DELETE FROM staged WHERE batch = ? AND part = (SELECT min(part) FROM staged WHERE batch = ?)"
     return bool(transaction.sql(statement, batch, batch).rowcount)
 

@@ -12,10 +12,8 @@ Serial = sa.BigInteger().with_variant(sa.Integer, "sqlite")
 BULK_ROWS, FEED_HOURS, HOUR = 100, 24, 3_600_000
 WAS_UNDATED = {"ratings": "timestamp = received", "events": f"timestamp IS NOT NULL AND stated >= {1 << 60}"}
 
-KEEP_REPLACED = """INSERT INTO kept_ratings
-(user_number, item_number, rating, timestamp, weight, received, bulk, import_number, kept)
-VALUES (OLD.user_number, OLD.item_number, OLD.rating, OLD.timestamp, OLD.weight, OLD.received, OLD.bulk,
-OLD.import_number, NEW.received);"""
+RATING = "user_number, item_number, rating, timestamp, weight, received, bulk, import_number"
+KEEP = f"INSERT INTO kept_ratings ({RATING}, kept)"
 
 
 def required(name: str, type_: object, **options: object) -> sa.Column:
@@ -111,10 +109,12 @@ def create_undo_tables() -> None:
         required("kept", sa.BigInteger),
         sqlite_with_rowid=False,
     )
-    trigger = "CREATE TRIGGER keep_replaced_rating AFTER UPDATE ON ratings FOR EACH ROW"
-    if op.get_bind().dialect.name == "postgresql":
-        body = f"BEGIN {KEEP_REPLACED} RETURN NULL; END"
+    trigger = "CREATE TRIGGER keep_replaced_rating AFTER UPDATE ON ratings"
+    if op.get_bind().dialect.name == "postgresql":  # once for a statement, since a call for each row is slow there
+        body = f"BEGIN {KEEP} SELECT {RATING}, (SELECT max(received) FROM newer) FROM older; RETURN NULL; END"
         op.execute(f"CREATE OR REPLACE FUNCTION keep_replaced_rating() RETURNS trigger LANGUAGE plpgsql AS $${body}$$")
-        op.execute(f"{trigger} EXECUTE FUNCTION keep_replaced_rating()")
+        tables = "REFERENCING OLD TABLE AS older NEW TABLE AS newer"
+        op.execute(f"{trigger} {tables} FOR EACH STATEMENT EXECUTE FUNCTION keep_replaced_rating()")
     else:
-        op.execute(f"{trigger} BEGIN {KEEP_REPLACED} END")
+        older = ", ".join(f"OLD.{name}" for name in RATING.split(", "))
+        op.execute(f"{trigger} FOR EACH ROW BEGIN {KEEP} VALUES ({older}, NEW.received); END")

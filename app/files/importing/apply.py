@@ -15,7 +15,7 @@ from app.store.engine.transaction import Write
 
 
 def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progress = no_progress) -> None:
-    """Carry a claimed import or undo to its end, from wherever an earlier attempt stopped."""
+    """Run a claimed import or undo job to its end, from wherever an earlier attempt stopped."""
     if "undo" in job.request:
         undo(settings, database, job, progress)
     else:

@@ -19,7 +19,7 @@ _ORDERS = pl.col("user_id"), pl.col("user_id").str.pad_start(20)  # as text, and
 
 
 class ByUser:
-    """Rows wait on disk in buckets, each with all the rows of its users.
+    """Groups rows by user, in buckets on disk that each hold all the rows of their users.
 
     A bucket is a stretch of the file for as long as that is sorted by user, and else those of one hash.
     """
@@ -44,7 +44,7 @@ class ByUser:
             self._write_out()
 
     def groups(self) -> Iterator[tuple[pl.DataFrame, bool]]:
-        """Frames that keep each user's rows in the file's order, and whether the next goes on with the same users."""
+        """Yield frames with each user's rows in the file's order, and whether the next goes on with the same users."""
         if self._spilt and self._held:
             self._write_out(last=True)
         for _, places in sorted(self._spilt.items()):

@@ -11,11 +11,11 @@ from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
 PAUSE_SECONDS = 0.001  # locks are not fair: without a pause, a job would take the write lock again at once
-STEP_ROWS, STEP_RECORDS = 10_000, 2000
+STEP_ROWS, STEP_RECORDS = 2500, 1000  # live writes wait while a step is stored
 
 
 def undo(settings: Settings, database: Database, job: jobs.Job, progress: Progress) -> None:
-    """Carry a claimed undo to its end."""
+    """Run a claimed undo job to its end."""
 
     @contextmanager
     def step(done: float) -> Iterator[Write]:

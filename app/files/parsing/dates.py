@@ -37,7 +37,7 @@ class Times:
         self._year_in_doubt = options.date_order is None
 
     def parse(self, cells: pl.Series) -> pl.Series:
-        """Null where a cell is in none of the forms. Each step takes only what the earlier ones left."""
+        """Return the cells as epoch milliseconds, or null. Each step parses only what the earlier ones left."""
         times = pl.repeat(None, len(cells), dtype=pl.Int64, eager=True)
         for step in (self._counted, _iso, self._spelt):
             left = (times.is_null() & cells.is_not_null()).arg_true()
@@ -110,7 +110,7 @@ class Times:
         return cells.replace_strict(distinct, times, default=None, return_dtype=pl.Int64)
 
     def _rule_out_year_first(self) -> None:
-        """21/03/14 may be in 2021, unless some date in its column makes sense only with the year last."""
+        """Refuse dates such as 21/03/14 as ambiguous, unless some date makes sense only with the year last."""
         a, b, c = (pl.col(name) for name in "abc")
         first = (a.str.len_bytes() == 2) & _is_past(a, b, c)
         last = (c.str.len_bytes() == 4) | _is_past(c, b, a) | _is_past(c, a, b)
@@ -163,7 +163,7 @@ def _is_past(year: pl.Expr, month: pl.Expr, day: pl.Expr) -> pl.Expr:
 
 
 def _iso(cells: pl.Series) -> pl.Series:
-    """The first cell's form, which is many times as fast to parse as any form."""
+    """Parse the cells that have the first cell's ISO form, which is far faster than trying every form."""
     for form in _COMMON:
         if cells.drop_nulls().head(1).str.to_datetime(form, strict=False).null_count() == 0:
             times = cells.str.to_datetime(form, time_unit="ms", strict=False, cache=False).dt.epoch("ms")

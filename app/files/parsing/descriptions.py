@@ -127,7 +127,7 @@ def _field(name: str, cell: Any) -> Any:
 
 
 def _categories(cell: str) -> Any:
-    """`Comedy|Drama`, `Comedy; Drama`, `Comedy, Drama`, or a list as JSON or Python writes it."""
+    """Split `Comedy|Drama`, `Comedy; Drama`, `Comedy, Drama`, or a list as JSON or Python writes it."""
     if cell.startswith("[") and cell.endswith("]"):
         try:
             return orjson.loads(cell)
@@ -139,7 +139,7 @@ def _categories(cell: str) -> Any:
 
 
 def _attribute_types(table: Table, report: ReadReport) -> dict[str, type]:
-    """A column holds numbers, or true and false, only if every one of its cells does."""
+    """Return each extra column's type: numbers, or true and false, only if every one of its cells is."""
     possible: dict[str, set[type]] = {}
     spoilt: dict[str, tuple[int, str]] = {}
     currencies: dict[str, str] = {}

@@ -32,20 +32,20 @@ class Row(NamedTuple):
 
 
 def head(frame: pl.DataFrame) -> list[Row]:
-    """The first rows that are not empty."""
+    """Return the first rows that are not empty."""
     rows = frame.head(3 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MAX_COLUMNS + 1)).iter_rows()
     stripped = (Row(line, [(cell or "").strip() for cell in cells]) for line, cells in rows)
     return [row for row in stripped if any(row.cells)][:_HEAD_ROWS]
 
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:
-    """The most common number of cells, and the share of rows that have it."""
+    """Return the most common number of cells, and the share of rows that have it."""
     count, width = max((count, width) for width, count in Counter(len(row.cells) for row in rows).items())
     return width, count / len(rows)
 
 
 def named_header(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
-    """The row that names the most fields, if it names all that are needed."""
+    """Return the row that names the most fields, if it names all that are needed."""
     named = [(row, column_mapping.fields(row.cells)) for row in rows[:_HEADER_WITHIN]]
     whole = [
         (len(fields), _filled(row), -row.line, row)
@@ -57,7 +57,7 @@ def named_header(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
 
 
 def _heads_the_rest(row: Row, rows: list[Row], named: int) -> bool:
-    """In a catalogue, `film` or `name` may be words in a text, so the rows around must bear a header out."""
+    """Whether the rows around confirm a header. In a catalogue, `film` or `name` may be words in a text."""
     if row is rows[0] and not _has_digits(row):
         return True
     width, share = usual_width([each for each in rows if each.line >= row.line])
@@ -69,7 +69,7 @@ def _filled(row: Row) -> int:
 
 
 class Grid(Table):
-    """`read` gives frames of `LINE`, `FAULT` and `CELLS`, a list of text."""
+    """A table made of rows of cells. `read` gives frames of `LINE`, `FAULT` and `CELLS`, a list of text."""
 
     def __init__(
         self,
@@ -133,7 +133,7 @@ class Grid(Table):
         return cells.alias(name)
 
     def _holds_no_row(self, frame: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
-        """Empty rows, and the header again, as in files that were joined end to end."""
+        """Select empty rows, and repeats of the header, as in files that were joined end to end."""
         at, name = next(iter(self._fields.items()))
         header = self._header.cells if self._header else [""] * self._width
         if not (named[name].has_nulls() or (named[name] == header[at]).any()):
@@ -143,7 +143,7 @@ class Grid(Table):
 
 
 def _usual_names(body: list[Row], column_mapping: ColumnMapping) -> list[str]:
-    """For a file without a header, if its rows look like the usual order."""
+    """Return column names for a file without a header, if its rows look like the usual order."""
     order, first = _USUAL_ORDER.get(column_mapping.kind, []), body[0].cells
     usual = usual_width(body)[0]
     width = max((at + 1 for row in body for at, cell in enumerate(row.cells[:usual]) if cell), default=0)
@@ -172,7 +172,7 @@ def _may_be_header(rows: list[Row]) -> bool:
 
 
 def _header_under_given_names(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
-    """With `--columns`, the header may have any names, and is known by differing from the rows below."""
+    """Return the header of a file read with `--columns`, which is known by differing from the rows below."""
     wide = [row for row in rows if _filled(row) >= min(2, len(column_mapping.in_order))]
     if not wide:
         return None

@@ -1,4 +1,4 @@
-"""What reading a file has to say: how it was understood, and which rows were bad."""
+"""The report on a file: how it was understood, and which rows were bad."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ def no_progress(fraction: float, stage: str) -> None:
 
 
 def shown(value: object) -> str:
-    """A cell as it may stand in a message: short, and with no control characters."""
+    """Return a cell as a message may quote it: short, and with no control characters."""
     text = str(value)
     return repr(text if len(text) <= 40 else f"{text[:40]}…")
 
