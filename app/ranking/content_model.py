@@ -16,9 +16,9 @@ from app.ranking.content import Content, rarity
 
 NEIGHBORS, FACTORS = 64, 48  # the factors fill whole SIMD vectors
 # These bound the work of a retrain, and of placing one item, whatever the size of the data.
-_MAX_ANCHORS, _MAX_LIKES, _EMBEDDING_AXES = 20_000, 1_000_000, 128
-_RIDGE, _RIDGE_STEPS = 4.0, 10
-_EMBEDDING_IN_RIDGE, _EMBEDDING_IN_LIKENESS = 0.6, 0.25
+_MAX_ANCHORS, _MAX_LIKES, _EMBEDDING_AXES = 20_000, 1_000_000, 256
+_RIDGE, _RIDGE_STEPS = 3.0, 10
+_EMBEDDING_IN_RIDGE, _EMBEDDING_IN_LIKENESS = 0.4, 0.25
 
 
 @dataclass(frozen=True, eq=False)
