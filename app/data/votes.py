@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.data.arrays import Floats, Numbers, Offsets, Times
+from app.data.arrays import Array, Floats, Numbers, Offsets, Times
 from app.data.dataset import Dataset
 from app.data.feedback import rating_values
 
@@ -37,4 +37,5 @@ def votes_of(data: Dataset) -> Votes:
         return logged
     by_user = np.concatenate([ratings.rows(), users]).argsort(kind="stable")
     both = (rated.items, logged.items), (rated.values, logged.values), (rated.times, logged.times)
-    return Votes(rated.indptr + logged.indptr, *(np.concatenate(each)[by_user] for each in both))
+    merged: list[Array] = [np.concatenate(each)[by_user] for each in both]
+    return Votes(rated.indptr + logged.indptr, *merged)

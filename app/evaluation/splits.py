@@ -11,7 +11,6 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation.order import has_order
 
-_STRETCH = 0.08  # of all interactions: the last stretch of time
 _MAX_HELD, _HELD_ONE_IN = 5, 5  # of one user's interactions
 _MAX_LATEST = 25_000  # ratings
 MIN_HELD_RATINGS = 30  # fewer would show nothing
@@ -96,26 +95,6 @@ def last(data: Dataset, count: int, seed: int = 0) -> Split:
 def after(data: Dataset, share: float) -> Split:
     """Everything later than the moment by which all but that share of the dated interactions had happened."""
     return hold_out(data, _stretch(data.pairs, share))
-
-
-def recent(data: Dataset, ordered: bool, max_users: int) -> tuple[Dataset, list[Interactions]]:
-    """One training set and what it lacks: some users' last few interactions, and others' last stretch of time.
-
-    Without an order there is only the first part, drawn at random.
-    """
-    history = data.pairs
-    late = _stretch(history, _STRETCH) if ordered else np.zeros(len(history), bool)
-    late_counts = history.select(late).row_counts
-    earlier, lots = history.row_counts - late_counts, draws(np.arange(data.n_users), 1)
-    returning = (late_counts > 0) & (earlier > 0)
-    if np.count_nonzero(returning) > np.count_nonzero(earlier) / 2:
-        returning &= draws(np.arange(data.n_users), 2) < 0.5
-    others = (earlier >= 2) & ~returning
-    others &= lots * np.count_nonzero(others) < max_users
-    counts = np.clip(earlier // _HELD_ONE_IN, 1, _MAX_HELD) * others
-    few = _latest(history if ordered else replace(history, times=np.zeros(len(history))), counts, ~late, 0)
-    parts = [few, late & returning.repeat(history.row_counts)] if ordered else [few]
-    return hold_out(data, few | late).train, [history.select(part) for part in parts]
 
 
 def _stretch(history: Interactions, share: float) -> Mask:

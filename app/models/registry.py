@@ -22,6 +22,7 @@ from app.models.factorization.svdpp import SVDpp
 from app.models.factorization.time_svdpp import TimeSVDpp
 from app.models.linear.ease import EASE
 from app.models.linear.next_item import NextItem
+from app.models.neighbors.item_graph import ItemGraph
 from app.models.neighbors.item_knn import ItemKNN
 from app.models.neighbors.slope_one import SlopeOne
 from app.models.neighbors.user_knn import UserKNN
@@ -46,6 +47,7 @@ MODELS: dict[str, type[ModelConfig]] = {
     "ials": IALS,
     "ease": EASE,
     "next_item": NextItem,
+    "item_graph": ItemGraph,
 }
 
 

@@ -6,11 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from app.data.arrays import Array, Floats, Stored
+from app.data.arrays import Array, Floats, Mask, Numbers, Stored
 from app.data.dataset import Dataset
 from app.data.votes import Votes, votes_of
+from app.kernels.ranking import features
 from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, add_votes, vote_changes
 
+VISIT_GAP = features.VISIT_GAP
 _HOUR, _DAY = 3600.0, 86_400.0
 COUNTS = {
     "likes_1h": (LIKES, _HOUR),
@@ -27,6 +29,7 @@ COUNTS = {
 }
 """Each row of counts: the votes that it takes in, and the half-life with which they fade."""
 
+LIKE_COUNTS = tuple(name for name, (kind, _) in COUNTS.items() if kind == LIKES)
 ROW = {name: row for row, name in enumerate(COUNTS)}
 HALF_LIVES = np.array([half_life for _, half_life in COUNTS.values()])
 _ROWS = np.array([kind for kind, _ in COUNTS.values()]), HALF_LIVES
@@ -79,6 +82,14 @@ class ItemActivity:
             counts[:, :held] = self.counts
             self.counts = counts
         add_votes(self.counts, _ROWS, self.origin, votes, sign)
+
+    def likes_since_training(self, item: int) -> float:
+        then = self._trained.counts[ROW["likes"]]
+        return float(self.counts[ROW["likes"], item] - (then[item] if item < len(then) else 0))
+
+    def most_liked(self, count: str, eligible: Mask, n: int) -> Numbers:
+        """Return the eligible items that are highest by one of COUNTS, leaving out those with none."""
+        return features.add_trending(self.counts, np.array([ROW[count]]), n, eligible, np.empty(0, np.int32))
 
     def with_new_votes(self, trained_scores: Floats, size: int) -> Floats:
         """Return popularity scores for `size` items: those of training, plus the likes less the dislikes since."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from app.data.sparse import Sparse, no_entries
 from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.ranking.model_set import POPULAR, ModelSet
-from app.ranking.sources import ScoreSource
+from app.ranking.score_source import ScoreSource
 from app.ranking.user_context import UserContext
 
 

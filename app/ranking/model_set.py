@@ -17,8 +17,9 @@ from app.models.blends import (
 from app.ranking.activity import TrainedCounts
 from app.ranking.intervals import Intervals
 from app.ranking.placement import Placement
+from app.ranking.ranker.network import Ranker
 
-Source = Literal["model", "fold_in", "content", "baseline", "popular"]
+Source = Literal["model", "fold_in", "content", "baseline", "popular", "trending"]
 
 POPULAR = "popular"
 BASELINE = "baseline"
@@ -39,6 +40,7 @@ class ModelSet(Stored, tag="Ensemble"):
     pairs: Interactions | None = None
     counts: TrainedCounts | None = None
     placement: Placement | None = None  # of the catalogue as it was in training
+    ranker: Ranker | None = None  # the second stage of `list_blend`
 
     @cached_property
     def left_out_users(self) -> frozenset[int]:

@@ -8,7 +8,7 @@ import numpy as np
 from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.selection import best
 from app.ranking.model_set import Source
-from app.ranking.sources import ScoreSource
+from app.ranking.score_source import ScoreSource
 
 
 class RankedItems(NamedTuple):
@@ -24,11 +24,14 @@ class RankedItems(NamedTuple):
 
     def source_names(self) -> list[Source]:
         """Name each item's source as replies do. An item that a model scored by its description is `content`."""
-        names = [source.name for source in self.sources]
+        names, items = [source.name for source in self.sources], self.items.tolist()
         if placement := next((source.placement for source in self.sources if source.placement), None):
-            for place in placement.unlearnt(self.items.tolist()):
+            for place in placement.unlearnt(items):
                 if self.sources[place].placement:
                     names[place] = "content"
+        for place, source in enumerate(self.sources):
+            if items[place] in source.trending:
+                names[place] = "trending"
         return names
 
 

@@ -5,7 +5,6 @@ Each function is a generator, so a later source is not computed unless the earli
 
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -13,45 +12,54 @@ from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.terms import favour_popular
 from app.ranking.activity import ItemActivity
 from app.ranking.cold_start import ColdStart
-from app.ranking.model_set import POPULAR, ModelSet, Source
-from app.ranking.placement import Explain, Placement
+from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet, Source
+from app.ranking.placement import Placement
+from app.ranking.ranker.stage import reranked
+from app.ranking.score_source import ScoreSource
 from app.ranking.user_context import UserContext
 
 _NOT_LIKED = -0.3  # what an item that was not liked counts against those described like it
 _TIE_BREAK = 1e-3
-
-
-class ScoreSource(NamedTuple):
-    name: Source
-    scores: Floats  # by item; −∞ or absent where it has no opinion
-    explain: Explain | None = None
-    placement: Placement | None = None  # if the scores include those of unlearnt items
+_DESCRIPTION_WEIGHT, _BLEND_RANGE = 10, 2  # in the blend's units: what the likest item gains, and the most popular
 
 
 def sources_for_user(
     user: UserContext, model: str, eligible: Mask, cold: ColdStart, activity: ItemActivity
 ) -> Iterator[ScoreSource]:
-    """Yield the model, then likeness to the user's items by description, then users with the same attributes.
+    """Yield the model, and the fallbacks for what it cannot score. `eligible` may be longer than the trained catalogue.
 
-    Popularity comes last. `eligible` may be longer than the trained catalogue.
+    The fallbacks are likeness to the user's items by description, users with the same attributes, and popularity.
     """
-    batch, model_set = user.batch, user.batch.model_set
+    model_set = user.batch.model_set
     if model != POPULAR:
         described = cold.content.any_described and len(user.items)
         by_description_first = described and cold.placement.barely_learnt(user.items)
-        if user.modelled and not by_description_first:
-            yield _from_model(user, model, batch.source, cold.placement)
+        if model == LIST_BLEND and model_set.ranker:
+            if not by_description_first:
+                yield from _by_attributes(user, model, cold)
+            yield from reranked(model_set.ranker, user, first_stage(user, eligible, cold), eligible, activity)
+        elif user.modelled and not by_description_first:
+            yield _from_model(user, model, user.batch.source, cold.placement)
         if described:
             yield _described_like(model_set, cold, *_own_items(user, len(eligible)), eligible)
         if user.modelled and by_description_first:
-            yield _from_model(user, model, batch.source, cold.placement)
-        if not user.modelled and len(features := batch.data.user_features.of(user.row)):
-            scorer = model_set.scorers[model]
-            if scorer.predicts and scorer.knows_cold_users and model != model_set.list_model:
-                yield _from_model(user, model, "content", cold.placement)
-            elif (likes := cold.peers.scores(features, cold.erased)) is not None:
-                yield ScoreSource("content", cold.placement.scores(likes))
+            yield _from_model(user, model, user.batch.source, cold.placement)
+        yield from _by_attributes(user, model, cold)
     yield _popular(model_set, activity, len(eligible))
+
+
+def first_stage(user: UserContext, eligible: Mask, cold: ColdStart) -> ScoreSource:
+    """Score the catalogue for the ranker. Where the models know little of the user's items, descriptions lead."""
+    blend = _from_model(user, LIST_BLEND, user.batch.source if user.modelled else "popular", cold.placement)
+    if not (cold.content.any_described and len(user.items) and cold.placement.barely_learnt(user.items)):
+        return blend
+    alike = _described_like(user.batch.model_set, cold, *_own_items(user, len(eligible)), eligible)
+    if (likest := alike.scores.max()) <= 0:
+        return blend
+    scores = np.maximum(alike.scores, 0) * np.float32(_DESCRIPTION_WEIGHT / likest)
+    known = blend.scores[: len(scores)]
+    scores[: len(known)] += np.maximum(known - known.max() + _BLEND_RANGE, 0)
+    return alike._replace(scores=scores)
 
 
 def sources_for_item(
@@ -72,6 +80,17 @@ def _from_model(user: UserContext, model: str, name: Source, placement: Placemen
     given = scorer.scores(data, user.row), user.items, user.values, scorer.knows_cold_items
     explain = partial(placement.explain, partial(scorer.explain, data, user.row), *given)
     return ScoreSource(name, placement.scores(*given), explain, placement)
+
+
+def _by_attributes(user: UserContext, model: str, cold: ColdStart) -> Iterator[ScoreSource]:
+    """Yield what a user's attributes suggest, if they have some and the models know nothing else of them."""
+    model_set = user.batch.model_set
+    if not user.modelled and len(features := user.batch.data.user_features.of(user.row)):
+        scorer = model_set.scorers[model]
+        if scorer.predicts and scorer.knows_cold_users and model != model_set.list_model:
+            yield _from_model(user, model, "content", cold.placement)
+        elif (likes := cold.peers.scores(features, cold.erased)) is not None:
+            yield ScoreSource("content", cold.placement.scores(likes))
 
 
 def _popular(model_set: ModelSet, activity: ItemActivity, size: int) -> ScoreSource:

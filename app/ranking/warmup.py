@@ -21,7 +21,7 @@ from app.ranking.pipeline import ListPipeline
 from app.ranking.placement import Placement
 from app.ranking.predictions import predict
 from app.ranking.reasons import top_reasons
-from app.ranking.request import ListRequest
+from app.ranking.request import Filters, ListRequest
 from app.ranking.user_context import UserContext
 
 
@@ -32,6 +32,7 @@ def warm_up_models(model_set: ModelSet) -> None:
     first, pipeline = np.zeros(1, np.int32), ListPipeline.of(model_set)
     if placement := model_set.placement:
         _warm_up_placement(placement)
+    pipeline.run(ListRequest(filters=Filters(include_seen=True), user=UserContext.of(batch, 0)))
     for name, scorer in model_set.scorers.items():
         pipeline.run(ListRequest(range(1), name, user=UserContext.of(batch, 0)))
         if (likeness := scorer.similar(0)) is not None:

@@ -15,7 +15,8 @@ _Source = Annotated[
     Source,
     Field(
         description="`model`: as trained. `fold_in`: from a history newer than the training. `content`: from "
-        "descriptions or attributes. `baseline` and `popular`: the fallbacks."
+        "descriptions or attributes. `trending`: from what others have liked lately. "
+        "`baseline` and `popular`: the fallbacks."
     ),
 ]
 _Model = Annotated[str, Field(description="The model that was asked.", examples=["bias_svd"])]

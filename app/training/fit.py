@@ -27,6 +27,8 @@ from app.ranking.catalogue import Catalogue
 from app.ranking.intervals import Intervals
 from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
 from app.ranking.placement import Placement
+from app.ranking.ranker.candidates import repeat_rates
+from app.ranking.ranker.network import Network, Ranker
 from app.store.jobs import LeaseLost
 from app.training.backend import fit_context
 from app.training.selection_result import Selection
@@ -116,9 +118,9 @@ def fit_selected(
         intervals = Intervals.of(data, baseline_of(scorers), selection.interval_shape, selection.interval_factors)
     placement = Placement.fit(data, catalogue.content) if catalogue else None
     defaults = selection.rating_model, selection.list_model
-    return ModelSet(
-        replace(data, texts=()), scorers, *defaults, intervals, data.pairs, TrainedCounts.of(data), placement
-    )
+    ranker = Ranker(Network.from_json(selection.ranker), repeat_rates(data)) if selection.ranker else None
+    derived = data.pairs, TrainedCounts.of(data)
+    return ModelSet(replace(data, texts=()), scorers, *defaults, intervals, *derived, placement, ranker)
 
 
 def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:

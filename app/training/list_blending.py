@@ -9,6 +9,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.blends.list_blend import ListBlend, ListRecipe
 from app.models.context import FitContext
+from app.models.neighbors.item_graph import ItemGraph
 from app.training.list_weights import DECIMALS, learn_weights
 
 _HEAD_SIZES = (6000, 4000, 3000, 2000, 1000)
@@ -27,24 +28,16 @@ def learn_recipe(
 ) -> Learnt:
     """`held` is feedback that `train` lacks, in the same shape. The allowances are for one fit of the recipe."""
     recipe, left_out = choose_models(train, cpu_seconds, memory_bytes)
-    return relearn(Learnt(recipe, recipe.fit(train, context), left_out), train, held)
-
-
-def relearn(learnt: Learnt, train: Dataset, held: Sequence[Interactions]) -> Learnt:
-    """The same fitted models, with weights learnt afresh."""
-    blend = learnt.blend
-    if learnt.recipe.weights:
-        blend = blend.reweighed(train, ListRecipe().coefficients(blend.names))
-    blend = learn_weights(blend, train, held)
+    blend = learn_weights(recipe.fit(train, context), train, held)
     weights = dict(zip(blend.names, blend.coefficients.T.astype(float).round(DECIMALS).tolist(), strict=True))
-    return Learnt(learnt.recipe.model_copy(update={"weights": weights}), blend, learnt.left_out)
+    return Learnt(recipe.model_copy(update={"weights": weights}), blend, left_out)
 
 
 def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tuple[ListRecipe, dict[str, str]]:
     """The fullest recipe within the budget: heads shrink first, then models go, down to co-occurrence alone."""
     left_out = {}
     if np.isnan(data.newest):
-        left_out["next_item"] = "the interactions have no times, so there is no order to learn from"
+        left_out["next_item"] = left_out["graph"] = "the interactions have no times, so there is no order to learn from"
     if np.count_nonzero(data.feedback.column_counts) > _MAX_FACTOR_ITEMS:
         left_out["ials"] = f"scoring more than {_MAX_FACTOR_ITEMS:,} items with it would slow every list"
     uses = np.cumsum(np.sort(data.feedback.column_counts)[::-1])
@@ -53,7 +46,7 @@ def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tup
         return bool(uses[min(size, len(uses)) - 1] >= _ENOUGH_OF_THE_USES * uses[-1])
 
     sizes = _HEAD_SIZES[1:] if covers(_HEAD_SIZES[1]) else _HEAD_SIZES
-    for expendable in ("ials", "ease", "next_item"):
+    for expendable in ("ials", "ease", "next_item", "graph"):
         for size in sizes:
             recipe = _recipe(size, not covers(size), left_out)
             cost = recipe.cost(data)
@@ -66,4 +59,5 @@ def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tup
 def _recipe(head: int, neighbors: bool, left_out: dict[str, str]) -> ListRecipe:
     usual = ListRecipe()
     heads = {name: getattr(usual, name).model_copy(update={"items": head}) for name in ("next_item", "ease")}
-    return usual.model_copy(update={**heads, **dict.fromkeys(left_out), "neighbors": neighbors})
+    tail = {"neighbors": neighbors, "graph": ItemGraph() if neighbors else None}
+    return usual.model_copy(update={**heads, **tail, **dict.fromkeys(left_out)})

@@ -13,6 +13,7 @@ from app.models.bayesian.bayes_mf import BayesMF
 from app.models.registry import configure
 from app.ranking.catalogue import Catalogue
 from app.ranking.model_set import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND
+from app.ranking.ranker.features import FEATURES
 from app.training.selection_result import ModelSpecs, Selection
 
 CORE = ("item_knn", "bias_svd", "svdpp")
@@ -152,6 +153,7 @@ def _selection_due(given: TrainingInput, live: Selection) -> bool:
     if (
         live.once
         or given.rejected_since is not None
+        or (live.list_blend is not None and (live.ranker or {}).get("features") != list(FEATURES))  # another release's
         or given.read - live.decided >= DAY
         or turnover >= GROWTH * then.interactions
         or (live.named, live.added, then.scale) != (given.named, given.added, data.scale)

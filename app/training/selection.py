@@ -31,6 +31,7 @@ def select(
             variance=float(data.ratings.values.var(dtype=np.float64)) if len(data.ratings) else 0,
             arrivals=ratings.arrivals,
             ndcg=lists.ndcg,
+            replay=lists.replay,
         ),
         models={
             name: config.model_dump(mode="json", exclude_unset=True)
@@ -41,6 +42,7 @@ def select(
         list_model=lists.model,
         rating_blend=ratings.blend,
         list_blend=lists.blend,
+        ranker=lists.ranker,
         interval_shape=ratings.interval_shape,
         interval_factors=ratings.interval_factors,
         decided=given.read,

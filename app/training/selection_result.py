@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from app.evaluation.arrivals import Arrivals
 from app.evaluation.metrics import Estimate, Metrics
+from app.evaluation.replay_metrics import ReplayResult
 from app.evaluation.stacking import Stack
 from app.ranking.intervals import Shape
 from app.ranking.model_set import POPULAR
@@ -30,6 +31,7 @@ class Figures(BaseModel):
     variance: float = 0  # of all ratings
     arrivals: Arrivals | None = None
     ndcg: Estimate | None = None
+    replay: ReplayResult | None = None
 
 
 class Selection(BaseModel):
@@ -43,6 +45,7 @@ class Selection(BaseModel):
     list_model: str = POPULAR
     rating_blend: Stack | None = None
     list_blend: dict[str, Any] | None = None
+    ranker: dict[str, Any] | None = None  # the weights of its network
     interval_shape: Shape = Shape()
     interval_factors: dict[str, float] = {}
 

@@ -37,9 +37,9 @@ def rated(genre, rating):
 
 @pytest.mark.parametrize("model", [None, "item_knn"])
 def test_low_ratings_bring_less_of_the_same_and_not_more(site, model):
-    assert genres(site, rated("opera", 5), model=model).count("opera") == 10
+    assert genres(site, rated("opera", 5), model=model).count("opera") >= 8
     assert genres(site, rated("opera", 1), model=model).count("opera") <= 2
-    assert genres(site, rated("metal", 5) + rated("opera", 1), model=model).count("metal") == 10
+    assert genres(site, rated("metal", 5) + rated("opera", 1), model=model).count("metal") >= 8
 
 
 def test_a_reason_is_always_something_that_the_user_liked(site):

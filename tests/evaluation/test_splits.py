@@ -58,15 +58,6 @@ def test_after_holds_out_the_last_stretch_of_time():
     assert len(split.ratings) == pytest.approx(0.1 * len(RATED.ratings), abs=2)
 
 
-def test_recent_judges_each_user_in_one_way_and_only_on_their_future():
-    train, (few, stretch) = splits.recent(DATA, True, 1000)
-    assert len(few) and len(stretch) and not set(few.rows()) & set(stretch.rows())
-    assert not pairs(train.pairs) & pairs(few, stretch)
-    assert train.newest < stretch.times.min()
-    for user in set(few.rows()):
-        assert train.pairs.times[train.feedback.span(user)].max() <= few.times[few.span(user)].min()
-
-
 def test_only_times_that_differ_within_users_are_an_order():
     days = np.random.default_rng(0).integers(30, size=len(RATED.ratings))
     assert is_ordered(timed(START + 86_400 * days))

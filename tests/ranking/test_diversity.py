@@ -7,7 +7,7 @@ from app.ranking.content import Content
 from app.ranking.diversity import POOL, depth, diverse_page
 from app.ranking.model_set import ModelSet
 from app.ranking.ranked_items import top_items
-from app.ranking.sources import ScoreSource
+from app.ranking.score_source import ScoreSource
 from tests.support.samples import planted
 
 SIZE = 2 * POOL + 31

@@ -7,8 +7,8 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.models.blends.list_blend import ListRecipe
 from app.models.context import FitContext
-from app.training.list_blending import choose_models, learn_recipe, relearn
-from app.training.list_weights import draw_cases, loss
+from app.training.list_blending import choose_models, learn_recipe
+from app.training.list_weights import draw_cases, learn_weights, loss
 from tests.support.histories import episodes, from_rows, listeners, top
 from tests.support.samples import START
 
@@ -49,15 +49,15 @@ def test_the_gradient_is_that_of_the_loss(series):
 
 def test_weights_learnt_on_some_users_improve_the_lists_of_others(series):
     train, held, learnt = series
-    usual = relearn(learnt, train, []).blend
-    from_half = relearn(learnt, train, [held.select(held.rows() <= 200)]).blend
+    usual = learnt.blend.reweighed(train, ListRecipe().coefficients(learnt.blend.names))
+    from_half = learn_weights(usual, train, [held.select(held.rows() <= 200)])
     others = range(201, 401)
     assert hits(from_half, train, held, others) > hits(usual, train, held, others) + 0.5
 
 
 def test_with_nothing_held_out_the_weights_are_the_usual_ones(series):
-    train, held, learnt = series
-    blend = relearn(learnt, train, [held.select(held.values < 0)]).blend
+    train, held, _ = series
+    blend = learn_recipe(train, [held.select(held.values < 0)], CONTEXT, *PLENTY).blend
     np.testing.assert_array_equal(blend.coefficients, ListRecipe().coefficients(blend.names))
 
 
@@ -70,7 +70,7 @@ def test_the_recipe_as_json_fits_the_same_blend(series):
 def test_undated_data_is_not_searched_for_an_order():
     recipe, left_out = choose_models(listeners(), *PLENTY)
     assert recipe.next_item is None
-    assert list(left_out) == ["next_item"]
+    assert list(left_out) == ["next_item", "graph"]
 
 
 def test_a_tighter_budget_shrinks_the_heads_and_then_drops_models():
@@ -84,13 +84,13 @@ def test_a_tighter_budget_shrinks_the_heads_and_then_drops_models():
         assert np.less_equal(smaller.cost(data), budget).all()
         assert not left_out
     least, left_out = choose_models(data, 0, 0)
-    assert set(left_out) == {"ials", "ease", "next_item"}
+    assert set(left_out) == {"ials", "ease", "next_item", "graph"}
     assert list(least.fit(data, CONTEXT).tables) == ["neighbors"]
 
 
 def test_a_million_items_fit_in_a_small_budget():
     data = long_tail(1_000_000)
-    recipe, left_out = choose_models(data, 1, 1e9)
+    recipe, left_out = choose_models(data, 2, 1e9)
     assert list(left_out) == ["ials"]
     assert len(top(recipe.fit(data, CONTEXT), data, 1, 10)) == 10
 

@@ -117,14 +117,21 @@ def test_no_held_out_pair_reaches_a_fit(monkeypatch):
 
         return score
 
+    def watch_replay(replay, cases, pipeline, models, original=list_selection.score_replay):
+        new = [(case.user, item) for case in cases for item in case.items.tolist()]
+        held = {user * data.n_items + item for user, item in new} - pairs(data.events)  # an event may come earlier
+        for model in set(models) - {"list_blend"}:
+            judged.append((model, held, fitted_on[id(pipeline.model_set.scorers[model])][1]))
+        return original(replay, cases, pipeline, models)
+
     def watch_blend(train, held, *rest, original=list_selection.learn_recipe):
-        judged.append(("list_blend", pairs(*held), pairs(train.ratings, train.events)))
+        judged.append(("list_blend", pairs(*held) - pairs(data.events), pairs(train.ratings, train.events)))
         return original(train, held, *rest)
 
     for model in MODELS.values():
         monkeypatch.setattr(model, "fit", watch_fit(model.fit))
-    for module, name in (rating_selection, "score_ratings"), (list_selection, "score_lists"):
-        monkeypatch.setattr(module, name, watch_score(getattr(module, name)))
+    monkeypatch.setattr(rating_selection, "score_ratings", watch_score(rating_selection.score_ratings))
+    monkeypatch.setattr(list_selection, "score_replay", watch_replay)
     monkeypatch.setattr(list_selection, "learn_recipe", watch_blend)
     default(data)
     assert {model for model, _, _ in judged} >= {*CORE, "baseline", "popular", "bayes_mf", "list_blend"}

@@ -1,15 +1,16 @@
 """The default list: `next_item`, `ease`, `ials`, co-occurrence and trends, weighed for each user."""
 
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from operator import attrgetter
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
 
 from app.data.arrays import Array, Floats, Numbers, Offsets
 from app.data.dataset import Dataset
-from app.data.sparse import Sparse
+from app.data.sparse import Sparse, no_entries
 from app.kernels.blends.list_blend import blend_scores, blend_shares, mix_profiles, squash
 from app.kernels.linear.item_regression import CsrArrays
 from app.kernels.neighbors.scoring import table_cells
@@ -21,15 +22,17 @@ from app.models.factorization.ials import IALS
 from app.models.linear.ease import EASE, Interest
 from app.models.linear.item_regression import Cost
 from app.models.linear.next_item import NextItem
+from app.models.neighbors.item_graph import ItemGraph
 from app.models.neighbors.similarity import cosine_table
 from app.models.strength import Strength
 
 # A model's unit brings its scores for a user's best items to about 1.
-_UNITS = {"next_item": 250.0, "ease": 80.0, "neighbors": 6.0, "ials": 5.0}
+_UNITS = {"next_item": 250.0, "ease": 80.0, "graph": 60.0, "neighbors": 6.0, "ials": 5.0}
 _USUAL_WEIGHTS = {
     **{f"next_item.{name}": weight for name, weight in zip(PROFILES, (0.9, 1.3, 0.7, -0.3, 0), strict=True)},
     **{f"ease.{name}": weight for name, weight in zip(PROFILES, (0.5, 1.3, 0.4, -0.6, 1.1), strict=True)},
     **{f"neighbors.{name}": weight for name, weight in zip(PROFILES, (0.5, 1.0, 0.3, -0.4, 0.6), strict=True)},
+    **{f"graph.{name}": weight for name, weight in zip(PROFILES, (1.0, 1.0, 0.3, -0.3, 0.2), strict=True)},
     "ials": 3.0,
     "log_gain": 0.8,
     **dict(zip(ITEM_TRAITS, (0.1, 0, 0.3, 0.1, 0.8, 0), strict=True)),
@@ -45,6 +48,8 @@ class ListBlend(Scorer, tag="ListBlend"):
 
     An input is a weighted sum of the user's profiles. Every weight, and g, is linear in the user's traits.
     """
+
+    TABLES: ClassVar = "next_item", "ease", "graph", "neighbors"
 
     tables: dict[str, Sparse]
     neighbors: Sparse
@@ -82,12 +87,24 @@ class ListBlend(Scorer, tag="ListBlend"):
     def _tables(self) -> tuple[CsrArrays, ...]:
         return tuple(map(attrgetter("arrays"), self.tables.values()))
 
+    @property
+    def all_tables(self) -> tuple[CsrArrays, ...]:
+        """Each of TABLES, whether or not it is weighed. One that was not fitted is empty."""
+        tables, size = self.tables, self.neighbors.n_rows
+        return tuple(
+            (tables.get(name) or (self.neighbors if name == "neighbors" else _no_table(size))).arrays
+            for name in self.TABLES
+        )
+
+    def tastes_of(self, user: int) -> tuple[Floats, Floats, int]:
+        """Return the users' and the items' `ials` factors, which may be empty, and the user's row."""
+        return (self.ials.user_factors, self.ials.item_factors, user) if self.ials else (_EMPTY, _EMPTY, user)
+
     def _span(self, user: int) -> slice:
         return slice(*self.history[0][user : user + 2].tolist())
 
     def scores(self, data: Dataset, user: int) -> Floats:
-        tables, signals = self._tables, self.signals
-        tastes = (self.ials.user_factors, self.ials.item_factors) if self.ials else (_EMPTY, _EMPTY)
+        tables, signals, tastes = self._tables, self.signals, self.tastes_of(user)[:2]
         return blend_scores(tables, self.history, tastes, self.weights, signals.item_traits, signals.active, user)
 
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:
@@ -129,6 +146,7 @@ class ListRecipe(ModelConfig):
     next_item: NextItem | None = NextItem(items=4000, top_k=128)
     ease: EASE | None = EASE(items=4000, top_k=128)
     ials: IALS | None = IALS(factors=48, epochs=6)
+    graph: ItemGraph | None = None
     neighbors: bool = Field(False, description="Also score by co-occurrence, which reaches the whole catalogue.")
     weights: dict[str, list[float]] = Field({}, description="For each signal, one coefficient per user trait.")
 
@@ -139,6 +157,8 @@ class ListRecipe(ModelConfig):
             tables["next_item"] = self.next_item.table(data, _stage(context, 0, 0.5))
         if self.ease:
             tables["ease"] = self.ease.fit(data, _stage(context, 0.5, 0.75)).table
+        if self.graph:
+            tables["graph"] = self.graph.table(data, _stage(context, 0.75, 0.8))
         neighbors = _co_occurrence(data, interest, context)
         if self.neighbors or not tables:
             tables["neighbors"] = neighbors
@@ -159,7 +179,7 @@ class ListRecipe(ModelConfig):
     def cost(self, data: Dataset) -> Cost:
         entries = len(data.feedback)
         pairs = float(np.square(np.minimum(data.feedback.row_counts, 10_000)).sum())
-        parts = [model.cost(data) for model in (self.next_item, self.ease, self.ials) if model]
+        parts = [model.cost(data) for model in (self.next_item, self.ease, self.graph, self.ials) if model]
         seconds = 4e-7 * entries + 1e-9 * pairs + sum(part.cpu_seconds for part in parts)
         kept = 8 * min(_NEIGHBORS * data.n_items, pairs) + 100 * (data.n_users + data.n_items)
         return Cost(seconds, kept + max([60 * entries, *(part.bytes for part in parts)]))
@@ -170,6 +190,11 @@ def squashed(sums: Array) -> Floats:
     result = np.array(sums, np.float32, order="C")
     squash(result.reshape(-1))
     return result
+
+
+@lru_cache(2)
+def _no_table(size: int) -> Sparse:
+    return no_entries(size, size)
 
 
 def _names(tables: dict[str, Sparse]) -> list[str]:
