@@ -26,7 +26,7 @@ def _sgd(factors: int, rate: float, start: float) -> dict:
 
 
 # Our model and settings, then each peer and its settings.
-CONTESTS = [
+COMPARISONS = [
     ("baseline", {}, [("surprise", {"model": "BaselineOnly", **_QUIET})]),
     ("bias_svd", _sgd(100, 0.005, 0.1), [("surprise", {"model": "SVD", **_SEEDED})]),
     ("bias_svd", _sgd(100, 0.005, 0.01), [("cornac", {"k": 100, "max_iter": 20, "learning_rate": 0.005})]),
@@ -65,7 +65,7 @@ def run(options, scratch: Path) -> Iterator[Row]:
     parts = {"train": train, "test": test.sample(fraction=1, shuffle=True, seed=0)}
     arrays = scratch / "arrays.npz"
     np.savez(arrays, **{f"{name}_{c}": parts[name][c].to_numpy() for name in parts for c in ("user", "item", "rating")})
-    for model, settings, peers in CONTESTS:
+    for model, settings, peers in COMPARISONS:
         if not options.wants(model):
             continue
         tested = 10_000 if model in _SLOW_TO_TEST else len(test)

@@ -35,7 +35,7 @@ def is_loopback(host: str) -> bool:
 
 
 def keys_for(path: str) -> tuple[str, ...]:
-    """The names of the keys that open a path or a route's pattern, the weakest first."""
+    """Return the names of the keys that open a path or a route's pattern, the weakest first."""
     if is_admin(path):
         return ("metrics", "admin") if path == "/metrics" else ("admin",)
     return ("read", "API", "admin") if _SERVING_PATHS.fullmatch(path) else ("API", "admin")

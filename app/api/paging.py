@@ -15,7 +15,7 @@ class Page(Closed):
 
     @property
     def window(self) -> tuple[int, int]:
-        """The number to read after, and how many rows: one more than fit, to learn whether a page follows."""
+        """Return the number to read after, and a row count: one more than fits, to learn whether a page follows."""
         return int(self.cursor), self.limit + 1
 
     def next_cursor(self, rows: Sequence[Sequence[Any]]) -> str | None:

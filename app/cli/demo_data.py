@@ -1,4 +1,4 @@
-"""A made-up film catalogue and its audience. Tastes are planted, so the models have something to find."""
+"""A made-up film catalogue and its users. Tastes are planted, so the models have something to find."""
 
 from itertools import product
 from typing import NamedTuple

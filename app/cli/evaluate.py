@@ -102,7 +102,7 @@ def _from_file(settings: Settings, file: Path, events: bool, options: "ReadOptio
 def _splits(
     data: "Dataset", kind: SplitKind, share: float, folds: int, last: int, seed: int
 ) -> tuple[Iterable["Split"], str]:
-    """The splits, and what they hold out in words."""
+    """Return the splits, and a description of what they hold out."""
     from app.evaluation import splits
     from app.evaluation.order import is_ordered
 
@@ -118,7 +118,7 @@ def _splits(
 
 
 def _table(grades: dict[str, "Metrics"], n: int) -> str:
-    """Plain text, because a table that fits itself to a pipe's 80 columns would cut the figures."""
+    """Format the results as plain text: a table that fits itself to a pipe's 80 columns would cut the figures."""
     forms = {
         "rmse": ("RMSE", "{:.4f}"),
         "mae": ("MAE", "{:.4f}"),

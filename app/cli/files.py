@@ -19,7 +19,7 @@ from app.files.parsing.report import Progress, place
 
 if TYPE_CHECKING:
     from app.store.engine.database import Database
-    from app.store.jobs import Job
+    from app.store.jobs import StoredJob
 
 Columns = Annotated[str | None, typer.Option(help=HELP["columns"])]
 Separator = Annotated[str | None, typer.Option(help=HELP["separator"])]
@@ -111,7 +111,7 @@ def summary_lines(summary: Summary) -> Iterator[str]:
         yield f"Imported {rows}: {summary['changed']:,} new or changed."
 
 
-def _completed(settings: Settings, database: "Database", job: "Job", progress: Progress) -> dict[str, Any]:
+def _completed(settings: Settings, database: "Database", job: "StoredJob", progress: Progress) -> dict[str, Any]:
     """Run the job here, after those ahead of it, unless a worker claims it first. Returns its result."""
     from app.files.importing.apply import apply
     from app.jobs.job_lock import JobLock

@@ -37,12 +37,8 @@ for _name, _command in _COMMANDS.items():
 
 @commands.callback()
 def _before(context: typer.Context) -> None:
-    if context.invoked_subcommand not in (
-        "serve",
-        "worker",
-        "migrate",
-        "demo",
-    ):  # the others' output is a report, not a log
+    # The other commands print a report, not a log.
+    if context.invoked_subcommand not in ("serve", "worker", "migrate", "demo"):
         logging.getLogger("nextpick").setLevel(logging.WARNING)
 
 

@@ -80,7 +80,7 @@ def _ids(name: str, values: list[str] | None) -> list[str]:
 
 @contextmanager
 def _service() -> Iterator[tuple["Service", "Runner"]]:
-    """The same serving code as the API's, so a mailing holds what the site would show."""
+    """Run the API's own serving code, so that a mailing holds what the site would show."""
     import asyncio
 
     from app.serving.service import Service

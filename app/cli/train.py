@@ -13,7 +13,7 @@ from app.errors import InvalidInput, TrainingError
 
 if TYPE_CHECKING:
     from app.store.engine.database import Database
-    from app.store.jobs import Job
+    from app.store.jobs import StoredJob
 
 Models = Annotated[
     list[str] | None, typer.Option(help="""A model's name, or 'name={"setting": value}'. May be repeated.""")
@@ -42,7 +42,7 @@ def train(
 
 
 def parse_models(options: list[str]) -> dict[str, dict[str, Any]]:
-    """From `name` or `name={settings as JSON}`, checked."""
+    """Parse and check options of the form `name` or `name={settings as JSON}`."""
     from app.models.registry import configure
 
     try:
@@ -65,7 +65,7 @@ def progress_bar() -> Iterator[Callable[[float, str], None]]:
         yield lambda done, stage: bar.update(task, completed=done, description=stage)
 
 
-def train_and_wait(settings: Settings, database: "Database", request: dict[str, Any]) -> "Job":
+def train_and_wait(settings: Settings, database: "Database", request: dict[str, Any]) -> "StoredJob":
     """Queue a run and show its progress. It runs here unless another worker claims it first."""
     from app.cli.background import working
     from app.store import jobs

@@ -30,7 +30,7 @@ class Stored:
     stored_as: ClassVar[dict[str, str]] = {}
 
     def __init_subclass__(cls, tag: str | None = None) -> None:
-        """Only an abstract class has no tag."""
+        """Register the class under its tag. Only an abstract class has none."""
         if tag:
             if Stored.by_tag.setdefault(tag, cls) is not cls:
                 raise TypeError(f"{cls.__name__} and {Stored.by_tag[tag].__name__} both have the tag {tag!r}")

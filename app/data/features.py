@@ -48,7 +48,7 @@ class Features(Stored, tag="Features"):
         return cls(_encode(n_rows, descriptions, _positions(names), edges), names, edges)
 
     def encode(self, n_rows: int, descriptions: Mapping[int, Description]) -> Self:
-        """Other rows in this vocabulary."""
+        """Encode other rows in this vocabulary."""
         rows = (
             _encode(n_rows, descriptions, self._columns, self.bin_edges)
             if descriptions
@@ -57,15 +57,15 @@ class Features(Stored, tag="Features"):
         return type(self)(rows, self.names, self.bin_edges)
 
     def only(self, row: int) -> Self:
-        """That row alone, as row 0."""
+        """Return that row alone, as row 0."""
         return type(self)(self.rows.only(row), self.names, self.bin_edges)
 
     def of(self, row: int) -> Numbers:
-        """That row's features."""
+        """Return that row's features."""
         return self.rows.columns[self.rows.span(row)]
 
     def listing(self, rows: Sequence[Collection[int]]) -> Self:
-        """Other rows, each given as its features in this vocabulary."""
+        """Return other rows, each given as its features in this vocabulary."""
         matrix = _indicators(np.array(list(map(len, rows))), list(chain.from_iterable(rows)), len(self.names))
         return type(self)(matrix, self.names, self.bin_edges)
 

@@ -15,18 +15,18 @@ _MOVED_AT_ONCE = 10_000
 
 
 def _pages(size: int) -> mmap.mmap:
-    """Unlike the heap's, they cost nothing until written, and go back to the system when dropped."""
+    """Map zeroed pages. Unlike the heap's, they cost nothing until written, and are freed when dropped."""
     return mmap.mmap(-1, max(size, 8), flags=mmap.MAP_PRIVATE)
 
 
 def lasting_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """For an array that lives long and is replaced as it grows, which would leave holes in the heap."""
+    """Allocate zeros for a long-lived array that is replaced as it grows, and would leave holes in the heap."""
     count = math.prod(shape)
     return np.frombuffer(_pages(count * np.dtype(dtype).itemsize), dtype, count).reshape(shape)
 
 
 def grown(array: Array, length: int) -> Array:
-    """The array if it has that many rows, or else a zero-filled copy with room to spare."""
+    """Return the array if it has that many rows, or else a zero-filled copy with room to spare."""
     return array if length <= len(array) else _copy(array, max(length, 2 * len(array)))
 
 
@@ -44,7 +44,7 @@ class Turnover(NamedTuple):
 
 
 class Ragged:
-    """Row r is cells[spans[r, 0] : spans[r, 1]].
+    """Rows of different lengths in one array: row r is cells[spans[r, 0] : spans[r, 1]].
 
     Cells are only ever appended, and `arrays` is replaced as a pair, so a thread may read while rows change.
     """

@@ -19,14 +19,14 @@ def offsets_of(counts: Array) -> Offsets:
 
 
 def pair_order(rows: Array, columns: Array) -> Array | slice:
-    """What sorts distinct pairs by row and then by column."""
+    """Return the order that sorts distinct pairs by row and then by column."""
     ordered = (rows[1:] > rows[:-1]) | ((rows[1:] == rows[:-1]) & (columns[1:] > columns[:-1]))
     return slice(None) if ordered.all() else np.argsort(rows.astype(np.int64) << 32 | columns)
 
 
 @dataclass(frozen=True, eq=False)
 class Sparse(Stored, tag="Sparse"):
-    """Row r holds columns[indptr[r] : indptr[r + 1]], and the values at the same positions."""
+    """A compressed sparse matrix: row r holds columns[indptr[r] : indptr[r + 1]], and the values there."""
 
     indptr: Offsets
     columns: Numbers
@@ -80,7 +80,7 @@ class Sparse(Stored, tag="Sparse"):
         return np.bincount(self.columns, values, self.n_columns).astype(np.float64, copy=False)
 
     def matrix(self, values: Array | None = None) -> "csr_array":
-        """As a SciPy matrix, with other values in the same cells if given."""
+        """Convert to a SciPy matrix, with other values in the same cells if given."""
         from scipy.sparse import csr_array  # serving starts faster without SciPy
 
         indptr = self.indptr.astype(np.int32) if len(self) < 2**31 else self.indptr
@@ -89,13 +89,13 @@ class Sparse(Stored, tag="Sparse"):
 
     @staticmethod
     def of(matrix: Any) -> "Sparse":
-        """From a SciPy matrix."""
+        """Build it from a SciPy matrix."""
         csr = matrix.tocsr()
         columns, values = csr.indices.astype(np.int32, copy=False), csr.data.astype(np.float32, copy=False)
         return Sparse(csr.indptr.astype(np.int64), columns, values, csr.shape[1])
 
     def only(self, row: int) -> Self:
-        """That row alone, as row 0."""
+        """Return that row alone, as row 0."""
         if len(self.indptr) == 2:
             return self
         span = self.span(row)
@@ -116,12 +116,12 @@ class Sparse(Stored, tag="Sparse"):
         return self._taken(positions, indptr, self.columns[positions], self.n_columns)
 
     def select(self, chosen: Mask) -> Self:
-        """Only the chosen entries, in the same shape."""
+        """Return only the chosen entries, in the same shape."""
         positions = np.flatnonzero(chosen)
         return self._taken(positions, positions.searchsorted(self.indptr), self.columns[positions], self.n_columns)
 
     def resized(self, n_columns: int) -> Self:
-        """With that many columns: entries beyond them are dropped."""
+        """Return the matrix with that many columns. Entries beyond them are dropped."""
         if n_columns == self.n_columns:
             return self
         return replace(
@@ -155,7 +155,7 @@ class Interactions(Sparse, tag="Interactions"):
         weights: Any = None,
         times: Any = None,
     ) -> Self:
-        """From distinct pairs in any order. Weights default to 1 and times to undated."""
+        """Build it from distinct pairs in any order. Weights default to 1 and times to undated."""
         users, items = np.asarray(users, np.int32), np.asarray(items, np.int32)
         order = pair_order(users, items)
         return cls(

@@ -19,14 +19,14 @@ class ListScores(NamedTuple):
     metrics: Metrics
 
 
-def eval_users(train: Dataset, held: Interactions, most: int) -> Numbers:
+def eval_users(train: Dataset, held: Interactions, limit: int) -> Numbers:
     """A fixed sample, in no order, of the users who have a history and liked something held out."""
     known = train.ratings.row_counts + train.events.row_counts > 0
-    return _sample(np.flatnonzero(known & (held.select(held.values > 0).row_counts > 0)), most)
+    return _sample(np.flatnonzero(known & (held.select(held.values > 0).row_counts > 0)), limit)
 
 
-def _sample(users: Array, most: int) -> Numbers:
-    return users[np.argsort(draws(users, 3))[:most]].astype(np.int32)
+def _sample(users: Array, limit: int) -> Numbers:
+    return users[np.argsort(draws(users, 3))[:limit]].astype(np.int32)
 
 
 def top_lists(pipeline: ListPipeline, model: str | None, users: Numbers, n: int) -> Numbers:

@@ -12,7 +12,7 @@ from app.store import jobs, staging
 from app.store.engine.database import Database
 
 
-def accept_upload(settings: Settings, kind: Kind, path: Path, options: ReadOptions, dry_run: bool) -> jobs.Job:
+def accept_upload(settings: Settings, kind: Kind, path: Path, options: ReadOptions, dry_run: bool) -> jobs.StoredJob:
     from app.files.importing.stage import accept
 
     database = Database(settings)

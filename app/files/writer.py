@@ -27,7 +27,7 @@ _TYPES: dict[object, Any] = {
 def write_table(
     batches: Iterable[Mapping[str, Any]], types: Mapping[str, type], format: Format, output: Path | None
 ) -> None:
-    """Each batch maps names to columns. None and NaN are empty, and no `output` means standard output."""
+    """Write batches of named columns to a file, or with no `output` to standard output. None and NaN are empty."""
     schema = {name: _TYPES[type_] for name, type_ in types.items()}
     frames = (
         pl.DataFrame([pl.Series(name, batch[name], type_) for name, type_ in schema.items()]).fill_nan(None)
@@ -51,7 +51,7 @@ def _as_csv(frame: pl.DataFrame, header: bool) -> str:
 
 
 def _write_parquet(frames: Iterable[pl.DataFrame], file: IO[bytes]) -> None:
-    """Polars cannot append to Parquet, but it can stream many files into one."""
+    """Write a file for each batch and stream them into one, since Polars cannot append to Parquet."""
     with tempfile.TemporaryDirectory() as folder:
         paths = []
         for number, frame in enumerate(frames):

@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from app.locks import file_lock
-from app.store.jobs import Job
+from app.store.jobs import StoredJob
 
 
 class JobLock:
@@ -18,7 +18,7 @@ class JobLock:
         self._folder = folder
 
     @contextmanager
-    def hold(self, job: Job) -> Iterator[None]:
+    def hold(self, job: StoredJob) -> Iterator[None]:
         with ExitStack() as stack:
             with suppress(OSError):
                 shutil.rmtree(self._folder, ignore_errors=True)  # earlier attempts are over, or fenced
@@ -26,12 +26,12 @@ class JobLock:
                 stack.enter_context(file_lock(self._path(job)))
             yield
 
-    def orphaned(self, job: Job) -> bool:
+    def orphaned(self, job: StoredJob) -> bool:
         """Whether a worker on this machine started the job, and no longer holds its lock."""
         if self._path(job).exists():
             with suppress(OSError), file_lock(self._path(job), wait=False):
                 return True
         return False
 
-    def _path(self, job: Job) -> Path:
+    def _path(self, job: StoredJob) -> Path:
         return self._folder / f"{job.job_id}-{job.attempt}"

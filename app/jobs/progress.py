@@ -11,7 +11,7 @@ _MIN_SECONDS = 0.25
 
 
 class Progress:
-    def __init__(self, database: Database, job: jobs.Job) -> None:
+    def __init__(self, database: Database, job: jobs.StoredJob) -> None:
         self._database, self._job = database, job
         self._reported = 0.0
 

@@ -51,10 +51,10 @@ def sweep(database: Database, snapshots: Snapshots) -> None:
         log.warning("these model versions are not this store's, so it never removes them: %s", ", ".join(foreign))
 
 
-def version_name(job: jobs.Job, store_id: str) -> str:
+def version_name(job: jobs.StoredJob, store_id: str) -> str:
     """A name for the version that this attempt at a job makes, which shows whose it is."""
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}{_label(job)}{store_id}"
 
 
-def _label(job: jobs.Job) -> str:
+def _label(job: jobs.StoredJob) -> str:
     return f"-{job.job_id[:6]}{job.attempt}-"

@@ -60,7 +60,7 @@ class Worker:
                 stack.enter_context(self._job_lock.hold(job))  # before the commit, so no other sees it half made
             self._run(job)
 
-    def _run(self, job: jobs.Job) -> None:
+    def _run(self, job: jobs.StoredJob) -> None:
         log.info("%s job %s started", job.kind, job.job_id)
         # An import holds the write lock, so starving it would stall every writer.
         child = Child(_run_job, self._settings, self._task, job, low_priority=job.kind != jobs.IMPORT)
@@ -69,7 +69,7 @@ class Worker:
         ended = self._database.read(jobs.get, job.job_id)
         log.info("%s job %s %s%s", job.kind, job.job_id, ended.status, f": {ended.error}" if ended.error else "")
 
-    def _watch(self, child: BaseProcess, job: jobs.Job) -> None:
+    def _watch(self, child: BaseProcess, job: jobs.StoredJob) -> None:
         """Renew the lease while the child runs, and deal with a child that ends before its job has."""
         renewed = time.monotonic()
         while child.exitcode is None and not self._stopping.is_set():
@@ -91,7 +91,7 @@ class Worker:
         self._stopping.wait(_PAUSE_SECONDS)  # whatever stopped it may not be over
 
 
-def _run_job(settings: Settings, task: str, job: jobs.Job) -> None:
+def _run_job(settings: Settings, task: str, job: jobs.StoredJob) -> None:
     with suppress(OSError):  # when Linux runs out of memory, it is to end this process and not one that serves
         Path("/proc/self/oom_score_adj").write_text("1000")
     try:
@@ -102,7 +102,7 @@ def _run_job(settings: Settings, task: str, job: jobs.Job) -> None:
         raise SystemExit(os.EX_TEMPFAIL) from None
 
 
-def _attempt(settings: Settings, task: str, job: jobs.Job) -> None:
+def _attempt(settings: Settings, task: str, job: jobs.StoredJob) -> None:
     database = Database(settings)
     try:
         pkgutil.resolve_name(task)(settings, database, job)

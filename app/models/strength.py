@@ -23,7 +23,7 @@ class Strength(Stored, tag="Strength"):
         return strengths(feedback.weights, self.typical)
 
     def of_likes(self, feedback: Interactions, unit: float) -> Sparse:
-        """Only the liked pairs, each with `unit` times its strength."""
+        """Return only the liked pairs, each with `unit` times its strength."""
         return Sparse(
             *liked_strengths(feedback.arrays, feedback.weights, self.typical, float(unit)), feedback.n_columns
         )

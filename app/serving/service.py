@@ -94,7 +94,7 @@ class Service:
     ) -> Result:
         return await _in_thread(self._writers, lambda: self.database.write(change, *args, **kwargs))
 
-    async def job(self, job_id: str, wait: bool = False) -> jobs.Job:
+    async def job(self, job_id: str, wait: bool = False) -> jobs.StoredJob:
         """Return a job, after it ends if `wait`. Once one is shown as succeeded, every worker serves its version."""
         while not (job := await self.read(jobs.get, job_id)).ended and wait:
             await asyncio.sleep(_JOB_POLL_SECONDS)

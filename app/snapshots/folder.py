@@ -49,13 +49,13 @@ class Snapshots:
             return Snapshot(version, *files.read(folder))
 
     def fetch(self, version: str) -> Path:
-        """The version's folder on this machine."""
+        """Return the version's folder on this machine, downloading it if need be."""
         with self._loading(version) as folder:
             folder.stat()
             return folder
 
     def names(self) -> list[str]:
-        """Every version, drafts included. Whatever else lies there is not ours, and is left out."""
+        """List every version, drafts included. Other files in the same place are left out."""
         try:
             found = self._bucket.names() if self._bucket else [path.name for path in self.root.glob("*")]
         except OSError as error:
@@ -103,7 +103,7 @@ class Snapshots:
 
     @contextmanager
     def _draft(self, version: str) -> Iterator[Path]:
-        """A folder to fill, which then appears under the version's name whole and durable, or not at all."""
+        """Yield a folder to fill, which then appears under the version's name whole and durable, or not at all."""
         draft = self.root / f"{version}.draft"
         try:
             draft.mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,7 @@ from app.store.engine.transaction import Read, Write
 
 
 def remove(transaction: Write, name: str) -> bool:
-    """Whether the model had been added."""
+    """Remove an added model, and return whether it was there."""
     added = state.added_models(transaction)
     if added.pop(name, None) is None:
         return False

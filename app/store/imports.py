@@ -51,7 +51,7 @@ def _undoable(transaction: Read, job_id: str) -> Import:
     return found
 
 
-def submit_undo(transaction: Write, job_id: str) -> jobs.Job:
+def submit_undo(transaction: Write, job_id: str) -> jobs.StoredJob:
     """Queue the undo of an import. It shares the imports' queue, so that the two never run at once."""
     _undoable(transaction, job_id)
     return jobs.submit(transaction, jobs.IMPORT, {"batch": None, "undo": job_id})

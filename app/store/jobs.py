@@ -22,7 +22,9 @@ _KEPT = 500
 _MAX_QUEUED = 100
 
 
-class Job(NamedTuple):
+class StoredJob(NamedTuple):
+    """A row of the jobs table."""
+
     job_id: str
     kind: str
     status: Status
@@ -56,10 +58,10 @@ class LeaseLost(Exception):
     """The job was cancelled, or another worker has taken it over."""
 
 
-def _find(transaction: Read, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Job]:
+def _find(transaction: Read, *conditions: ColumnElement[bool], limit: int | None = None) -> list[StoredJob]:
     """Return the jobs that meet the conditions, newest first."""
-    query = select(*(jobs.c[name] for name in Job._fields)).where(*conditions).order_by(jobs.c.number.desc())
-    return list(map(Job._make, transaction.execute(query.limit(limit))))
+    query = select(*(jobs.c[name] for name in StoredJob._fields)).where(*conditions).order_by(jobs.c.number.desc())
+    return list(map(StoredJob._make, transaction.execute(query.limit(limit))))
 
 
 def _set(transaction: Write, job_id: str, **values: object) -> None:
@@ -71,21 +73,21 @@ def _clock(transaction: Read) -> int:
     return int(transaction.scalar(f"SELECT {transaction.dialect.clock}"))
 
 
-def get(transaction: Read, job_id: str) -> Job:
+def get(transaction: Read, job_id: str) -> StoredJob:
     if not (found := _find(transaction, jobs.c.job_id == job_id)):
         raise NotFound("there is no such job")
     return found[0]
 
 
-def recent(transaction: Read, limit: int, kind: str | None = None) -> list[Job]:
+def recent(transaction: Read, limit: int, kind: str | None = None) -> list[StoredJob]:
     return _find(transaction, *([jobs.c.kind == kind] if kind else []), limit=limit)
 
 
-def unfinished(transaction: Read, kind: str) -> list[Job]:
+def unfinished(transaction: Read, kind: str) -> list[StoredJob]:
     return _find(transaction, jobs.c.kind == kind, jobs.c.status.in_(_OPEN))
 
 
-def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
+def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> StoredJob:
     """Queue a job, or join an equal one that has not started."""
     queued = [job for job in unfinished(transaction, kind) if job.status == "queued"]
     for job in queued:
@@ -101,7 +103,9 @@ def submit(transaction: Write, kind: str, request: Mapping[str, Any]) -> Job:
     return get(transaction, job_id)
 
 
-def claimable(transaction: Read, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
+def claimable(
+    transaction: Read, kind: str, orphaned: Callable[[StoredJob], bool] = lambda _: False
+) -> StoredJob | None:
     """Return the oldest unfinished job, unless a live lease holds it: jobs of one kind run one at a time, in order.
 
     `orphaned` may know that a job's worker is dead before its lease runs out.
@@ -114,7 +118,7 @@ def claimable(transaction: Read, kind: str, orphaned: Callable[[Job], bool] = la
     return None if leased and not orphaned(job) else job
 
 
-def claim(transaction: Write, kind: str, orphaned: Callable[[Job], bool] = lambda _: False) -> Job | None:
+def claim(transaction: Write, kind: str, orphaned: Callable[[StoredJob], bool] = lambda _: False) -> StoredJob | None:
     if not (job := claimable(transaction, kind, orphaned)):
         return None
     if job.status == "running" and not job.may_restart:
@@ -130,40 +134,40 @@ def claim(transaction: Write, kind: str, orphaned: Callable[[Job], bool] = lambd
     return get(transaction, job.job_id)
 
 
-def _count_death(transaction: Write, job: Job) -> int:
+def _count_death(transaction: Write, job: StoredJob) -> int:
     """Note that the job's process has died, and return how often it has since the job last advanced."""
     deaths: int = job.request["deaths"] + 1 if job.request.get("died_at") == job.progress else 1
     _set(transaction, job.job_id, request=job.request | {"deaths": deaths, "died_at": job.progress})
     return deaths
 
 
-def _partly_stored(job: Job) -> str:
+def _partly_stored(job: StoredJob) -> str:
     return f"it stopped with {job.progress:.0%} of the file stored: import the file again, or undo this job"
 
 
-def holds(transaction: Read, job: Job) -> bool:
+def holds(transaction: Read, job: StoredJob) -> bool:
     return bool(
         _find(transaction, jobs.c.job_id == job.job_id, jobs.c.status == "running", jobs.c.attempt == job.attempt)
     )
 
 
-def amend(transaction: Write, job: Job, /, **values: object) -> None:
+def amend(transaction: Write, job: StoredJob, /, **values: object) -> None:
     """Write to a job as its holder. Raising undoes the whole transaction, so work done with it is fenced too."""
     if not holds(transaction, job):
         raise LeaseLost
     _set(transaction, job.job_id, **values)
 
 
-def renew(transaction: Write, job: Job) -> None:
+def renew(transaction: Write, job: StoredJob) -> None:
     amend(transaction, job, lease_until=_clock(transaction) + LEASE_SECONDS * 1000)
 
 
-def release(transaction: Write, job: Job) -> None:
+def release(transaction: Write, job: StoredJob) -> None:
     """Hand a job back, for the next worker to start at once."""
     amend(transaction, job, status="queued", stage=None, lease_until=None)
 
 
-def record_death(transaction: Write, job: Job, cause: str) -> None:
+def record_death(transaction: Write, job: StoredJob, cause: str) -> None:
     """Fail a job whose process has died. An import only loses its lease, so that it is claimed again."""
     if job.must_complete:
         amend(transaction, job, lease_until=0, error=cause)
@@ -172,7 +176,11 @@ def record_death(transaction: Write, job: Job, cause: str) -> None:
 
 
 def finish(
-    transaction: Write, job: Job, status: Status, result: Mapping[str, Any] | None = None, error: str | None = None
+    transaction: Write,
+    job: StoredJob,
+    status: Status,
+    result: Mapping[str, Any] | None = None,
+    error: str | None = None,
 ) -> None:
     done = {"progress": 1.0} if status != "failed" else {}
     amend(transaction, job, status=status, result=result, error=error, stage=None, finished=transaction.now, **done)

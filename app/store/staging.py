@@ -67,7 +67,7 @@ def count(transaction: Read, batch: str) -> int:
     return int(transaction.scalar("SELECT count(*) FROM staged WHERE batch = ?", batch))
 
 
-def submit(transaction: Write, request: Mapping[str, Any], result: Mapping[str, Any], ended: bool) -> jobs.Job:
+def submit(transaction: Write, request: Mapping[str, Any], result: Mapping[str, Any], ended: bool) -> jobs.StoredJob:
     """Queue an import whose job shows a result from the start. A dry run has `ended` by then."""
     job = jobs.submit(transaction, jobs.IMPORT, request)
     end = {"status": "succeeded", "progress": 1.0, "finished": transaction.now} if ended else {}

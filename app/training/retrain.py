@@ -29,7 +29,7 @@ from app.training.selection_result import STORED_AS, Selection
 log = logging.getLogger("nextpick.training")
 
 
-def retrain(settings: Settings, database: Database, job: jobs.Job) -> None:
+def retrain(settings: Settings, database: Database, job: jobs.StoredJob) -> None:
     progress, request, snapshots = Progress(database, job), TrainingRequest(**job.request), Snapshots(settings)
     embed_missing(settings, database, lambda done: progress(0, f"embedding items: {done:.0%}"))
     progress(0, "reading the data")
@@ -117,7 +117,7 @@ def _loaded(snapshots: Snapshots, version: str | None) -> ModelSet | None:
 
 
 def _reject(
-    database: Database, job: jobs.Job, given: TrainingInput, request: TrainingRequest, result: RetrainReport
+    database: Database, job: jobs.StoredJob, given: TrainingInput, request: TrainingRequest, result: RetrainReport
 ) -> None:
     log.warning("retrain job %s: %s", job.job_id, result["verdict"])
     # A trial of chosen models says nothing about whether the service is going stale.

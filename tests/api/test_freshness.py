@@ -55,7 +55,7 @@ def test_a_write_to_one_worker_shows_on_the_next_request_to_the_other(serve):
             assert listed(reader, user) == listed(reader, "stranger")
 
 
-def test_a_replica_follows_without_the_bell(serve, postgres, tmp_path):
+def test_a_replica_follows_without_the_change_signal(serve, postgres, tmp_path):
     url = postgres.new_database()
     first, second = (serve(forked=True, data_dir=tmp_path / name, database_url=url) for name in "ab")
     first.call("POST", "/items", [{"item_id": "hat"}, {"item_id": "sock"}])

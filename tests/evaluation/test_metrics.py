@@ -33,9 +33,9 @@ def listing(*scores):
 def test_rating_errors_are_those_of_the_clipped_predictions():
     item_bias, user_bias = np.float32([3, 3, 3, 4, 2, 3, 3]), np.float32([0, 2, -0.5, 0, 0])
     scorer = BiasScorer(item_bias, user_bias, 0, Confidence("weight", 1))
-    audience = ModelSet(TRAIN, {"baseline": scorer}, "baseline", "baseline").trained
+    batch = ModelSet(TRAIN, {"baseline": scorer}, "baseline", "baseline").trained
     # Predicted: 6 clipped to 5, then 4, then 3.5.
-    scores = score_ratings(audience, "baseline", held((1, 3, 4), (1, 4, 4), (2, 3, 5)))
+    scores = score_ratings(batch, "baseline", held((1, 3, 4), (1, 4, 4), (2, 3, 5)))
     assert scores.errors.tolist() == [1, 0, -1.5]
     assert scores.metrics == pytest.approx({"rmse": math.sqrt(3.25 / 3), "mae": 2.5 / 3})
 

@@ -71,7 +71,7 @@ def _fill(server, ratings):
 
 
 def _sittings():
-    """Enough for both blends to win: users watch episodes in order, and rate by the mood of the moment."""
+    """Enough for both blends to win: users watch episodes in order, and rate with a bias in each session."""
     return [
         {
             "user_id": f"u{user - 1}",

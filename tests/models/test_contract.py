@@ -85,16 +85,16 @@ def answers(scorer, data):
 def assert_sound(scorer, data):
     """No task fails or gives NaN, for trained or folded-in users. Only a score may be −∞."""
     items = np.arange(data.n_items, dtype=np.int32)
-    for model, audience in ((scorer, data), *((scorer.fold_in(data.only(u)), data.only(u)) for u in (UNKNOWN, 1))):
-        found = answers(model, audience)
+    for model, users_data in ((scorer, data), *((scorer.fold_in(data.only(u)), data.only(u)) for u in (UNKNOWN, 1))):
+        found = answers(model, users_data)
         assert found.dtype == np.float32
         assert (found < np.inf).all()
         assert np.isfinite(found[1:]).all()
-        user = min(1, audience.n_users - 1)
-        for own, shares in (model.explain(audience, user, items), model.explain_rating(audience, user, items)):
+        user = min(1, users_data.n_users - 1)
+        for own, shares in (model.explain(users_data, user, items), model.explain_rating(users_data, user, items)):
             assert shares.shape == (len(items), len(own))
             assert np.isfinite(shares).all()
-            assert set(own) <= set(audience.only(user).pairs.columns)
+            assert set(own) <= set(users_data.only(user).pairs.columns)
     for item in (UNKNOWN, 1):
         likeness = scorer.similar(item)
         assert likeness is None or (len(likeness) == data.n_items and (likeness < np.inf).all())
@@ -226,8 +226,8 @@ def test_one_huge_weight_leaves_other_users_answers_much_as_they_were(name):
 def test_a_user_whose_weights_dwarf_those_of_training_is_folded_in(name, weight):
     for item in range(1, 13):
         rating = Interactions.from_pairs((1, SHAPE[1]), [0], [item], [0], [weight])
-        audience = two_camps().with_users(rating, no_events(1, SHAPE[1]), {})
-        found = answers(fitted(name).fold_in(audience), audience)
+        users_data = two_camps().with_users(rating, no_events(1, SHAPE[1]), {})
+        found = answers(fitted(name).fold_in(users_data), users_data)
         assert (found < np.inf).all()
         assert (np.abs(found[1:]) < 20).all()
 

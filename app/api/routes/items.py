@@ -84,7 +84,7 @@ async def delete_item(service: TheService, item_id: str) -> None:
 
 
 def require_same_id(name: str, in_body: str | None, in_path: str) -> None:
-    """A record that was read may be sent back whole, but not under another id."""
+    """Refuse a body whose id differs from the path's. A record that was read may be sent back whole."""
     if in_body not in (None, in_path):
         raise InvalidInput(f"{name}: differs from the id in the path")
 

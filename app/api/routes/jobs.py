@@ -61,7 +61,7 @@ class Recent(Closed):
 JOB_REPLIES: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The ended job, with `wait`"}}
 
 
-def shown(job: jobs.Job) -> Job:
+def shown(job: jobs.StoredJob) -> Job:
     view: Job = {
         "job_id": job.job_id,
         "kind": "undo" if "undo" in job.request else job.kind,
@@ -79,7 +79,7 @@ def shown(job: jobs.Job) -> Job:
     return {**view, **(job.result or {})}  # type: ignore[typeddict-item]
 
 
-async def job_reply(service: Service, job: jobs.Job, wait: bool) -> Response:
+async def job_reply(service: Service, job: jobs.StoredJob, wait: bool) -> Response:
     return JsonReply(shown(await service.job(job.job_id, wait=True))) if wait else JsonReply(shown(job), 202)
 
 

@@ -37,7 +37,7 @@ def open_delimited(text: Text, separator: str | None, column_mapping: ColumnMapp
 
 
 def _fit(rows: list[Row], column_mapping: ColumnMapping) -> tuple[int, bool, float]:
-    """The right separator reveals a header, or else gives most rows enough cells."""
+    """Score a separator: the right one reveals a header, or else gives most rows enough cells."""
     if header := named_header(rows, column_mapping):
         below = [len(row.cells) == len(header.cells) for row in rows if row.line >= header.line]
         if len(header.cells) > 1 or header is rows[0]:  # a lone name further down may be an id
@@ -59,7 +59,7 @@ def _frames(text: Text, separator: str) -> Iterator[pl.DataFrame]:
 
 
 def _split(text: str, separator: str, line: int, more: bool = False) -> tuple[pl.DataFrame, str, int]:
-    """The rows, the text left over since a quoted cell may go on in the `more` to come, and that text's line."""
+    """Split text into rows. Also return the rest, whose quoted cell may go on in `more`, and the rest's line."""
     if '"' in text:
         return _split_quoted(text, separator, line, more)
     if "\r" in text:
@@ -80,7 +80,10 @@ def _has_empty_cells(text: str, separator: str) -> bool:
 
 
 def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.DataFrame, str, int]:
-    """A quote counts only around a whole cell, so that `12" vinyl` and `"Heroes" (1977)` stay as they are."""
+    """Split text that has quotes into rows.
+
+    A quote counts only around a whole cell, so that `12" vinyl` and `"Heroes" (1977)` stay as they are.
+    """
     between = " +" if separator == " " else pl.escape_regex(separator)
     cell = f"(?:{_QUOTED}|{_OPENED}\\z|{_BARE})" if more else f"(?:{_QUOTED}|{_BARE})"
     end = f"{_LINE_END}|\\z" if more else _LINE_END

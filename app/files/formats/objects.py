@@ -66,7 +66,7 @@ class Objects(Table):
             first += len(texts)
 
     def _stream(self) -> Iterator[Batch]:
-        """The standard library's decoder is the one that can stop after a value."""
+        """Decode JSON values one at a time, with the standard library's decoder, which can stop after a value."""
         decode, text, line = json.JSONDecoder().raw_decode, "", 1
         at = self._array.end() if self._array else 0
         for block in chain(self._text.blocks(), [None]):
@@ -100,12 +100,12 @@ def _parse_line(text: str) -> dict[str, Any] | str:
 
 
 def whole(value: Any) -> Any:
-    """A float that is exactly a whole number, as that number."""
+    """Return a float that is exactly a whole number as an int, and any other value as it is."""
     return int(value) if type(value) is float and value.is_integer() and abs(value) < 2**53 else value
 
 
 def _as_text(values: list[Any]) -> pl.Series:
-    """A value that no cell could hold gets a leading NUL, which every field refuses."""
+    """Return values as cells' text. One that no cell could hold gets a leading NUL, which every field refuses."""
     if not set(map(type, values)) <= {str, type(None)}:
         values = [value if value is None or type(value) is str else _spelt(value) for value in values]
     return trimmed(pl.Series(values, dtype=pl.String))

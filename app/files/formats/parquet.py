@@ -14,7 +14,7 @@ _DESCRIBED_ROWS = 20_000  # items and users may carry long texts
 
 
 class Parquet(Table):
-    """A row's line is its place in the file, from 1."""
+    """A Parquet file as a table. A row's line is its place in the file, from 1."""
 
     typed = True
 
@@ -49,7 +49,7 @@ class Parquet(Table):
 
 
 def _plain(column: pl.Series) -> pl.Series:
-    """In the types that JSON has."""
+    """Convert a column to the types that JSON has."""
     type_ = column.dtype
     if isinstance(type_, pl.Datetime):
         return column.dt.convert_time_zone("UTC").dt.to_string(ISO_FORMAT)

@@ -32,9 +32,9 @@ def convert(path: Path, wanted: str | None, scratch: Path) -> dict[str, Path]:
 def _convert_within_cap(path: Path, wanted: str | None, scratch: Path) -> dict[str, Path]:
     os.environ.update(_ENVIRONMENT)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # Rust prints its panics, and the error below says enough
-    for limit, most in ((resource.RLIMIT_DATA, MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
+    for kind, limit in ((resource.RLIMIT_DATA, MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
         with suppress(ValueError):  # a lower limit is in force already
-            resource.setrlimit(limit, (most, most))
+            resource.setrlimit(kind, (limit, limit))
     try:
         return _write_sheets(path, wanted, scratch)
     except BaseException as error:  # a Rust panic is no Exception

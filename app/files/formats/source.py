@@ -30,7 +30,7 @@ def first_bytes(path: Path) -> bytes:
 
 
 def unpack(path: Path, limit: int, scratch: Path, report: ReadReport) -> Path:
-    """A file that can be read again and again, since one line may settle what an earlier one means."""
+    """Return a plain file that can be read many times, since one line may settle what an earlier one means."""
     if str(path) == "-":
         path = _copy(sys.stdin.buffer, scratch / "received", limit)
     elif not path.is_file():
@@ -49,7 +49,10 @@ def unpack(path: Path, limit: int, scratch: Path, report: ReadReport) -> Path:
 
 
 def _gunzip(path: Path, limit: int, scratch: Path) -> Path:
-    """gzip keeps its size only modulo 4 GiB, so the size is forecast from the part that has been unpacked."""
+    """Unpack a gzip file, within the size limit.
+
+    gzip keeps its size only modulo 4 GiB, so the size is forecast from the part that has been unpacked.
+    """
     size, plain = path.stat().st_size, scratch / "gunzipped"
     with path.open("rb") as raw, gzip.open(raw) as packed, plain.open("wb") as file:
         while block := packed.read(BLOCK_BYTES):
@@ -105,7 +108,7 @@ class Text:
                 yield text if start else text.removeprefix("\ufeff")
 
     def whole_lines(self) -> Iterator[str]:
-        """Blocks that each stop at a line end, the last one included."""
+        """Yield blocks that each stop at a line end, the last one included."""
         rest = ""
         for block in self.blocks():
             rest += block
@@ -119,7 +122,7 @@ class Text:
 
 
 def _detect_encoding(path: Path) -> str:
-    """Only lines that are not ASCII tell encodings apart, and the first may come late."""
+    """Detect the encoding from the lines that are not ASCII, of which the first may come late."""
     sample = b""
     with path.open("rb") as file:
         while len(sample) < _SAMPLE_BYTES and (block := file.read(BLOCK_BYTES) + file.readline(LONGEST_ROW)):

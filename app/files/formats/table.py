@@ -26,7 +26,7 @@ class Table(ABC):
 
     @abstractmethod
     def frames(self) -> Iterator[pl.DataFrame]:
-        """`LINE`, `FAULT` and the cells as text, null where empty."""
+        """Yield frames of `LINE`, `FAULT` and the cells as text, null where empty."""
 
     def records(self) -> Iterator[Record]:
         for frame in self.frames():
@@ -34,7 +34,7 @@ class Table(ABC):
                 yield Record(cells.pop(LINE), cells.pop(FAULT), cells)
 
     def column(self, name: str) -> Iterator[pl.DataFrame]:
-        """`LINE` and `cell`, for looking ahead at what one column holds."""
+        """Yield frames of `LINE` and `cell`, for looking ahead at what one column holds."""
         for frame in self.frames():
             if name in frame.columns:
                 yield frame.filter(pl.col(FAULT).is_null()).select(LINE, cell=pl.col(name)).drop_nulls()

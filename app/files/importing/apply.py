@@ -14,7 +14,7 @@ from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
 
-def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progress = no_progress) -> None:
+def apply(settings: Settings, database: Database, job: jobs.StoredJob, progress: Progress = no_progress) -> None:
     """Run a claimed import or undo job to its end, from wherever an earlier attempt stopped."""
     if "undo" in job.request:
         undo(settings, database, job, progress)
@@ -23,7 +23,7 @@ def apply(settings: Settings, database: Database, job: jobs.Job, progress: Progr
     tidy(settings, database)
 
 
-def _store_parts(database: Database, job: jobs.Job, progress: Progress) -> None:
+def _store_parts(database: Database, job: jobs.StoredJob, progress: Progress) -> None:
     registered = database.read(imports.find, job.job_id)  # an import queued before an upgrade is not
     number = registered.number if registered else None
     renewed = 0.0

@@ -41,7 +41,7 @@ def accept(
     options: ReadOptions,
     dry_run: bool = False,
     progress: Progress = no_progress,
-) -> tuple[ReadReport, jobs.Job | None]:
+) -> tuple[ReadReport, jobs.StoredJob | None]:
     """Check a file, stage its rows and queue their job, which completes even if this process dies.
 
     Returns the report and the job. A dry run makes no job.
@@ -81,7 +81,7 @@ def _scale_in_force(transaction: Read) -> Scale | None:
     return current.scale if current.chosen_scale or ratings.any_stored(transaction) else None
 
 
-def _submit(transaction: Write, request: dict[str, Any], scale: Scale | None, report: ReadReport) -> jobs.Job:
+def _submit(transaction: Write, request: dict[str, Any], scale: Scale | None, report: ReadReport) -> jobs.StoredJob:
     if staging.count(transaction, request["batch"]) != request["parts"]:
         raise Conflict("the import stalled for so long that its rows were cleared away: run it again")
     picked = None if _scale_in_force(transaction) else scale
@@ -120,7 +120,7 @@ def _column(cells: pl.Series) -> Any:
 def _with_stated(
     events: pl.DataFrame, counted: pl.DataFrame | None, goes_on: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
-    """Add the column `stated`, in which repeats of an event agree.
+    """Add the column `stated`, which is equal for an event and its repeats.
 
     One with neither time nor id is known by its order and weight, and by how many like it the file had before:
     all count, and the same file again adds none. `counted` carries those counts on to a frame of the same users.

@@ -14,7 +14,7 @@ PAUSE_SECONDS = 0.001  # locks are not fair: without a pause, a job would take t
 STEP_ROWS, STEP_RECORDS = 2500, 1000  # live writes wait while a step is stored
 
 
-def undo(settings: Settings, database: Database, job: jobs.Job, progress: Progress) -> None:
+def undo(settings: Settings, database: Database, job: jobs.StoredJob, progress: Progress) -> None:
     """Run a claimed undo job to its end."""
 
     @contextmanager

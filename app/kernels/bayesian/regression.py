@@ -73,15 +73,15 @@ def regressed_means(
     lowest gets only that share of all but its attributes' terms, and the rest from the one row of `typical`.
     """
     means = np.zeros((len(rated) - 1, coefficients.shape[1]), np.float32)
-    fewest_partners, most_partners, fewest_ratings, most_ratings = seen
+    min_partners, max_partners, min_ratings, max_ratings = seen
     for row in range(len(means)):
         own = partners[1][partners[0][row] : partners[0][row + 1]]
-        padded_count = max(len(own), fewest_partners)
-        _add_rows(means, row, own, coefficients, 0, min(padded_count, most_partners) ** 0.5 / padded_count)
+        padded_count = max(len(own), min_partners)
+        _add_rows(means, row, own, coefficients, 0, min(padded_count, max_partners) ** 0.5 / padded_count)
         held = attributes[1][attributes[0][row] : attributes[0][row + 1]]
         _add_rows(means, row, held, coefficients, partners[2], 1.0)
         share = len(own) / padded_count
-        count = 1.0 + min(max(rated[row + 1] - rated[row], fewest_ratings), most_ratings)
+        count = 1.0 + min(max(rated[row + 1] - rated[row], min_ratings), max_ratings)
         for term, strength in enumerate((1.0, np.log(count), count**-0.5)):
             mix(means, row, 1, coefficients, len(coefficients) - 3 + term, share * strength)
         mix(means, row, 1, typical, 0, 1 - share)

@@ -24,7 +24,7 @@ def gram_rows(start: int, stop: int, by_item: CsrArrays, by_user: CsrArrays, gra
 
 
 @kernel
-def store_cache(matrix: Array) -> None:
+def symmetrise(matrix: Array) -> None:
     """Copy the lower triangle onto the upper."""
     for top in range(0, len(matrix), _TILE):
         for left in range(0, top + 1, _TILE):

@@ -11,29 +11,29 @@ from app.kernels.support.simd import LANES, prefetch
 Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
 
-_SIEVE = 8192  # slots, by an item number's low bits: they rule out or find most neighbours without a search
+_SLOTS = 8192  # indexed by an item number's low bits: they rule out or find most neighbours without a search
 
 
 @inlined
-def _mark(sieve: Array, ratings: Sparse, user: Any, rated: bool) -> None:
+def _mark(slots: Array, ratings: Sparse, user: Any, rated: bool) -> None:
     """Note in each of the user's slots which of their ratings has it, counted from 1; or, unless `rated`, clear it."""
     indptr, columns, _ = ratings
     first = np.uint64(indptr[user])
     for n in range(first, np.uint64(indptr[user + 1])):
-        sieve[np.uint32(columns[n] & (_SIEVE - 1))] = min(int(np.int64(n - first)) + 1, 0xFFFF) * rated
+        slots[np.uint32(columns[n] & (_SLOTS - 1))] = min(int(np.int64(n - first)) + 1, 0xFFFF) * rated
 
 
 @inlined
-def _rated_neighbors(table: Sparse, ratings: Sparse, sieve: Array, item: Any, user: Any, found: Array) -> int:
+def _rated_neighbors(table: Sparse, ratings: Sparse, slots: Array, item: Any, user: Any, found: Array) -> int:
     """Walk the item's neighbours, closest first, until `found` is full of those that the user rated.
 
-    Each takes a row: its position in the table, and in `ratings`. `sieve` is marked with the user's items.
+    Each takes a row: its position in the table, and in `ratings`. `slots` is marked with the user's items.
     """
     indptr, neighbors, _ = table
     rating_indptr, columns, _ = ratings
     count = 0
     for n in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
-        place = sieve[np.uint32(neighbors[n] & (_SIEVE - 1))]
+        place = slots[np.uint32(neighbors[n] & (_SLOTS - 1))]
         if place:
             at = rating_indptr[user] + int(place) - 1
             if columns[np.uint64(at)] != neighbors[n]:
@@ -52,13 +52,13 @@ def neighbor_predictions(
     """b_ui + Σ ρ_ij (r_uj − b_uj) / (damping + Σ|ρ_ij|) for each pair, where b_ui = biases[0][u] + biases[1][i]."""
     (_, neighbors, similarities), values, (user_bias, item_bias) = table, ratings[2], biases
     predictions, found = np.empty(len(users), np.float32), np.empty((limit, 2), np.int64)
-    sieve = np.zeros(_SIEVE, np.uint16)
+    slots = np.zeros(_SLOTS, np.uint16)
     for pair in range(len(users)):
         user, item = users[pair], items[pair]
         if pair == 0 or user != users[pair - 1]:
-            _mark(sieve, ratings, users[max(pair - 1, 0)], False)
-            _mark(sieve, ratings, user, True)
-        count, summed, weight = _rated_neighbors(table, ratings, sieve, item, user, found), 0.0, damping
+            _mark(slots, ratings, users[max(pair - 1, 0)], False)
+            _mark(slots, ratings, user, True)
+        count, summed, weight = _rated_neighbors(table, ratings, slots, item, user, found), 0.0, damping
         for t in range(count):
             n, at = found[t, 0], found[t, 1]
             summed += similarities[n] * (values[at] - user_bias[user] - item_bias[neighbors[n]])
@@ -74,10 +74,10 @@ def neighbor_shares(
     """The terms of `neighbor_predictions` for the one user in `ratings`: a row per item, and a column per rating."""
     similarities = table[2]
     shares, found = np.zeros((len(items), len(residuals)), np.float32), np.empty((limit, 2), np.int64)
-    sieve = np.zeros(_SIEVE, np.uint16)
-    _mark(sieve, ratings, 0, True)
+    slots = np.zeros(_SLOTS, np.uint16)
+    _mark(slots, ratings, 0, True)
     for row in range(len(items)):
-        count, weight = _rated_neighbors(table, ratings, sieve, items[row], 0, found), damping
+        count, weight = _rated_neighbors(table, ratings, slots, items[row], 0, found), damping
         for t in range(count):
             weight += abs(similarities[found[t, 0]])
         for t in range(count):
@@ -164,7 +164,7 @@ def slope_row(table: Sparse, gaps: Array, rated: Array, values: Array, size: int
 
 @inlined
 def _prefetch_row(table: Sparse, row: Any) -> None:
-    """Rows lie far apart, and each is too short for the processor to foresee."""
+    """Start loading a row into the cache: rows lie far apart, and are too short for the processor to foresee."""
     indptr, columns, values = table
     for m in range(indptr[row], indptr[row + 1], LANES):
         prefetch(columns, m)

@@ -58,7 +58,7 @@ class Chain:
         self._sweeps += 1
 
     def training_rmse(self) -> float:
-        """Of the current sample, without the items' drift, on some of the ratings."""
+        """Return the current sample's RMSE on some of the ratings, without the items' drift."""
         ratings, rows, k, chosen = self.users.ratings, self.items.rows, self.items.factors, self._curve_sample
         pairs = self._curve_users, ratings.columns[chosen]
         latent_scores = pair_scores(self.users.rows, with_column(rows, k, 1), rows[:, k].copy(), *pairs)

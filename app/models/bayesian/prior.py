@@ -151,7 +151,7 @@ class Prior:
         self.precision, self.covariance = pad(precision), np.linalg.inv(precision)
 
     def coefficients(self) -> Floats:
-        """As `RegressedPrior` lays them out: the singular directions are spread over the partners."""
+        """Return the coefficients in `RegressedPrior`'s layout, with the singular directions spread over partners."""
         partners, attributes = (term.coefficients for term in self._terms)
         return np.vstack(
             [partners + self._directions @ self._slopes[: self._directions.shape[1]], attributes, self._slopes[-3:]]
@@ -178,7 +178,7 @@ def _seen_range(counts: Offsets) -> tuple[float, float]:
 
 
 def _gram(matrix: Floats) -> Array:
-    """In double precision, a stretch of rows at a time."""
+    """Return the Gram matrix, computed in double precision, a block of rows at a time."""
     parts = (part.astype(np.float64) for part in np.array_split(matrix, len(matrix) // 50_000 + 1))
     return np.sum([part.T @ part for part in parts], axis=0)  # type: ignore[no-any-return]
 

@@ -32,7 +32,7 @@ class RatingRows:
         return cls(by_user, weights), cls(by_item, weights[order])
 
     def less(self, biases: Floats) -> Self:
-        """With the other side's biases taken off the targets."""
+        """Return the rows with the other side's biases taken off the targets."""
         targets = self.targets
         return replace(self, targets=replace(targets, values=targets.values - biases.take(targets.columns)))
 

@@ -20,7 +20,7 @@ class UserPrior(Stored, ABC):
 
     @abstractmethod
     def means(self, data: Dataset) -> Floats:
-        """One padded row per user, or a single row for all."""
+        """Return the prior means: one padded row per user, or a single row for all."""
 
 
 class FoldIn(Stored, ABC):
@@ -89,7 +89,7 @@ class FactorScorer(Scorer, tag="FactorScorer"):
         return self.cosines(item, np.arange(len(self.item_factors), dtype=np.int32))
 
     def cosines(self, item: int, others: Numbers) -> Floats:
-        """Between taste vectors."""
+        """Return the cosines between taste vectors."""
         return row_cosines(self.item_factors, self.tastes, item, others)
 
     def taste_vectors(self, items: Numbers) -> Floats:

@@ -30,7 +30,7 @@ class ImplicitFoldIn(FoldIn, tag="ImplicitFoldIn"):
 
 @dataclass(frozen=True, eq=False)
 class ImplicitScorer(FactorScorer, tag="ImplicitScorer"):
-    """It has no opinion for a user who likes nothing that it knows."""
+    """Ranks by p_u·q_i, and gives no scores to a user who likes nothing that it knows."""
 
     def scores(self, data: Dataset, user: int) -> Floats:
         if not np.count_nonzero(self.user_factors[user]):
@@ -84,7 +84,7 @@ class IALS(ModelConfig):
 
 
 def _problem(likes: Sparse, precision: Floats) -> RowProblem:
-    """`likes` holds c − 1."""
+    """Build the least-squares problem for one side's rows. `likes` holds c − 1."""
     no_ridge = np.zeros(likes.n_rows, np.float32)
     return RowProblem(likes.indptr, likes.columns, likes.values, 1 + likes.values, precision, no_ridge)
 

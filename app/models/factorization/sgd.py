@@ -200,7 +200,7 @@ class SGDConfig(RatingModel):
         return FactorScorer(own, items, item_bias, self.factors, solver, cold_users=prior is not None)
 
     def joined(self, factors: Floats, bias: Floats | float) -> Floats:
-        """With the bias as a further column: in the padding if there is room, which spares a copy."""
+        """Return the factors with the bias as a further column: in the padding if there is room, to spare a copy."""
         if factors.shape[1] == self.factors:
             return with_column(factors, self.factors, bias)
         factors[:, self.factors] = bias
@@ -208,7 +208,7 @@ class SGDConfig(RatingModel):
 
 
 def fold_in_precision(data: Dataset, users: Floats, mean: Floats | float = 0.0) -> Array:
-    """Fold-in's prior is the scatter of the trained vectors, those that rest on more ratings counting more."""
+    """Return fold-in's prior precision, from the trained vectors' scatter. Those with more ratings count more."""
     size, scatter = users.shape[1], 1e-3 * np.eye(users.shape[1])
     shares = (data.ratings.row_counts / len(data.ratings)).astype(np.float32)
     for start in range(0, len(users), _CELLS_AT_A_TIME // size):

@@ -36,7 +36,7 @@ class CommonPrior(UserPrior, tag="CommonPrior"):
 def unbiased_scorer(
     data: Dataset, users: Floats, items: Floats, mean: Floats, precision: Array, confidence: Confidence
 ) -> FactorScorer:
-    """From standardised vectors, whose prior has that mean and precision. The mean's square gives the origin."""
+    """Build a scorer from standardised vectors and their prior. The square of its mean gives the origin."""
     size, spread = len(precision), np.float32(data.spread)
     origin = np.full(data.n_items, data.mean - data.spread * float(np.square(mean).sum()), np.float32)
     items *= spread

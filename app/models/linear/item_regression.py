@@ -10,7 +10,7 @@ from pydantic import Field
 from app.data.arrays import Array, Floats, Numbers
 from app.data.sparse import Interactions, Sparse, offsets_of
 from app.errors import TrainingError
-from app.kernels.linear.item_regression import store_cache, strongest
+from app.kernels.linear.item_regression import strongest, symmetrise
 from app.models.context import FitContext
 
 HeadSize = Annotated[int, Field(ge=2, le=20_000, description="How many of the most used items the model covers.")]
@@ -80,5 +80,5 @@ def invert(gram: Floats) -> Floats:
     if failed:
         raise TrainingError("some items are too alike to be told apart: raise regularization or dropout")
     inverse: Floats = lapack.spotri(factor, lower=False, overwrite_c=True)[0].T
-    store_cache(inverse)
+    symmetrise(inverse)
     return inverse

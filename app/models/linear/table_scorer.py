@@ -20,7 +20,7 @@ class Profile(Stored, ABC):
 
     @abstractmethod
     def weights(self, feedback: Interactions) -> Floats:
-        """One for each entry."""
+        """Return a weight for each entry of the histories."""
 
     def inputs(self, data: Dataset) -> Sparse:
         feedback = data.feedback

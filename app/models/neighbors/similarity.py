@@ -28,12 +28,15 @@ class Comparison(Stored, ABC):
 
     @abstractmethod
     def nearest(self, rows: Shard) -> Found:
-        """`rows` has columns and values as its entries, and how many neighbours each may keep."""
+        """Find each row's nearest rows.
+
+        `rows` has columns and values as its entries, and how many neighbours each may keep.
+        """
 
 
 @dataclass(frozen=True, eq=False)
 class Cosine(Comparison, tag="Cosine"):
-    """Over the whole rows, with zero where one has no entry."""
+    """Compares whole rows, with zero where one has no entry."""
 
     inverse_norms: Floats
 
@@ -47,7 +50,7 @@ class Cosine(Comparison, tag="Cosine"):
 
 @dataclass(frozen=True, eq=False)
 class CoRated(Comparison, tag="CoRated"):
-    """Over the columns that two rows share: see `co_rated_rows`."""
+    """Compares two rows over the columns that they share: see `co_rated_rows`."""
 
     kind: int
     negatives: bool = False
@@ -63,7 +66,7 @@ class CoRated(Comparison, tag="CoRated"):
 
 
 def thinned(transposed: Sparse) -> Sparse:
-    """With each over-long row cut to the entries whose columns are the busiest."""
+    """Return the matrix with each over-long row cut to the entries whose columns are the busiest."""
     long = np.flatnonzero(transposed.row_counts > LONGEST_COLUMN)
     if not len(long):
         return transposed
@@ -98,7 +101,7 @@ def _compare(shard: Shard, context: FitContext, comparison: Comparison) -> list[
 
 
 def _within_budget(limits: Offsets, counts: Offsets) -> Offsets:
-    """Where the table would outgrow its budget, the rows with the least evidence keep fewer neighbours."""
+    """Return how many neighbours each row may keep. Over budget, the rows with the least evidence keep fewer."""
     budget = max(np.clip(16 * counts.sum(), *BUDGET), 4 * counts.sum())
     per_entry = int(limits.max())
     while limits.sum() > budget:

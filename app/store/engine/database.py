@@ -37,7 +37,7 @@ class Database:
         self.dialect = _dialect(settings, create)
         weakref.finalize(self, self.dialect.engine.dispose)  # also at exit, when SQLite checkpoints its log
         try:
-            self.change_signal = ChangeSignal(settings.folder() / "changes.bell")
+            self.change_signal = ChangeSignal(settings.folder() / "changes.signal")
         except OSError as error:
             raise ConfigurationError(f"NEXTPICK_DATA_DIR: cannot write to {settings.data_dir}: {error}") from None
 

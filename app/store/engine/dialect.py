@@ -13,7 +13,10 @@ Columns = Mapping[str, Sequence[Any]]
 
 
 class Dialect(ABC):
-    """Statements that both databases understand mark parameters with `?`, and a list parameter with `IN ?`."""
+    """The operations that each database does in its own way.
+
+    Statements that both databases understand mark parameters with `?`, and a list parameter with `IN ?`.
+    """
 
     engine: Engine
     begin_read: str
@@ -29,7 +32,7 @@ class Dialect(ABC):
 
     @abstractmethod
     def write_lock(self) -> AbstractContextManager[object]:
-        """Held around a whole write transaction."""
+        """Return the lock that is held around a whole write transaction."""
 
     @abstractmethod
     def execute(self, driver: Any, statement: str, parameters: Sequence[object]) -> Any: ...
@@ -76,7 +79,7 @@ class Dialect(ABC):
     @staticmethod
     @abstractmethod
     def packed(expression: str, whole: bool) -> str:
-        """An aggregate that gives a group's numbers as one value, which is far quicker to fetch than a row for each.
+        """Return an SQL aggregate that gives a group's numbers as one value, which is quicker to fetch than rows.
 
         Nulls are left out. `whole` numbers are 64-bit integers, and any others floats.
         """
@@ -84,8 +87,8 @@ class Dialect(ABC):
     @staticmethod
     @abstractmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
-        """The numbers in values that `packed` gave, concatenated."""
+        """Return the numbers in values that `packed` gave, concatenated."""
 
     @abstractmethod
     def streaming_cursor(self, driver: Any) -> Any:
-        """A cursor that does not hold its whole result in memory."""
+        """Return a cursor that does not hold its whole result in memory."""

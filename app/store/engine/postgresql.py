@@ -75,13 +75,13 @@ class PostgreSQL(Dialect):
         return np.frombuffer(b"".join(filter(None, packs)), f">{kind}").astype(kind)
 
     def purge_deleted(self) -> None:
-        """Dead rows and the log are the server's to recycle."""
+        """Do nothing: the server recycles its dead rows and its log."""
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor("stream", binary=True)
 
     def expect_bulk(self, driver: Any) -> None:
-        """The cache is the server's."""
+        """Do nothing: the server manages its cache."""
 
     def resume_numbering(self, driver: Any, table: Table) -> None:
         sequence = f"pg_get_serial_sequence('{table.name}', 'number')"

@@ -32,11 +32,14 @@ class WatchedConnection(psycopg.Connection[Any]):
         return connection
 
     def wait(self, gen: Generator[Any, Any, Any], *args: Any, **kwargs: Any) -> Any:
-        """psycopg runs every exchange with the server through this method."""
+        """Run an exchange with the server, and watch it for silence. psycopg runs every one through this method."""
         return super().wait(self._watched(gen), *args, **kwargs)
 
     def _watched(self, exchange: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
-        """psycopg resumes an exchange ten times a second, with a false value if the socket has nothing new."""
+        """Pass an exchange through, and probe the server whenever it has been silent for too long.
+
+        psycopg resumes an exchange ten times a second, with a false value if the socket has nothing new.
+        """
         ready, last_answer = None, time.monotonic()
         try:
             while True:

@@ -76,7 +76,7 @@ class SQLite(Dialect):
             self._retry.start()
 
     def limit_lock_waits(self) -> None:
-        """Only this program's own writers hold the lock, and each of them makes progress."""
+        """Do nothing: only this program's own writers hold the lock, and each of them makes progress."""
 
     def close(self) -> None:
         with self.write_lock():
@@ -124,7 +124,7 @@ class SQLite(Dialect):
         driver.execute(f"PRAGMA cache_size = -{_BULK_CACHE_KIB}")
 
     def resume_numbering(self, driver: Any, table: Table) -> None:
-        """SQLite always goes on from the highest number."""
+        """Do nothing: SQLite always goes on from the highest number."""
 
 
 def _make_private(path: Path) -> None:

@@ -56,7 +56,7 @@ class Changes(NamedTuple):
 
 
 def since(cursor: Cursor) -> Lookup[Changes]:
-    """The next page of changed users and items, with the store's state."""
+    """Look up the next page of changed users and items, with the store's state."""
     statement = f"{_STATE} UNION ALL {_page(_USERS, cursor.users)} UNION ALL {_page(_ITEMS, cursor.items)}"
     parameters = [part for part in (*cursor.users, *cursor.items) if part is not None]
     return Lookup(statement, parameters, partial(_read, cursor))

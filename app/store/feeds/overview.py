@@ -37,18 +37,18 @@ def training(transaction: Read) -> Training:
 
 
 def by_rating(transaction: Read, total: int) -> Tally:
-    """`total` is how many ratings the store holds."""
+    """Count the ratings of each value. `total` is how many ratings the store holds."""
     return _tally(transaction, "ratings", "rating", total)
 
 
 def by_day(transaction: Read, table: Literal["ratings", "events"], total: int) -> Tally:
-    """Days are counted from 1970. Undated rows are left out."""
+    """Count the dated rows of each day. Days are numbered from 1970."""
     # Division rounds towards zero, so it is done on times made positive.
     return _tally(transaction, table, f"(timestamp + {-EARLIEST}) / {DAY} - {-EARLIEST // DAY}", total)
 
 
 def _tally(transaction: Read, table: str, value: str, total: int) -> Tally:
-    """A large table is sampled by whole users, evenly spaced, because its index finds those without a scan."""
+    """Count rows by a value. A large table is sampled by evenly spaced users, whom its index finds with no scan."""
     grouped = f"SELECT {value} AS value, count(*) FROM {table} {{}} GROUP BY 1"
     if sampled := total >= 2 * _SAMPLE_ROWS:
         last = transaction.scalar("SELECT max(number) FROM users")

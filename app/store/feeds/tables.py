@@ -42,7 +42,7 @@ def _columns(name: str) -> list[str]:
 
 
 def dump(transaction: Read, name: str) -> Iterator[Columns]:
-    """The table as it is, in a form that `load` takes on either database."""
+    """Yield the table's rows in batches, in a form that `load` takes on either database."""
     table = schema.metadata.tables[name]
     selected = (f"CAST({each.name} AS TEXT)" if isinstance(each.type, JSON) else each.name for each in table.c)
     order = ", ".join(each.name for each in table.primary_key)
