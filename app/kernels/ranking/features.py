@@ -11,7 +11,7 @@ from app.kernels.support.simd import dot
 Sparse = tuple[Array, Array, Array]
 
 VISIT_GAP = 1800.0  # seconds without an event that end a visit
-NO_SCORE = -25.0
+_LOWEST = -25.0  # first-stage score, less the best
 _DAY = 86_400.0
 _RECENT = 24  # of a user's items, for the sums over the tables
 _QUICK, _SLOW = 0.4, 0.85  # what is left of an item's weight after a step
@@ -60,15 +60,19 @@ def _signed_root(value: Any) -> Any:
 
 
 @kernel
-def score_features(scores: Array, tastes: tuple[Array, Array, int], items: Array, features: Array) -> None:
-    """Write each item's first-stage score less the best, whether it has one, and its `ials` score."""
+def score_features(scores: Array, tastes: tuple[Array, Array, int], items: Array, ranked: int, features: Array) -> None:
+    """Write each item's first-stage score less the best, whether it has one, and its `ials` score.
+
+    The first `ranked` items are the first stage's best. An item with no score gets the lowest of theirs.
+    """
     (user_factors, item_factors, user), best = tastes, np.float32(-np.inf)
     for score in scores:
         best = max(best, score)
+    usual = max(scores[items[ranked - 1]] - best, _LOWEST) if ranked else 0
     for n in range(len(items)):
         item = items[n]
         scored = item < len(scores) and scores[item] > -np.inf
-        features[n, 0], features[n, 1] = max(scores[item] - best, NO_SCORE) if scored else NO_SCORE, scored
+        features[n, 0], features[n, 1] = max(scores[item] - best, _LOWEST) if scored else usual, scored
         features[n, 2] = dot(user_factors, user, item_factors, item) if item < len(item_factors) else 0
 
 

@@ -57,7 +57,7 @@ def candidates(
 
     features = np.zeros((len(items), len(FEATURES)), np.float32)
     if len(items):
-        score_features(scores, blend.tastes_of(user.row), items, features)
+        score_features(scores, blend.tastes_of(user.row), items, len(first), features)
         table_features(blend.all_tables, (user.items, user.values, times), items, features[:, _TABLES:])
         count_features(counts, _FADING * np.nan_to_num(now - activity.origin), items, features[:, _COUNTS:])
         user_features(user.values, times, log.times[events], now, features[:, _USER:_REPEATS])
