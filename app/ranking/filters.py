@@ -8,6 +8,7 @@ import numpy as np
 from app.data.arrays import Mask
 from app.ranking.catalogue import Catalogue
 from app.ranking.request import ListRequest
+from app.ranking.scenarios import BUILT_IN
 
 Rule = Literal["unknown_item", "deleted", "unavailable", "seen", "excluded", "category", "candidates", "where"]
 
@@ -35,7 +36,7 @@ def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple
     if request.item:
         eligible[request.item] = False
         yield "excluded", eligible
-    if user and not filters.include_seen:
+    if user and not (filters.include_seen or BUILT_IN[request.scenario].keeps_seen):
         seen = user.history.hidden_items(user.row)  # a history can be a moment ahead of the catalogue
         eligible.put(seen if user.history.n_items <= size else seen[seen < size], False)
         yield "seen", eligible

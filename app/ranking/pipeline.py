@@ -10,12 +10,12 @@ from app.ranking import diversity
 from app.ranking.activity import ItemActivity
 from app.ranking.catalogue import Catalogue
 from app.ranking.cold_start import ColdStart
-from app.ranking.dislikes import demote_disliked
 from app.ranking.filters import eligible_items
 from app.ranking.model_set import ModelSet
 from app.ranking.ranked_items import RankedItems, top_items
 from app.ranking.request import ListRequest
-from app.ranking.sources import sources_for_item, sources_for_user
+from app.ranking.scenarios import BUILT_IN
+from app.ranking.scenarios.base import ListInputs
 
 
 class ListPipeline(NamedTuple):
@@ -33,7 +33,9 @@ class ListPipeline(NamedTuple):
 
     def model_for(self, request: ListRequest) -> str:
         """Name the model that answers the request, or raise if the version has none that can."""
-        return self.model_set.for_lists(request.model) if request.user else self.model_set.for_similar(request.model)
+        if request.item and BUILT_IN[request.scenario].about_item:
+            return self.model_set.for_similar(request.model)
+        return self.model_set.for_lists(request.model)
 
     def filter(self, request: ListRequest) -> Mask:
         return eligible_items(self.catalogue, request)
@@ -46,13 +48,7 @@ class ListPipeline(NamedTuple):
         model, page = self.model_for(request), request.page
         if eligible is None:
             eligible = self.filter(request)
-        if request.user:
-            sources = sources_for_user(request.user, model, eligible, self.cold_start, self.activity)
-            sources = demote_disliked(sources, request.user, model, len(eligible))
-        else:
-            sources = sources_for_item(
-                self.model_set, request.item or 0, model, eligible, self.cold_start, self.activity
-            )
+        sources = BUILT_IN[request.scenario].sources(ListInputs(request, model, eligible, *self))
         if not request.diversity:
             return top_items(sources, eligible, page.stop).after(page.start)
         ranked = top_items(sources, eligible, diversity.depth(page))

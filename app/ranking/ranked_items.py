@@ -37,7 +37,9 @@ class RankedItems(NamedTuple):
 
 def top_items(sources: Iterator[ScoreSource], eligible: Mask, n: int) -> RankedItems:
     """Take the best `n` eligible items from the first source, and fill what is missing from the next ones."""
-    ranked = _best_of(next(sources), eligible, n)
+    if (source := next(sources, None)) is None:
+        return RankedItems(np.empty(0, np.int32), np.empty(0, np.float32), [])
+    ranked = _best_of(source, eligible, n)
     while len(ranked.items) < n:
         eligible = eligible.copy()
         eligible[ranked.items] = False

@@ -11,12 +11,12 @@ class Filters(NamedTuple):
     category: Sequence[str] = ()
     exclude: Sequence[str] = ()
     include_seen: bool = False
-    candidates: Sequence[str] | None = None
+    candidates: Sequence[str] | None = None  # ids, in the order given
     where: Mapping[str, Condition] | None = None
 
 
 class ListRequest(NamedTuple):
-    """A list for `user`, or of the items similar to `item`. Serving fills those two in from the ids in a request."""
+    """A list for `user`, about `item`, or both. Serving fills in those and `history` from the ids in a request."""
 
     page: range = range(10)
     model: str | None = None  # None is the default for the task
@@ -25,3 +25,5 @@ class ListRequest(NamedTuple):
     explain: bool = False
     user: UserContext | None = None
     item: int | None = None
+    scenario: str = "for_you"  # a built-in one
+    history: Sequence[int] = ()  # the items that the request itself gave as liked, oldest first; `user` has them too

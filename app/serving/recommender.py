@@ -19,11 +19,13 @@ from app.ranking.predictions import ratings_for, rounded
 from app.ranking.ranked_items import RankedItems
 from app.ranking.reasons import list_reasons
 from app.ranking.request import ListRequest
+from app.ranking.scenarios import BUILT_IN
 from app.serving import replies
 from app.serving.attribute_columns import load_columns
 from app.serving.cold import ColdStarts
 from app.serving.fold_in import LONG_HISTORY, Visit
 from app.serving.live_version import LiveVersion
+from app.serving.scenarios import resolve
 from app.serving.user_contexts import UserContexts
 from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
@@ -60,24 +62,42 @@ class Recommender:
         snapshot = await self._current()
         user = await self._users.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
         if history:
-            user = await self._users.after(snapshot, Visit(user, self._numbered(history)))
-        model, entries = await self._list(snapshot, request._replace(user=user))
+            visit = self._numbered(history)
+            user = await self._users.after(snapshot, Visit(user, visit))
+            disliked = set(user.items[user.values < 0].tolist())
+            request = request._replace(history=[item for item, _ in visit if item not in disliked])
+        model, entries = await self._list(snapshot, resolve(request)._replace(user=user))
         for entry in entries:
             self.sources[entry["source"]] += 1
-        return {"user_id": user_id, "items": entries, "model": model, "model_version": snapshot.version}
+        return {
+            "user_id": user_id,
+            "items": entries,
+            "scenario": request.scenario,
+            "model": model,
+            "model_version": snapshot.version,
+        }
 
     async def similar(self, item_id: str, request: ListRequest) -> replies.SimilarItems:
         snapshot = await self._current()
         if not (item := self._catalogue.index.find(item_id)):
             raise NotFound(f"there is no item {item_id!r}", "item_not_found")
+        if not BUILT_IN[resolve(request).scenario].about_item:
+            stranger = await self._users.one(snapshot, UNKNOWN)
+            request = request._replace(user=await self._users.after(snapshot, Visit(stranger, [(item, None)])))
         model, entries = await self._list(snapshot, request._replace(item=item))
-        return {"item_id": item_id, "items": entries, "model": model, "model_version": snapshot.version}
+        return {
+            "item_id": item_id,
+            "items": entries,
+            "scenario": request.scenario,
+            "model": model,
+            "model_version": snapshot.version,
+        }
 
     async def why_not(self, user_id: str, item_id: str, request: ListRequest) -> replies.Standing:
         """Say where the item stands in the user's list, or what keeps it out."""
         snapshot = await self._current()
         user = await self._users.one(snapshot, self._directory.find(user_id))
-        request, item = request._replace(user=user, explain=True), self._catalogue.index.find(item_id)
+        request, item = resolve(request)._replace(user=user, explain=True), self._catalogue.index.find(item_id)
         pipeline = await self._pipeline(snapshot, request)
         model, rule = pipeline.model_for(request), broken_rule(self._catalogue, request, item)
         ratings = _predicted_ratings(request, np.array([item], np.int32))
@@ -92,6 +112,7 @@ class Recommender:
             "predicted_rating": ratings[0] if ratings else None,
             "source": None,
             "because": [],
+            "scenario": request.scenario,
             "model": model,
             "model_version": snapshot.version,
         }

@@ -20,6 +20,7 @@ _Source = Annotated[
     ),
 ]
 _Model = Annotated[str, Field(description="The model that was asked.", examples=["bias_svd"])]
+_Scenario = Annotated[str, Field(description="The scenario that was asked for.", examples=["for_you"])]
 _Version = Annotated[str | None, Field(description="Null before the first training.")]
 _Title = Annotated[str, Field(description="Left out if the item has none.", examples=["Dune"])]
 _PredictedRating = Annotated[float | None, Field(description="Null where there are no ratings.", examples=[4.31])]
@@ -65,6 +66,7 @@ class Entry(TypedDict):
 class Recommendations(TypedDict):
     user_id: str | None
     items: list[Entry]
+    scenario: _Scenario
     model: _Model
     model_version: _Version
 
@@ -72,6 +74,7 @@ class Recommendations(TypedDict):
 class SimilarItems(TypedDict):
     item_id: str
     items: list[Entry]
+    scenario: _Scenario
     model: _Model
     model_version: _Version
 
@@ -88,6 +91,7 @@ class Standing(TypedDict):
     predicted_rating: _PredictedRating
     source: Source | None
     because: list[Reason]
+    scenario: _Scenario
     model: _Model
     model_version: _Version
 

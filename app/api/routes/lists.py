@@ -26,6 +26,7 @@ _EXCLUDE = Field(description="Never these items.")
 
 
 class _Narrowing(Closed):
+    scenario: Label | None = None
     model: Annotated[Label | None, _MODEL] = None
     category: Annotated[list[Label], _CATEGORY] = Field(default_factory=list)
     exclude: Annotated[Rows[Label], _EXCLUDE] = Field(default_factory=list)
@@ -57,6 +58,7 @@ def _listed(value: object) -> object:
 
 
 class ListBody(Closed):
+    scenario: Label | None = None
     user_id: Id | None = Field(None, description="Whose stored history to use, if anyone's.")
     history: list[Encounter] = Field(
         default_factory=list,
@@ -85,7 +87,8 @@ async def recommend(service: TheService, user_id: str, query: Annotated[ListQuer
     filters = Filters(query.category, query.exclude, query.include_seen)
     page = range(query.offset, query.offset + query.n)
     return await service.recommender.recommend(
-        user_id, ListRequest(page, query.model, filters, query.diversity, query.explain)
+        user_id,
+        ListRequest(page, query.model, filters, query.diversity, query.explain, scenario=query.scenario or "for_you"),
     )
 
 
@@ -94,7 +97,8 @@ async def similar_items(service: TheService, item_id: str, query: Annotated[Simi
     """The items most like this one. An item with no ratings or events is matched by its description."""
     page = range(query.offset, query.offset + query.n)
     return await service.recommender.similar(
-        item_id, ListRequest(page, query.model, Filters(query.category, query.exclude))
+        item_id,
+        ListRequest(page, query.model, Filters(query.category, query.exclude), scenario=query.scenario or "similar"),
     )
 
 
@@ -102,7 +106,14 @@ async def similar_items(service: TheService, item_id: str, query: Annotated[Simi
 async def recommend_for(service: TheService, body: Annotated[ListBody, Body(examples=[_EXAMPLE])]) -> Recommendations:
     """Top items for a user, an anonymous visit or a basket, with every filter. Nothing is stored."""
     filters = Filters(body.category, body.exclude, body.include_seen, body.candidates, body.where)
-    request = ListRequest(range(body.offset, body.offset + body.n), body.model, filters, body.diversity, body.explain)
+    request = ListRequest(
+        range(body.offset, body.offset + body.n),
+        body.model,
+        filters,
+        body.diversity,
+        body.explain,
+        scenario=body.scenario or "for_you",
+    )
     history = [(each["item_id"], each.get("rating")) for each in body.history]
     return await service.recommender.recommend(body.user_id, request, history)
 
@@ -112,5 +123,9 @@ async def explain_standing(
     service: TheService, user_id: str, item_id: str, query: Annotated[StandingQuery, Query()]
 ) -> Standing:
     """Why an item is in the user's list, or why not. Gives its rank and evidence, or the rule that keeps it out."""
-    request = ListRequest(model=query.model, filters=Filters(query.category, query.exclude, query.include_seen))
+    request = ListRequest(
+        model=query.model,
+        filters=Filters(query.category, query.exclude, query.include_seen),
+        scenario=query.scenario or "for_you",
+    )
     return await service.recommender.why_not(user_id, item_id, request)

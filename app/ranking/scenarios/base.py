@@ -1,0 +1,33 @@
+"""What a built-in scenario is, and what it is given."""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from app.data.arrays import Mask
+from app.ranking.activity import ItemActivity
+from app.ranking.catalogue import Catalogue
+from app.ranking.cold_start import ColdStart
+from app.ranking.model_set import ModelSet
+from app.ranking.request import ListRequest
+from app.ranking.score_source import ScoreSource
+
+
+class ListInputs(NamedTuple):
+    request: ListRequest
+    model: str  # the one that the request names, or the default
+    eligible: Mask  # as long as the catalogue, which may be longer than the trained one
+    model_set: ModelSet
+    catalogue: Catalogue
+    cold_start: ColdStart
+    activity: ItemActivity
+
+
+class BuiltIn(NamedTuple):
+    sources: Callable[[ListInputs], Iterator[ScoreSource]]
+    """Yields what scores the items, best source first. An item that no source scores is not listed."""
+    keeps_seen: bool = False
+    """Whether it lists the items that the user has met, as `include_seen` does."""
+    about_item: bool = False
+    """Whether it answers about `request.item`, in which case there may be no `request.user`. The others have one."""
+    own_items: bool = False
+    """Whether it lists the user's own items alone, so that no rule may bring in another."""
