@@ -8,7 +8,9 @@ import pytest
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.errors import InvalidInput, TrainingError
+from app.models.baselines.baseline import Baseline
 from app.models.context import FitContext
+from app.models.factorization.pmf import PMF
 from app.models.registry import configure
 from app.models.text.conv_mf import ConvMF
 
@@ -108,6 +110,20 @@ def test_an_unrated_film_is_placed_by_its_text(films):
 def test_text_that_says_nothing_does_no_harm(films):
     shuffled = replace(films, texts=("", *np.random.default_rng(0).permutation(films.texts[1:])))
     assert error_on_unrated_films(shuffled) == pytest.approx(films.spread, rel=0.05)
+
+
+def test_text_beats_pmf_and_the_baseline_where_a_film_has_two_ratings(films):
+    random = np.random.default_rng(1)
+    items = np.arange(1, ITEMS + 1, dtype=np.int32).repeat(12)
+    users = np.concatenate([random.choice(150, 12, replace=False) + 1 for _ in range(ITEMS)]).astype(np.int32)
+    values, kept = 3 + 0.5 * (-1.0) ** items + random.normal(size=len(items)), np.arange(len(items)) % 12 < 2
+    ratings = Interactions.from_pairs((151, ITEMS + 1), users[kept], items[kept], values[kept])
+    data, later = Dataset.of(ratings, texts=films.texts), (users[~kept], items[~kept], np.full((~kept).sum(), np.nan))
+    with_text, *without = (
+        np.std(config.fit(data, FitContext()).predict(data, *later) - values[~kept])
+        for config in (CONFIG, PMF(factors=4), Baseline())
+    )
+    assert with_text < min(without) - 0.02, (with_text, without)
 
 
 def test_without_text_the_error_says_what_to_do(films):

@@ -67,7 +67,10 @@ def _suitable_variance(data: Dataset) -> float:
     """λ wipes out every pattern whose singular value is below it, so small data needs a wider prior.
 
     Noise reaches about √(a typical rating's user count) + √(its item count), and λ stays in proportion to that.
+    Sparse data shows little but who rates high and what is rated high. A wide prior would fit its noise, and would
+    leave `conv_mf`'s prior mean no say.
     """
     counts = data.ratings.row_counts, data.ratings.column_counts
     noise = sum(math.sqrt(np.square(each, dtype=np.float64).sum() / len(data.ratings)) for each in counts)
-    return max(0.03, 1.0 / noise)
+    density = len(data.ratings) / math.prod(int(np.count_nonzero(each)) for each in counts)
+    return max(0.03, min(1.0 / noise, 0.055 + density))
