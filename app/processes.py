@@ -74,7 +74,7 @@ def describe_exit(code: int) -> str:
         return f"its process ended with exit code {code}; see the log"
     causes = {
         signal.SIGKILL: ", as happens when the machine runs out of memory",
-        signal.SIGILL: ": this processor lacks an instruction. If it has no AVX2, `pip install 'polars[rtcompat]'`",
+        signal.SIGILL: ": a library used an instruction that this processor lacks",
     }
     return f"its process was killed by {signal.Signals(-code).name}{causes.get(signal.Signals(-code), '')}"
 
