@@ -1,4 +1,4 @@
-"""Retrains, with real processes."""
+"""Retrain jobs, with real processes."""
 
 import threading
 
