@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from pydantic import ValidationError
 
+from app.cli.train import progress_bar
 from app.config import Settings, load_settings
 from app.data.validation import describe
 from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
@@ -138,11 +139,8 @@ def _completed(settings: Settings, database: "Database", job: "StoredJob", progr
 def _showing_progress() -> Iterator[Progress]:
     """Yield a reporter of progress: a bar on a terminal, and a line now and then in a log."""
     if sys.stderr.isatty():
-        from rich import console, progress
-
-        with progress.Progress(console=console.Console(stderr=True), transient=True) as bar:
-            task = bar.add_task("opening the file", total=1)
-            yield lambda fraction, stage: bar.update(task, completed=fraction, description=stage)
+        with progress_bar() as show:
+            yield show
         return
     logged = time.monotonic()
 

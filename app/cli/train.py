@@ -55,7 +55,7 @@ def parse_models(options: list[str]) -> dict[str, dict[str, Any]]:
 
 @contextmanager
 def progress_bar() -> Iterator[Callable[[float, str], None]]:
-    """On standard error, if that is a terminal."""
+    """Yield a function that shows progress as a bar on standard error, if that is a terminal."""
     from rich.console import Console
     from rich.progress import Progress
 

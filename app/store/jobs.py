@@ -142,6 +142,8 @@ def _count_death(transaction: Write, job: StoredJob) -> int:
 
 
 def _partly_stored(job: StoredJob) -> str:
+    if "undo" in job.request:
+        return "it stopped part of the way: undo the import again"
     return f"it stopped with {job.progress:.0%} of the file stored: import the file again, or undo this job"
 
 

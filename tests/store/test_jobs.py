@@ -59,3 +59,11 @@ def test_an_import_that_has_begun_can_be_cancelled_only_once_it_has_started_agai
     database.write(jobs.claim, jobs.IMPORT)
     database.write(jobs.cancel, job.job_id)
     assert database.read(jobs.get, job.job_id).status == "cancelled"
+
+
+def test_a_cancelled_undo_says_to_undo_again(database):
+    database.write(jobs.submit, jobs.IMPORT, {"batch": None, "undo": "an-import"})
+    database.write(jobs.record_death, database.write(jobs.claim, jobs.IMPORT), "killed")
+    job = database.write(jobs.claim, jobs.IMPORT)
+    database.write(jobs.cancel, job.job_id)
+    assert database.read(jobs.get, job.job_id).error.endswith("undo the import again")

@@ -1,8 +1,10 @@
+import sqlite3
+
 import pytest
 
 from app.config import Settings
 from app.data.records import RatingColumns
-from app.store import events, ratings, users
+from app.store import events, ratings, state, users
 from app.store.engine.migration import open_store
 from tests.support.server import eventually
 
@@ -53,3 +55,12 @@ def test_a_merge_fills_in_attributes_only_up_to_the_limit(database):
     database.write(users.upsert, [{"user_id": "member", "attributes": own}, {"user_id": "guest", "attributes": theirs}])
     merged = database.write(users.merge, "member", "guest").attributes
     assert len(merged) == 256 and own.items() <= merged.items()
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+def test_an_erasure_connects_as_python_3_15_requires(database, monkeypatch):
+    connect = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda path, **keywords: connect(path, **keywords))
+    database.write(users.upsert, [{"user_id": "ann"}])
+    database.write(users.erase, "ann")
+    assert database.read(state.counts).users == 0

@@ -72,7 +72,7 @@ class Write(Read):
         return now()
 
     def instance(self) -> str:
-        """A name for the running database, which changes whenever it may have come back from a copy."""
+        """Return a name for the running database, which changes whenever it may have come back from a copy."""
         return str(self.scalar(f"SELECT {self.dialect.instance} FROM state"))
 
     def mark_changed(self) -> int:
