@@ -72,7 +72,7 @@ def test_an_offer_to_upgrade_loses_no_body_however_it_is_sent(server):
 
 @pytest.mark.parametrize("offer", ["", H2C], ids=["plain", "h2c"])
 def test_a_body_shorter_than_its_length_is_refused(server, offer):
-    jobs = server.call("GET", "/admin/jobs")
+    earlier_jobs = server.call("GET", "/admin/jobs")["jobs"]
     for path, body in [
         ("/ratings", rating("short")),
         ("/admin/import/ratings", b"user_id,item_id,rating\nshort,a,4\n"),
@@ -80,7 +80,9 @@ def test_a_body_shorter_than_its_length_is_refused(server, offer):
         client = connect(server, head(f"POST {path}", f"{offer}Content-Length: 999\r\n") + body)
         client.shutdown(socket.SHUT_WR)
         assert statuses_until_closed(client) in ([], [400])
-    assert stored(server, "short") == 0 and server.call("GET", "/admin/jobs") == jobs
+    # A job is queued only after its file has been read, so let a later import go all the way first.
+    server.post("/admin/import/ratings?wait=true", content="user_id,item_id,rating\nann,a,4\n").raise_for_status()
+    assert stored(server, "short") == 0 and server.call("GET", "/admin/jobs")["jobs"][1:] == earlier_jobs
 
 
 def test_stalled_connections_are_closed_and_idle_or_slow_ones_are_not(server):
