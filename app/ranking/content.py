@@ -11,7 +11,7 @@ import orjson
 
 from app.data.arrays import Array, Floats, Mask, Numbers, quantised
 from app.data.ragged import Ragged, grown
-from app.kernels.ranking.terms import TERMS, WEIGHT_BITS, cosines, embedding_cosines, holding, split_terms
+from app.kernels.ranking.terms import TERMS, WEIGHT_BITS, cosines, embedding_cosines, holding, overlaps, split_terms
 from app.models.text.tokens import normalise
 
 _KEPT_MASKS, _KEPT_COMBINATIONS = 16, 2048
@@ -80,6 +80,10 @@ class Content:
                 del self._masks[next(iter(self._masks))]
         self._masks[key] = mask
         return mask
+
+    def category_overlaps(self, item: int, others: Numbers) -> Floats:
+        """Return the share of categories that each of `others` has in common with the item; 1 if either has none."""
+        return overlaps(self.categories.arrays, item, others)
 
     @property
     def rarity(self) -> Floats:

@@ -29,6 +29,7 @@ _SURE_FROM = 25  # users, from which an item's audience alone says what is like 
 _LENDERS_WEIGHT, _LIKENESS_WEIGHT, _AUDIENCE_WEIGHT = 0.3, 7.5, 18.0
 _DOUBT = 0.02  # is added to the sum of the neighbours' weights, so that a faint likeness counts for little
 _TWIN = 0.6  # how similar the same description makes two items: about what a sequel's shared audience does
+_NO_CATEGORY = 0.1  # what is left of that when they share no category: a word in two titles may be chance
 _NO_ITEMS, _NO_VALUES = np.empty(0, np.int32), np.empty(0, np.float32)
 
 
@@ -182,6 +183,7 @@ class Placement(Stored, tag="Placement"):
             apart = (others >= len(model.anchor_of)) | (model.anchor_of.take(others, mode="clip") < 0)
             others = np.concatenate([others[apart], model.anchors])
             likeness = np.concatenate([likeness[apart], model.compare(content, item)[0]])
+        likeness = likeness * (_NO_CATEGORY + (1 - _NO_CATEGORY) * content.category_overlaps(item, others))
         return blend_likeness(by_use, self.users, item, _SURE_FROM, others, _TWIN * likeness)
 
 

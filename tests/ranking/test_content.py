@@ -63,6 +63,11 @@ def test_an_items_terms_are_few_distinct_and_depend_on_it_alone(items):
         assert len(set(terms[start:stop] >> WEIGHT_BITS)) == stop - start <= MAX_TERMS
 
 
+def test_category_overlap_is_full_where_an_item_has_none():
+    content = content_of({"c": ["a", "b"]}, {"c": ["b", "c"]}, {"c": ["d"]}, {})
+    assert np.allclose(content.category_overlaps(0, np.arange(4, dtype=np.int32)), [1, 1 / 3, 0, 1])
+
+
 categories = st.lists(st.sampled_from("abcdefg"))
 
 

@@ -174,6 +174,21 @@ def favour_popular(likeness: Array, likes: Array, tie_break: float) -> None:
 
 
 @kernel
+def overlaps(rows: tuple[Array, Array], row: int, others: Array) -> Array:
+    """For each of `others`, the share of its and `row`'s cells that both have (Jaccard); 1 if either has none."""
+    spans, cells = rows
+    own, found = cells[spans[row, 0] : spans[row, 1]], np.ones(len(others), np.float32)
+    for k in range(len(others)):
+        theirs, shared = cells[spans[others[k], 0] : spans[others[k], 1]], 0
+        for cell in theirs:
+            for mine in own:
+                shared += cell == mine
+        if len(own) and len(theirs):
+            found[k] = shared / (len(own) + len(theirs) - shared)
+    return found
+
+
+@kernel
 def holding(rows: tuple[Array, Array], wanted: Array, size: int) -> Array:
     """Which of the first `size` rows have a cell that is among the ascending `wanted`."""
     spans, cells = rows
