@@ -10,7 +10,7 @@ from app.config import DEFAULT_SCALE
 from app.errors import Unavailable
 from app.ranking.catalogue import Catalogue
 from app.serving.directory import Directory
-from app.store import state
+from app.store import scenarios, state
 from app.store.engine.database import Database, Result
 from app.store.engine.inline_reader import InlineReader
 from app.store.engine.sqlite import SQLite
@@ -30,6 +30,8 @@ class StoreCache:
         self.directory, self.catalogue = Directory(), Catalogue()
         self.sequence, self.scale = 0, DEFAULT_SCALE
         self.live_version: str | None = None
+        self.scenarios: dict[str, str] = {}
+        """The settings of each stored scenario, as JSON."""
         self.reachable = True
         """Whether the database answered when it was last asked."""
         self.diverged = False
@@ -47,6 +49,7 @@ class StoreCache:
         self._cursor = changes.Cursor()
         self._position: state.Position | None = None  # of the store, when the latest page was read
         self._synced_from = 0.0
+        self._scenarios_changed = 0
 
     def limit_waits(self) -> None:
         """From now on, treat a database server that is slow to answer as one that is down."""
@@ -119,6 +122,9 @@ class StoreCache:
         if held and moved and not await self.read(state.includes(held)):
             self.diverged = True
             raise Unavailable("the database has come back from an earlier copy")
+        if page.scenarios_changed != self._scenarios_changed:
+            self.scenarios = await self.read(scenarios.ALL)
+            self._scenarios_changed = page.scenarios_changed
         if page.items:
             self.catalogue.apply(page.items)
         if page.users and (erased := self.directory.apply(page.users)):

@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0004"
+REVISION = "0005"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
@@ -25,6 +25,7 @@ state = Table(
     Column("next_tick", BigInteger),
     Column("store_id", Text, nullable=False, server_default=""),  # random; it ends the names of the store's versions
     Column("timeline", Text, nullable=False, server_default=""),  # the database instance that took the last change
+    Column("scenarios_changed", BigInteger, nullable=False, server_default="0"),  # the sequence at which they last did
 )
 
 # Where each earlier timeline ended. A database that comes back from an earlier copy uses sequence numbers again, but
@@ -118,6 +119,11 @@ events = Table(
 # The operator's settings. Null leaves the default that the type's name gives.
 event_types = Table(
     "event_types", metadata, Column("type", _Id, primary_key=True), Column("meaning", Text), Column("hides", Text)
+)
+
+# Named scenarios. `settings` is a JSON object, in the form that the API takes.
+scenarios = Table(
+    "scenarios", metadata, Column("name", _Id, primary_key=True), Column("settings", Text, nullable=False)
 )
 
 # The first few hours, counted from 1970, in which a large undated request came.

@@ -21,7 +21,8 @@ ItemChange = tuple[int, int, str, bool, bool, str, str, str, str, str]
 """Its place, id, available, deleted, categories, attributes, title, text and embedding. What is absent is empty."""
 
 # One statement gives all three, so each row begins with its kind and is filled out to the same width.
-_STATE = "SELECT 0, sequence, 0, live_version, false, false, '', '', '', '', timeline, scale_low, scale_high FROM state"
+_STATE = """SELECT 0, sequence, scenarios_changed, live_version, false, false, '', '', '', '', timeline,
+scale_low, scale_high FROM state"""
 _USERS = "SELECT 1, changed, number, user_id, false, false, '', '', '', '', '', 0, 0 FROM users"
 _ITEMS = f"""SELECT 2, changed, number, coalesce(item_id, ''), available, deleted,
 coalesce(CAST(categories AS TEXT), ''), coalesce(CAST(attributes AS TEXT), ''), coalesce(title, ''),
@@ -49,6 +50,7 @@ class Changes(NamedTuple):
     position: Position
     scale: Scale
     live_version: str | None
+    scenarios_changed: int  # the sequence at which they last did
     users: list[UserChange]
     items: list[ItemChange]
     cursor: Cursor
@@ -89,13 +91,13 @@ def _page(select: str, place: Place) -> str:
 
 
 def _read(before: Cursor, rows: SqlRows) -> Changes:
-    [(_, sequence, _, live_version, *_, timeline, low, high)] = (row for row in rows if not row[0])
+    [(_, sequence, scenarios_changed, live_version, *_, timeline, low, high)] = (row for row in rows if not row[0])
     users, items = [row[1:4] for row in rows if row[0] == 1], [row[1:11] for row in rows if row[0] == 2]
     start = sequence if before.start is None else before.start
     after = Cursor(_after(before.users, users, start), _after(before.items, items, start), start)
     last = not (before.amid_a_change or after.amid_a_change)
     scale = DEFAULT_SCALE if low is None else Scale(low, high)
-    return Changes(Position(timeline, sequence), scale, live_version, users, items, after, last)
+    return Changes(Position(timeline, sequence), scale, live_version, scenarios_changed, users, items, after, last)
 
 
 def _after(place: Place, rows: SqlRows, start: int) -> Place:

@@ -1,0 +1,31 @@
+"""Named scenarios. The store keeps each one's settings as JSON text, and does not look inside."""
+
+from app.errors import Conflict
+from app.store.engine.transaction import Lookup, Read, Write
+
+MAX_SCENARIOS = 1000
+
+ALL: Lookup[dict[str, str]] = Lookup("SELECT name, settings FROM scenarios ORDER BY name", (), dict)
+"""Looks up every scenario's settings, by name."""
+
+
+def get_all(transaction: Read) -> dict[str, str]:
+    return transaction.look_up(ALL)
+
+
+def put(transaction: Write, name: str, settings: str) -> None:
+    transaction.sql("DELETE FROM scenarios WHERE name = ?", name)
+    if transaction.scalar("SELECT count(*) FROM scenarios") >= MAX_SCENARIOS:
+        raise Conflict(f"there are {MAX_SCENARIOS} scenarios already: delete one first", "too_many_scenarios")
+    transaction.sql("INSERT INTO scenarios (name, settings) VALUES (?, ?)", name, settings)
+    mark_changed(transaction)
+
+
+def delete(transaction: Write, name: str) -> None:
+    if transaction.sql("DELETE FROM scenarios WHERE name = ?", name).rowcount:
+        mark_changed(transaction)
+
+
+def mark_changed(transaction: Write) -> None:
+    """Make every API worker read the scenarios again."""
+    transaction.sql("UPDATE state SET scenarios_changed = ?", transaction.mark_changed())
