@@ -10,12 +10,16 @@ from pydantic import Field, PlainValidator, WithJsonSchema
 MAX_ID_BYTES = 256
 PLAIN_ID = f"^[0-9A-Za-z_-]{{1,{MAX_ID_BYTES}}}$"  # `parse_id` takes all of these
 MAX_TEXT_BYTES = 64 * 1024
+MAX_MEMBERS = 256  # of an attribute that is a list
 MIN_WEIGHT, MAX_WEIGHT = 0, 1e9
 MAX_MONEY = 1e15  # either way from zero
 MILLISECONDS_FROM = 1e11  # an epoch time this large cannot be seconds
 EARLIEST = -2_208_988_800_000  # 1900, in the epoch milliseconds that every stored time uses
 DAY = 86_400_000
 TOO_EARLY, TOO_LATE = "is before 1900", "is more than a day ahead"
+
+ScalarValue = str | int | float | bool
+AttributeValue = ScalarValue | list[ScalarValue]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MILLISECOND = timedelta(milliseconds=1)
@@ -96,7 +100,7 @@ def parse_text(value: object) -> str:
     return value
 
 
-def parse_scalar(value: object) -> str | int | float | bool:
+def parse_scalar(value: object) -> ScalarValue:
     if type(value) is bool:
         return value
     if type(value) is int or type(value) is float:
@@ -106,6 +110,20 @@ def parse_scalar(value: object) -> str | int | float | bool:
     if type(value) is not str:
         raise ValueError("must be text, a number, true or false")
     return parse_text(value)
+
+
+def parse_attribute(value: object) -> AttributeValue:
+    """Check an attribute's value: a scalar, or a list of them."""
+    if type(value) is not list:
+        if not isinstance(value, ScalarValue):
+            raise ValueError("must be text, a number, true or false, or a list of those")
+        return parse_scalar(value)
+    if len(value) > MAX_MEMBERS:
+        raise ValueError(f"must have at most {MAX_MEMBERS} members")
+    try:
+        return list(map(parse_scalar, value))
+    except ValueError as error:
+        raise ValueError(f"each member {error}") from None
 
 
 _ID_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ID_BYTES}
@@ -119,7 +137,11 @@ Label = Annotated[str, PlainValidator(parse_id), WithJsonSchema(_ID_TEXT)]  # an
 Time = Annotated[int, PlainValidator(parse_time), WithJsonSchema(_TIME_SCHEMA)]
 Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(_TIME_SCHEMA)]  # may lie in the future
 Text = Annotated[str, PlainValidator(parse_text, json_schema_input_type=str)]
-Scalar = Annotated[str | int | float | bool, PlainValidator(parse_scalar, json_schema_input_type=str | float | bool)]
+Scalar = Annotated[ScalarValue, PlainValidator(parse_scalar, json_schema_input_type=str | float | bool)]
+Attribute = Annotated[
+    AttributeValue,
+    PlainValidator(parse_attribute, json_schema_input_type=str | float | bool | list[str | float | bool]),
+]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Money = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-MAX_MONEY, le=MAX_MONEY)]
 Weight = Annotated[float, Field(strict=True, allow_inf_nan=False, gt=MIN_WEIGHT, le=MAX_WEIGHT)]

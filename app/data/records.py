@@ -6,11 +6,11 @@ from typing import Annotated, NamedTuple, NotRequired, Self
 from pydantic import ConfigDict, Field, StrictBool, with_config
 from typing_extensions import TypedDict
 
-from app.data.fields import Id, Label, Money, Number, Scalar, Text, Time, Weight
+from app.data.fields import Attribute, Id, Label, Money, Number, Text, Time, Weight
 
 closed = with_config(ConfigDict(extra="forbid"))
 
-Attributes = Annotated[dict[Label, Scalar], Field(max_length=256)]
+Attributes = Annotated[dict[Label, Attribute], Field(max_length=256)]
 Embedding = Annotated[
     list[Number], Field(min_length=1, max_length=4096, fail_fast=True, description="A vector for the item's meaning.")
 ]

@@ -10,9 +10,9 @@ import orjson
 from app.data.arrays import Mask
 from app.data.dataset import UNKNOWN
 from app.data.ragged import Ragged, grown
+from app.ranking.column import Column
 from app.ranking.content import Content
 from app.ranking.id_index import IdIndex
-from app.ranking.where import Column
 
 
 class Catalogue:

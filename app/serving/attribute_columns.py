@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from app.errors import Unavailable
-from app.ranking.where import Column
+from app.ranking.column import Column
 from app.serving.store_cache import StoreCache
 from app.store.feeds import changes
 

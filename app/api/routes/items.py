@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from app.api.paging import Search
 from app.api.routes.ratings import Accepted
 from app.api.routing import Rows, TheService, as_list, new_router
-from app.data.fields import Id
+from app.data.fields import Attribute, Id
 from app.data.records import Item, ItemFields, closed
 from app.errors import InvalidInput
 from app.store import items
@@ -27,7 +27,7 @@ class ItemRecord(TypedDict):
     title: str | None
     text: str | None
     categories: list[str]
-    attributes: dict[str, str | float | bool]
+    attributes: dict[str, Attribute]
     available: Annotated[bool, Field(description="An unavailable item is in no list.")]
     embedding: NotRequired[Annotated[list[float], Field(description="If one was posted.")]]
 

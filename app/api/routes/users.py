@@ -8,7 +8,7 @@ from app.api.paging import Search
 from app.api.routes.items import require_same_id
 from app.api.routes.ratings import Accepted
 from app.api.routing import Rows, TheService, as_list, new_router
-from app.data.fields import Id
+from app.data.fields import Attribute, Id
 from app.data.records import User, UserFields, closed
 from app.store import users
 
@@ -29,7 +29,7 @@ class Merge(TypedDict):
 
 class UserRecord(TypedDict):
     user_id: str
-    attributes: dict[str, str | float | bool]
+    attributes: dict[str, Attribute]
     ignored: bool
     ratings: NotRequired[Annotated[int, Field(description="How many the user has, with `order=activity`.")]]
     events: NotRequired[Annotated[int, Field(description="How many the user has, with `order=activity`.")]]
