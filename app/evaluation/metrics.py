@@ -32,6 +32,24 @@ def estimate(values: Array, users: Array | None = None) -> Estimate:
     return Estimate(mean, math.sqrt(float(sums @ sums) * len(sums) / (len(sums) - 1)) / len(values))
 
 
+def lift_over(values: Array, reference: Array, users: Array) -> tuple[float | None, float, float]:
+    """Return by what share the values' mean exceeds the reference's, and the ends of that share's 95% interval.
+
+    The interval is the delta method's for the log of the ratio, counting users. It first gives each side half a point
+    from a further user, which keeps it finite and pulls it towards no lift. The lift is None if the reference is 0.
+    """
+    from scipy.special import stdtrit
+
+    ours, theirs = np.append(values, [0.5, 0]), np.append(reference, [0, 0.5])
+    error = estimate(ours / ours.mean() - theirs / theirs.mean(), np.append(users, [-1, -2])).error
+    ratio, margin = float(ours.mean() / theirs.mean()), math.exp(error * stdtrit(len(np.unique(users)) - 1, 0.975))
+    low, high = ratio / margin - 1, ratio * margin - 1
+    if not reference.any():
+        return None, low, high
+    lift = float(values.mean() / reference.mean()) - 1
+    return lift, min(low, lift), max(high, lift)
+
+
 def first_of_the_best(losses: Mapping[str, Array], users: Array | None = None) -> str:
     """Return the first model whose mean loss is within one standard error of the lowest."""
     best = min(losses.values(), key=np.mean)

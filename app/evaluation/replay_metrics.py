@@ -1,6 +1,6 @@
 """How good lists are in a replay, beside those of simply counting recent likes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,32 +9,22 @@ from app.data.arrays import Numbers
 from app.data.dataset import UNKNOWN
 from app.data.sparse import Interactions
 from app.evaluation.list_metrics import ListScores, grade_lists
-from app.evaluation.metrics import Estimate, estimate
+from app.evaluation.metrics import Metrics, lift_over
 from app.evaluation.replay import Case, Kind, Replay, play
+from app.evaluation.replay_report import CountComparison, ReplayReport
 from app.ranking.activity import LIKE_COUNTS, ItemActivity
 from app.ranking.pipeline import ListPipeline
 from app.ranking.request import ListRequest
 
-COUNTING = "counting"
-"""Stands beside the models' names for the most liked items, over whichever span of time did best."""
-
+MIN_CASES = 15  # fewer would show nothing
+_MIN_USERS = 5
 _MIN_GAIN = 0.5  # of an item that counts as a hit
 
 
 class ReplayScores(NamedTuple):
     by_model: dict[str, dict[Kind, ListScores]]  # a kind with no cases is absent
+    by_count: dict[Kind, dict[str, ListScores]]  # of the most liked items, by each of LIKE_COUNTS
     users: dict[Kind, Numbers]  # each case's
-    counting: str | None  # the count that did best at the start of visits
-
-
-class ReplayResult(NamedTuple):
-    """nDCG of the first list of each visit."""
-
-    ndcg: Estimate
-    counting_ndcg: Estimate
-    gain: Estimate  # the difference, case by case
-    counting: str  # one of LIKE_COUNTS
-    visits: int
 
 
 def score_replay(
@@ -51,7 +41,7 @@ def score_replay(
         wanted.append(liked[~np.isin(liked, user.history.hidden_items(user.row))])
         if len(wanted[-1]):
             found = {name: pipeline.run(request._replace(model=name), eligible).items for name in models}
-            if case.kind is Kind.VISIT:
+            if case.kind is not Kind.LAST:
                 found |= {name: pipeline.activity.most_liked(name, eligible, n) for name in LIKE_COUNTS}
             for name, items in found.items():
                 lists[name][row, : len(items)] = items
@@ -64,22 +54,44 @@ def score_replay(
     def graded(name: str, kind: Kind) -> ListScores:
         return grade_lists(lists[name][rows[kind]], rows[kind], held, replay.train)
 
-    by_model, best = {name: {kind: graded(name, kind) for kind in rows} for name in models}, None
-    if Kind.VISIT in rows:
-        counted = {name: graded(name, Kind.VISIT) for name in LIKE_COUNTS}
-        best = max(counted, key=lambda name: counted[name].metrics["ndcg"])
-        by_model[COUNTING] = {Kind.VISIT: counted[best]}
-    return ReplayScores(by_model, {kind: users[some] for kind, some in rows.items()}, best)
+    return ReplayScores(
+        {name: {kind: graded(name, kind) for kind in rows} for name in models},
+        {kind: {name: graded(name, kind) for name in LIKE_COUNTS} for kind in rows if kind is not Kind.LAST},
+        {kind: users[some] for kind, some in rows.items()},
+    )
 
 
-def result_of(scores: ReplayScores, model: str) -> ReplayResult | None:
-    """Compare one model with counting. None if the replay had no visits."""
-    if not scores.counting:
+def replay_metrics(graded: Mapping[Kind, ListScores], kinds: Sequence[Kind]) -> Metrics:
+    """Return every metric for the first kind, and nDCG for the start of visits and for clicks within them."""
+    names = {Kind.VISIT: "ndcg_time", Kind.CLICK: "ndcg_click"}
+    return graded[kinds[0]].metrics | {names[kind]: graded[kind].metrics["ndcg"] for kind in kinds if kind in names}
+
+
+def replay_report(scores: ReplayScores, model: str) -> ReplayReport | None:
+    """Compare one model with counting. None if the replay had too few visits."""
+    first_list, next_click = (_comparison(scores, model, kind) for kind in (Kind.VISIT, Kind.CLICK))
+    return ReplayReport(model=model, first_list=first_list, next_click=next_click) if first_list or next_click else None
+
+
+def _comparison(scores: ReplayScores, model: str, kind: Kind) -> CountComparison | None:
+    """The best count is chosen on these very cases, so any luck in that choice goes against the model."""
+    users = scores.users.get(kind, np.empty(0, np.int32))
+    if len(users) < MIN_CASES or (distinct := len(np.unique(users))) < _MIN_USERS:
         return None
-    ours, counted = (scores.by_model[name][Kind.VISIT].ndcg for name in (model, COUNTING))
-    users = scores.users[Kind.VISIT]
-    estimates = estimate(ours, users), estimate(counted, users), estimate(ours - counted, users)
-    return ReplayResult(*estimates, scores.counting, len(users))
+    ours, counts = scores.by_model[model][kind].ndcg, {name: each.ndcg for name, each in scores.by_count[kind].items()}
+    best = max(reversed(counts), key=lambda name: counts[name].mean())
+    lift, low, high = lift_over(ours, counts[best], users)
+    return CountComparison(
+        cases=len(users),
+        users=distinct,
+        ndcg=round(float(ours.mean()), 5),
+        counts={name: round(float(each.mean()), 5) for name, each in counts.items()},
+        best_count=best,
+        lift=None if lift is None else round(lift, 4),
+        low=round(low, 4),
+        high=round(high, 4),
+        outcome="better" if low > 0 else "worse" if high < 0 else "unclear",
+    )
 
 
 def _by_case(wanted: Sequence[Numbers], n_items: int) -> Interactions:

@@ -5,6 +5,8 @@ from typing import Annotated, Any, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.evaluation.replay_report import ReplayReport
+
 
 class ModelReport(TypedDict):
     fit_seconds: float
@@ -17,6 +19,7 @@ class ModelReport(TypedDict):
 class RetrainReport(TypedDict):
     verdict: str | None
     models: dict[str, ModelReport]
+    replay: NotRequired[Annotated[ReplayReport | None, Field(description="The default lists against counting.")]]
     rating_model: NotRequired[str | None]
     list_model: NotRequired[str]
     contest: NotRequired[Annotated[bool, Field(description="False if the run only refitted the last choice.")]]

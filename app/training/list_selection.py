@@ -7,10 +7,10 @@ import numpy as np
 
 from app.data.sparse import Interactions
 from app.evaluation.list_metrics import max_eval_users
-from app.evaluation.metrics import Estimate, Metrics, clearly_worse, estimate, first_of_the_best
+from app.evaluation.metrics import Estimate, clearly_worse, estimate, first_of_the_best
 from app.evaluation.order import is_ordered
 from app.evaluation.replay import Case, Kind, Replay, make_replay
-from app.evaluation.replay_metrics import COUNTING, ReplayResult, ReplayScores, result_of, score_replay
+from app.evaluation.replay_metrics import MIN_CASES, ReplayScores, replay_metrics, replay_report, score_replay
 from app.evaluation.splits import draws
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet
 from app.ranking.pipeline import ListPipeline
@@ -23,7 +23,6 @@ from app.training.plan import Budget, TrainingInput, TrainingPlan
 from app.training.ranker_training import collect_examples, fit_network
 from app.training.selection_result import Findings
 
-_MIN_CASES = 15  # fewer would show nothing
 _JUDGED_SHARE, _SMALL_JUDGED_SHARE = 0.25, 0.5  # of the users; the blend and the ranker learn from the others
 _SMALL_REPLAY = 600  # cases
 _CASES_PER_EVAL_USER = 3
@@ -36,7 +35,6 @@ class ListChoice:
     ranker: dict[str, Any] | None = None  # and the weights of its ranker
     ordered: bool = False  # whether the held-out interactions were the latest
     ndcg: Estimate | None = None
-    replay: ReplayResult | None = None
     findings: Findings = field(default_factory=lambda: Findings({}, {}, []))
 
 
@@ -52,7 +50,7 @@ def select_list_model(
     blending, ordered = LIST_BLEND in plan.blends, is_ordered(data)
     replay = make_replay(data, ordered, max_eval_users(data) * (_CASES_PER_EVAL_USER if blending else 1))
     taught, judged = _by_user(replay) if blending else ([], replay.cases)
-    if len(judged) < _MIN_CASES or not len(replay.train.feedback):
+    if len(judged) < MIN_CASES or not len(replay.train.feedback):
         left_out = {LIST_BLEND: "too few users have a history that could be held out"} if blending else {}
         return ListChoice(preferred, ordered=ordered, findings=Findings({}, left_out, []))
 
@@ -76,13 +74,13 @@ def select_list_model(
 
     pipeline = ListPipeline.of(model_set, catalogue)
     scores = score_replay(replay, judged, pipeline, model_set.scorers)
-    kinds = [kind for kind in (Kind.LAST, Kind.VISIT, Kind.CLICK) if len(scores.users.get(kind, ())) >= _MIN_CASES]
+    kinds = [kind for kind in (Kind.LAST, Kind.VISIT, Kind.CLICK) if len(scores.users.get(kind, ())) >= MIN_CASES]
     offered = [name for name in (LIST_BLEND, *plan.eligible) if name in model_set.scorers]
     default, faults = _best(scores, kinds, offered, plan.lists_fall_back)
-    findings = Findings(_metrics(scores, kinds), learnt.left_out if learnt else {}, faults)
+    metrics = {name: replay_metrics(graded, kinds) for name, graded in scores.by_model.items() if kinds}
+    findings = Findings(metrics, learnt.left_out if learnt else {}, faults, replay_report(scores, default))
     ndcg = estimate(scores.by_model[default][kinds[0]].ndcg) if kinds else None
-    result = result_of(scores, default) if Kind.VISIT in kinds else None
-    choice = ListChoice(default, ordered=ordered, ndcg=ndcg, replay=result, findings=findings)
+    choice = ListChoice(default, ordered=ordered, ndcg=ndcg, findings=findings)
     if not learnt or default != LIST_BLEND:
         return choice
     examples += collect_examples(replay, judged, pipeline, rates)  # now that it has been judged, it may learn from all
@@ -135,13 +133,3 @@ def _best(scores: ReplayScores, kinds: list[Kind], offered: list[str], may_fall_
         if may_fall_back
         else (best, [f"the lists of {best} are clearly worse than showing the most popular"])
     )
-
-
-def _metrics(scores: ReplayScores, kinds: list[Kind]) -> dict[str, Metrics]:
-    """Report every metric for the first kind of case, and nDCG for the start of visits and for clicks within them."""
-    names = {Kind.VISIT: "ndcg_time", Kind.CLICK: "ndcg_click"}
-    return {
-        model: graded[kinds[0]].metrics | {names[kind]: graded[kind].metrics["ndcg"] for kind in kinds if kind in names}
-        for model, graded in scores.by_model.items()
-        if kinds and model != COUNTING
-    }

@@ -1,15 +1,13 @@
-"""The quality check, and the verdict in plain words.
+"""The quality check.
 
 The live model is never scored, because it was trained on what is now held out. The figures that were recorded
 when it was chosen stand in for it.
 """
 
 import math
-from collections.abc import Mapping
 
 from app.evaluation.arrivals import Arrivals
-from app.evaluation.metrics import NOTHING, Estimate, Metrics
-from app.ranking.model_set import BASELINE, POPULAR
+from app.evaluation.metrics import NOTHING, Estimate
 from app.training.selection_result import Selection
 
 _WORSE_RMSE = 1.08
@@ -66,31 +64,3 @@ def rejection(faults: list[str]) -> str:
         f"Rejected: {'; '.join(faults)}. The live version stays. If bad data came in, take it out with "
         "DELETE /admin/ratings; to publish anyway, retrain with force."
     )
-
-
-def verdict(selection: Selection, metrics: Mapping[str, Metrics]) -> str:
-    sentences = [*_of_ratings(selection.rating_model, metrics), *_of_lists(selection.list_model, metrics)]
-    return " ".join(sentences) or "There is too little data to measure the models yet."
-
-
-def _of_ratings(model: str | None, metrics: Mapping[str, Metrics]) -> list[str]:
-    if not (rmse := metrics.get(model or "", {}).get("rmse")):
-        return []
-    gain = round(100 * (1 - rmse / max(metrics[BASELINE]["rmse"], 1e-9)))
-    compared = f"{abs(gain)}% {'less' if gain > 0 else 'more'} than" if gain else "the same as"
-    return [f"Predicted ratings are off by {rmse:.3g} (RMSE), {compared} with user and item averages."]
-
-
-def _of_lists(model: str, metrics: Mapping[str, Metrics]) -> list[str]:
-    ours, popular = metrics.get(model, {}), metrics.get(POPULAR, {})
-    if "ndcg" not in ours:
-        return []
-    if model == POPULAR:
-        return ["No model beats showing the most popular, so lists show those."]
-    if not popular["ndcg"]:
-        return [f"Lists score {ours['ndcg']:.2f} (nDCG@10), where showing the most popular finds nothing."]
-    sentence = f"Lists are {ours['ndcg'] / popular['ndcg']:.1f} times as good as showing the most popular"
-    if popular.get("ndcg_time"):
-        sentence += f" for what users chose next, and {ours['ndcg_time'] / popular['ndcg_time']:.1f} times for the"
-        sentence += " last stretch of time"
-    return [f"{sentence}."]

@@ -31,7 +31,6 @@ def select(
             variance=float(data.ratings.values.var(dtype=np.float64)) if len(data.ratings) else 0,
             arrivals=ratings.arrivals,
             ndcg=lists.ndcg,
-            replay=lists.replay,
         ),
         models={
             name: config.model_dump(mode="json", exclude_unset=True)

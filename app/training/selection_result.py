@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from app.evaluation.arrivals import Arrivals
 from app.evaluation.metrics import Estimate, Metrics
-from app.evaluation.replay_metrics import ReplayResult
+from app.evaluation.replay_report import ReplayReport
 from app.evaluation.stacking import Stack
 from app.ranking.intervals import Shape
 from app.ranking.model_set import POPULAR
@@ -31,7 +31,6 @@ class Figures(BaseModel):
     variance: float = 0  # of all ratings
     arrivals: Arrivals | None = None
     ndcg: Estimate | None = None
-    replay: ReplayResult | None = None
 
 
 class Selection(BaseModel):
@@ -77,8 +76,11 @@ class Findings(NamedTuple):
     metrics: dict[str, Metrics]  # by model, on held-out data
     left_out: dict[str, str]  # why, by model
     faults: list[str]  # where a default is clearly worse than the baseline or popularity
+    replay: ReplayReport | None = None
 
     def merged(self, other: "Findings") -> "Findings":
         names = self.metrics | other.metrics
         metrics = {name: self.metrics.get(name, {}) | other.metrics.get(name, {}) for name in names}
-        return Findings(metrics, self.left_out | other.left_out, self.faults + other.faults)
+        return Findings(
+            metrics, self.left_out | other.left_out, self.faults + other.faults, self.replay or other.replay
+        )

@@ -88,7 +88,7 @@ def later(monkeypatch):
 def test_a_flood_of_random_ratings_is_rejected_until_it_is_taken_out(site, caplog):
     site.grow(0, 1)
     first = site.retrain().result
-    assert "as good as showing the most popular" in first["verdict"]
+    assert first["verdict"].startswith("In a replay of")
     span = site.flood(3000)
 
     job = site.retrain(**SCHEDULED)
