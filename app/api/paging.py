@@ -1,7 +1,7 @@
 """Cursors for listings."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -21,6 +21,14 @@ class Page(Closed):
     def next_cursor(self, rows: Sequence[Sequence[Any]]) -> str | None:
         """Return the next page's cursor, if there is one. Each row must begin with the number that orders it."""
         return str(rows[self.limit - 1][0]) if len(rows) > self.limit else None
+
+    def next_offset(self, rows: Sequence[object]) -> str | None:
+        """Return the next page's cursor in an order where the cursor counts the rows passed over."""
+        return str(int(self.cursor) + self.limit) if len(rows) > self.limit else None
+
+
+class HistoryPage(Page):
+    order: Literal["newest"] | None = Field(None, description="`newest` goes by timestamp, with the undated last.")
 
 
 class Search(Page):

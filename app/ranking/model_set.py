@@ -63,7 +63,7 @@ class ModelSet(Stored, tag="Ensemble"):
         return self._choose(name or self.list_model, list(self.scorers), "make lists")
 
     def for_similar(self, name: str | None) -> str:
-        return self._choose(name or self._similarity_models[0], self._similarity_models, "find similar items")
+        return self._choose(name or self.similarity_models[0], self.similarity_models, "find similar items")
 
     def for_ratings(self, name: str | None) -> str:
         name = name or self.rating_model
@@ -71,14 +71,14 @@ class ModelSet(Stored, tag="Ensemble"):
             raise InvalidInput(
                 "no model can predict ratings, because the store held none to train on", "model_unavailable"
             )
-        return self._choose(name, self._predictors, "predict ratings")
+        return self._choose(name, self.predictors, "predict ratings")
 
     @cached_property
-    def _predictors(self) -> list[str]:
+    def predictors(self) -> list[str]:
         return [name for name, scorer in self.scorers.items() if scorer.predicts]
 
     @cached_property
-    def _similarity_models(self) -> list[str]:
+    def similarity_models(self) -> list[str]:
         """Those that have a notion of likeness, the default first. With none, descriptions and popularity serve."""
         names = dict.fromkeys([self.list_model, *self.scorers])
         return [name for name in names if self.scorers[name].similar(UNKNOWN) is not None] or [POPULAR]

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
-from app.store import bulk_loads, kept_rows
+from app.store import bulk_loads, history, kept_rows
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
@@ -19,7 +19,7 @@ _TESTS = {
 
 
 class StoredEvent(NamedTuple):
-    number: int
+    position: int
     item_id: str
     type: str
     timestamp: int | None
@@ -96,14 +96,8 @@ def delete(transaction: Write, user_id: str, tests: Mapping[str, str]) -> int:
     return kept_rows.delete(transaction, "events", find_user(transaction, user_id) or 0, condition, *tests.values())
 
 
-def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredEvent]:
-    """Return a page of the user's events, in order of arrival."""
-    rows = transaction.sql(
-        """SELECT events.number, item_id, type, timestamp, weight, event_id, nullif(order_id, ''), value, title
-        FROM events JOIN items ON items.number = item_number
-        WHERE user_number = ? AND events.number > ? ORDER BY events.number LIMIT ?""",
-        find_user(transaction, user_id) or 0,
-        after,
-        limit,
-    )
+def page(transaction: Read, user_id: str, after: int, limit: int, newest_first: bool = False) -> list[StoredEvent]:
+    """Return a page of the user's events, by default in order of arrival."""
+    columns = "item_id, type, timestamp, weight, event_id, nullif(order_id, ''), value, title"
+    rows = history.page(transaction, "events", "events.number", columns, user_id, after, limit, newest_first)
     return list(map(StoredEvent._make, rows))

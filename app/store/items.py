@@ -3,13 +3,16 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, select
+from sqlalchemy import ColumnElement, Select, select
 
 from app.data.records import Item, ItemFields
 from app.errors import NotFound
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
-from app.store.records import BLANK, beyond, mentioning, revise
+from app.store.records import BLANK, revise
+from app.store.search import best_first, cursor_value, mentioning
+
+_SEARCHED = schema.items.c.item_id, schema.items.c.title
 
 
 class StoredItem(NamedTuple):
@@ -45,22 +48,29 @@ def delete(transaction: Write, item_id: str) -> None:
 
 
 def get(transaction: Read, item_id: str) -> StoredItem:
-    if found := _select(transaction, 1, schema.items.c.item_id == item_id):
-        return found[0]
+    if found := transaction.execute(_select(schema.items.c.item_id == item_id)).first():
+        return StoredItem._make(found)
     raise NotFound(f"there is no item {item_id!r}", "item_not_found")
 
 
 def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredItem]:
     """Return a page of the items whose id or title holds `search`, in order of first mention."""
-    items = schema.items.c
-    return _select(transaction, limit, beyond(items.number, after), mentioning(search, items.item_id, items.title))
+    number = schema.items.c.number
+    query = _select(number > cursor_value(after), mentioning(transaction, search, _SEARCHED)).order_by(number)
+    return list(map(StoredItem._make, transaction.execute(query.limit(limit))))
+
+
+def best_matches(transaction: Read, search: str, offset: int, limit: int) -> list[StoredItem]:
+    """Return a page of the items whose id or title holds `search`, the closest match first."""
+    query = _select(mentioning(transaction, search, _SEARCHED))
+    query = query.order_by(*best_first(transaction, search, _SEARCHED), schema.items.c.number)
+    return list(map(StoredItem._make, transaction.execute(query.offset(cursor_value(offset)).limit(limit))))
 
 
 def _revise(transaction: Write, item_id: str, fields: Mapping[str, Any]) -> None:
     revise(transaction, "items", [{**fields, "item_id": item_id}])
 
 
-def _select(transaction: Read, limit: int, *conditions: ColumnElement[bool]) -> list[StoredItem]:
+def _select(*conditions: ColumnElement[bool]) -> Select[*tuple[Any, ...]]:
     items = schema.items.c
-    query = select(*(items[name] for name in StoredItem._fields)).where(~items.deleted, *conditions)
-    return list(map(StoredItem._make, transaction.execute(query.order_by(items.number).limit(limit))))
+    return select(*(items[name] for name in StoredItem._fields)).where(~items.deleted, *conditions)

@@ -9,7 +9,7 @@ from app.config import DEFAULT_SCALE, Scale
 from app.data.coded import Coded
 from app.data.records import Rating, RatingColumns
 from app.errors import InvalidInput
-from app.store import bulk_loads, kept_rows, state
+from app.store import bulk_loads, history, kept_rows, state
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
@@ -30,7 +30,7 @@ WHERE excluded.timestamp > ratings.timestamp
 
 
 class StoredRating(NamedTuple):
-    item_number: int
+    position: int
     item_id: str
     rating: float
     timestamp: int | None
@@ -98,16 +98,10 @@ def any_stored(transaction: Read) -> bool:
     return bool(transaction.scalar("SELECT 1 FROM ratings LIMIT 1"))
 
 
-def page(transaction: Read, user_id: str, after: int, limit: int) -> list[StoredRating]:
-    """Return a page of the user's ratings, in the order of item numbers."""
-    rows = transaction.sql(
-        """SELECT item_number, item_id, rating, timestamp, coalesce(weight, 1.0), title
-        FROM ratings JOIN items ON items.number = item_number
-        WHERE user_number = ? AND item_number > ? ORDER BY item_number LIMIT ?""",
-        find_user(transaction, user_id) or 0,
-        after,
-        limit,
-    )
+def page(transaction: Read, user_id: str, after: int, limit: int, newest_first: bool = False) -> list[StoredRating]:
+    """Return a page of the user's ratings, by default in the order of item numbers."""
+    columns = "item_id, rating, timestamp, coalesce(weight, 1.0), title"
+    rows = history.page(transaction, "ratings", "item_number", columns, user_id, after, limit, newest_first)
     return list(map(StoredRating._make, rows))
 
 

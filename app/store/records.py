@@ -5,7 +5,6 @@ from operator import itemgetter
 from typing import Any, Literal
 
 import orjson
-from sqlalchemy import BigInteger, ColumnElement, literal, or_, true
 
 from app.store import revisions, text_embeddings
 from app.store.engine import schema
@@ -122,13 +121,3 @@ def _write(transaction: Write, kind: Kind, stored: Mapping[int, Record], revised
         read = itemgetter(*text_embeddings.READ_FIELDS)
         text_embeddings.drop(transaction, [each for each in differing if read(revised[each]) != read(stored[each])])
     return differing
-
-
-def mentioning(search: str, *columns: ColumnElement[str]) -> ColumnElement[bool]:
-    """Return the condition that one of the columns holds that text, in any case."""
-    return or_(*(column.icontains(search, autoescape=True) for column in columns)) if search else true()
-
-
-def beyond(number: ColumnElement[int], cursor: int) -> ColumnElement[bool]:
-    """Return the condition `number > cursor`. A cursor comes from outside, and may not fit the column's type."""
-    return number > literal(cursor, BigInteger)

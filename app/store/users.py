@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from sqlalchemy import BigInteger, ColumnElement, func, literal, select
+from sqlalchemy import Select, func, select
 
 from app.data.records import User, UserFields
 from app.errors import InvalidInput, NotFound
@@ -12,8 +12,8 @@ from app.store import kept_rows, records, staging
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, touch_users, user_numbers
-from app.store.records import beyond, mentioning
 from app.store.redaction import redact_reports
+from app.store.search import best_first, cursor_value, mentioning
 
 _MAX_ATTRIBUTES = 256  # as in a posted record, so that a merged user can be exported and imported again
 
@@ -26,7 +26,6 @@ class StoredUser(NamedTuple):
 
 
 class Activity(NamedTuple):
-    place: int  # from 1, for the busiest
     user: StoredUser
     ratings: int
     events: int
@@ -48,33 +47,35 @@ def replace(transaction: Write, user_id: str, fields: UserFields) -> StoredUser:
 
 
 def get(transaction: Read, user_id: str) -> StoredUser:
-    if found := _select(transaction, 1, schema.users.c.user_id == user_id):
-        return found[0]
+    if found := _find(transaction, user_id):
+        return found
     raise NotFound(f"there is no user {user_id!r}", "user_not_found")
 
 
 def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredUser]:
     """Return a page of the users whose id holds `search`, in order of first mention."""
-    users = schema.users.c
-    return _select(
-        transaction, limit, beyond(users.number, after), users.user_id.is_not(None), mentioning(search, users.user_id)
-    )
+    number = schema.users.c.number
+    query = _select(transaction, search).where(number > cursor_value(after)).order_by(number)
+    return list(map(StoredUser._make, transaction.execute(query.limit(limit))))
 
 
-def busiest(transaction: Read, search: str, after: int, limit: int) -> list[Activity]:
-    """Return the users whose id holds `search`, most ratings and events first, from the place after `after`."""
+def best_matches(transaction: Read, search: str, offset: int, limit: int) -> list[StoredUser]:
+    """Return a page of the users whose id holds `search`, the closest match first."""
     users = schema.users.c
+    query = _select(transaction, search).order_by(*best_first(transaction, search, [users.user_id]), users.number)
+    return list(map(StoredUser._make, transaction.execute(query.offset(cursor_value(offset)).limit(limit))))
+
+
+def busiest(transaction: Read, search: str, offset: int, limit: int) -> list[Activity]:
+    """Return a page of the users whose id holds `search`, most ratings and events first."""
+    number = schema.users.c.number
     ratings, events = (
-        select(func.count()).where(table.c.user_number == users.number).scalar_subquery()
+        select(func.count()).where(table.c.user_number == number).scalar_subquery()
         for table in (schema.ratings, schema.events)
     )
-    query = (
-        select(*(users[name] for name in StoredUser._fields), ratings, events)
-        .where(users.user_id.is_not(None), mentioning(search, users.user_id))
-        .order_by((ratings + events).desc(), users.number)
-    )
-    rows = transaction.execute(query.offset(literal(after, BigInteger)).limit(limit))
-    return [Activity(place, StoredUser(*row[:-2]), *row[-2:]) for place, row in enumerate(rows, after + 1)]
+    query = _select(transaction, search).add_columns(ratings, events).order_by((ratings + events).desc(), number)
+    rows = transaction.execute(query.offset(cursor_value(offset)).limit(limit))
+    return [Activity(StoredUser(*row[:-2]), *row[-2:]) for row in rows]
 
 
 def count(transaction: Read) -> int:
@@ -98,7 +99,7 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
         raise InvalidInput("from_user_id: must differ from the user in the path")
     staging.forget_user(transaction, from_user_id, heir=user_id)
     [number] = user_numbers(transaction, [user_id])
-    for visitor in _select(transaction, 1, schema.users.c.user_id == from_user_id):
+    if visitor := _find(transaction, from_user_id):
         for table in kept_rows.TABLES:
             kept_rows.move(transaction, table, visitor.number, number)
         own = get(transaction, user_id).attributes or {}
@@ -111,7 +112,12 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
     return get(transaction, user_id)
 
 
-def _select(transaction: Read, limit: int, *conditions: ColumnElement[bool]) -> list[StoredUser]:
+def _find(transaction: Read, user_id: str) -> StoredUser | None:
+    found = transaction.execute(_select(transaction).where(schema.users.c.user_id == user_id)).first()
+    return StoredUser._make(found) if found else None
+
+
+def _select(transaction: Read, search: str = "") -> Select[*tuple[Any, ...]]:
     users = schema.users.c
-    query = select(*(users[name] for name in StoredUser._fields)).where(*conditions)
-    return list(map(StoredUser._make, transaction.execute(query.order_by(users.number).limit(limit))))
+    query = select(*(users[name] for name in StoredUser._fields))
+    return query.where(users.user_id.is_not(None), mentioning(transaction, search, [users.user_id]))

@@ -4,7 +4,7 @@ from fastapi import Body, Query
 from pydantic import model_validator
 from typing_extensions import TypedDict
 
-from app.api.paging import Page
+from app.api.paging import HistoryPage
 from app.api.routes.ratings import Stored
 from app.api.routing import Closed, Rows, TheService, as_list, new_router
 from app.data.fields import Label, iso_or_none
@@ -61,9 +61,9 @@ async def add_events(service: TheService, body: Annotated[Event | Rows[Event], B
 
 
 @router.get("/users/{user_id}/events")
-async def list_events(service: TheService, user_id: str, query: Annotated[Page, Query()]) -> UserEvents:
-    """A user's events in order of arrival, a page at a time. An unknown user has none."""
-    rows = await service.read(events.page, user_id, *query.window)
+async def list_events(service: TheService, user_id: str, query: Annotated[HistoryPage, Query()]) -> UserEvents:
+    """A user's events, by default in order of arrival, a page at a time. An unknown user has none."""
+    rows = await service.read(events.page, user_id, *query.window, query.order == "newest")
     return {"events": [_shown(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
 
 

@@ -1,4 +1,4 @@
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from fastapi import Body, Query
 from pydantic import Field
@@ -32,6 +32,12 @@ class ItemRecord(TypedDict):
     embedding: NotRequired[Annotated[list[float], Field(description="If one was posted.")]]
 
 
+class ItemSearch(Search):
+    order: Literal["first_mention", "match"] = Field(
+        "first_mention", description="`match` puts first the ids and titles that are `q`, or begin with it."
+    )
+
+
 class ItemRecords(TypedDict):
     items: list[ItemRecord]
     next_cursor: str | None
@@ -47,10 +53,12 @@ async def add_items(
 
 
 @router.get("/items")
-async def list_items(service: TheService, query: Annotated[Search, Query()]) -> ItemRecords:
-    """The catalogue in order of first mention, a page at a time. `q` searches ids and titles."""
-    rows = await service.read(items.page, query.q, *query.window)
-    return {"items": [_record(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
+async def list_items(service: TheService, query: Annotated[ItemSearch, Query()]) -> ItemRecords:
+    """The catalogue, a page at a time. `q` searches ids and titles."""
+    by_match = query.order == "match"
+    rows = await service.read(items.best_matches if by_match else items.page, query.q, *query.window)
+    cursor = query.next_offset(rows) if by_match else query.next_cursor(rows)
+    return {"items": [_record(row) for row in rows[: query.limit]], "next_cursor": cursor}
 
 
 @router.get("/items/{item_id}")

@@ -1,4 +1,4 @@
-from typing import Annotated, Any, NotRequired, Self
+from typing import Annotated, Any, Literal, NotRequired, Self
 
 from fastapi import Body, Query, Response
 from pydantic import Field, StrictBool, model_validator
@@ -29,6 +29,8 @@ class Job(RetrainReport):
     rejected_since: NotRequired[str | None]
     summary: NotRequired[Summary]
     undo: NotRequired[UndoCounts]
+    undoes: NotRequired[Annotated[str, Field(description="Of an undo: the import's job.")]]
+    request: NotRequired[Annotated[dict[str, Any], Field(description="Of a retrain: what was asked for.")]]
     error: str | None
 
 
@@ -56,6 +58,7 @@ class Wait(Closed):
 
 class Recent(Closed):
     limit: int = Field(50, ge=1, le=500)
+    kind: Literal["retrain", "import"] | None = Field(None, description="Imports come with their undos.")
 
 
 JOB_REPLIES: dict[int | str, dict[str, Any]] = {200: {"model": Job, "description": "The ended job, with `wait`"}}
@@ -76,6 +79,10 @@ def shown(job: jobs.StoredJob) -> Job:
         "verdict": None,
         "error": job.error,
     }
+    if job.kind == jobs.RETRAIN:
+        view["request"] = job.request
+    elif "undo" in job.request:
+        view["undoes"] = job.request["undo"]
     return {**view, **(job.result or {})}  # type: ignore[typeddict-item]
 
 
@@ -96,7 +103,7 @@ async def retrain(
 @router.get("/admin/jobs")
 async def list_jobs(service: TheService, query: Annotated[Recent, Query()]) -> Jobs:
     """The latest jobs, newest first."""
-    return {"jobs": [shown(job) for job in await service.read(jobs.recent, query.limit)]}
+    return {"jobs": [shown(job) for job in await service.read(jobs.recent, query.limit, query.kind)]}
 
 
 @router.get("/admin/jobs/{job_id}")

@@ -25,8 +25,15 @@ class Model(TypedDict):
     ]
 
 
+class Served(TypedDict):
+    lists: list[str]
+    similar: list[str]
+    ratings: list[str]
+
+
 class Models(TypedDict):
     models: list[Model]
+    served: Annotated[Served, Field(description="What `model=` can name for each task, in the live version.")]
 
 
 def _described(name: str, added: dict[str, Any] | None) -> Model:
@@ -46,7 +53,11 @@ def _described(name: str, added: dict[str, Any] | None) -> Model:
 async def list_models(service: TheService) -> Models:
     """Every model that a retrain can fit, with its settings."""
     added = await service.read(state.added_models)
-    return {"models": [_described(name, added.get(name)) for name in MODELS]}
+    live = (await service.live.current()).model_set
+    return {
+        "models": [_described(name, added.get(name)) for name in MODELS],
+        "served": {"lists": list(live.scorers), "similar": live.similarity_models, "ratings": live.predictors},
+    }
 
 
 @router.delete("/admin/models/{name}", status_code=204)

@@ -4,7 +4,7 @@ from fastapi import Body, Query
 from pydantic import Field
 from typing_extensions import TypedDict
 
-from app.api.paging import Page
+from app.api.paging import HistoryPage
 from app.api.routing import Rows, TheService, as_list, new_router
 from app.data.fields import iso_or_none
 from app.data.records import Rating
@@ -42,9 +42,9 @@ async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating]
 
 
 @router.get("/users/{user_id}/ratings")
-async def list_ratings(service: TheService, user_id: str, query: Annotated[Page, Query()]) -> UserRatings:
+async def list_ratings(service: TheService, user_id: str, query: Annotated[HistoryPage, Query()]) -> UserRatings:
     """A user's ratings, a page at a time. An unknown user has none."""
-    rows = await service.read(ratings.page, user_id, *query.window)
+    rows = await service.read(ratings.page, user_id, *query.window, query.order == "newest")
     return {"ratings": list(map(_shown, rows[: query.limit])), "next_cursor": query.next_cursor(rows)}
 
 

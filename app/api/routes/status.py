@@ -33,6 +33,7 @@ class Stats(TypedDict):
     events: int
     users: int
     items: int
+    changes: Annotated[int, Field(description="Rises with every write that changes the data.")]
     rating_scale: Annotated[list[float], Field(min_length=2, max_length=2, description="The lowest and the highest.")]
     model_version: str | None
     model_fault: Annotated[str | None, Field(description="Why the version that should be live is not.")]
@@ -71,6 +72,7 @@ async def stats(service: TheService) -> Stats:
         "events": counts.events,
         "users": counts.users,
         "items": counts.items,
+        "changes": current.sequence,
         "rating_scale": list(current.scale),
         "model_version": (await service.live.current()).version,
         "model_fault": service.live.fault,

@@ -36,8 +36,9 @@ class UserRecord(TypedDict):
 
 
 class UserSearch(Search):
-    order: Literal["first_mention", "activity"] = Field(
-        "first_mention", description="`activity` puts those with the most ratings and events first."
+    order: Literal["first_mention", "activity", "match"] = Field(
+        "first_mention",
+        description="`activity` puts first those with the most ratings and events; `match`, ids that begin with `q`.",
     )
 
 
@@ -57,15 +58,17 @@ async def add_users(
 
 @router.get("/users")
 async def list_users(service: TheService, query: Annotated[UserSearch, Query()]) -> UserRecords:
-    """Users in order of first mention or of activity, a page at a time. `q` searches ids."""
+    """The users, a page at a time. `q` searches ids."""
     if query.order == "activity":
         busiest = await service.read(users.busiest, query.q, *query.window)
         counted: list[UserRecord] = [
             {**_record(each.user), "ratings": each.ratings, "events": each.events} for each in busiest[: query.limit]
         ]
-        return {"users": counted, "next_cursor": query.next_cursor(busiest)}
-    rows = await service.read(users.page, query.q, *query.window)
-    return {"users": [_record(row) for row in rows[: query.limit]], "next_cursor": query.next_cursor(rows)}
+        return {"users": counted, "next_cursor": query.next_offset(busiest)}
+    by_match = query.order == "match"
+    rows = await service.read(users.best_matches if by_match else users.page, query.q, *query.window)
+    cursor = query.next_offset(rows) if by_match else query.next_cursor(rows)
+    return {"users": [_record(row) for row in rows[: query.limit]], "next_cursor": cursor}
 
 
 @router.get("/users/{user_id}")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing
 from typing import Any, ClassVar
 
-from sqlalchemy import Engine, Table
+from sqlalchemy import ColumnElement, Engine, Table
 
 from app.data.arrays import Array
 
@@ -88,6 +88,11 @@ class Dialect(ABC):
     @abstractmethod
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
         """Return the numbers in values that `packed` gave, concatenated."""
+
+    @staticmethod
+    @abstractmethod
+    def holds(column: ColumnElement[str], letters: Sequence[str], at_start: bool) -> ColumnElement[bool]:
+        """Return the condition that the column holds a run of characters. Each of `letters` lists one's spellings."""
 
     @abstractmethod
     def streaming_cursor(self, driver: Any) -> Any:

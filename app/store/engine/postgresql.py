@@ -1,5 +1,6 @@
 """PostgreSQL, through psycopg."""
 
+import re
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any
@@ -9,7 +10,7 @@ import orjson
 import psycopg
 from psycopg import errors
 from psycopg.conninfo import conninfo_to_dict
-from sqlalchemy import URL, Table, create_engine, event, exc, make_url
+from sqlalchemy import URL, ColumnElement, Table, create_engine, event, exc, make_url
 
 from app.data.arrays import Array
 from app.store.engine.dialect import Columns, Dialect
@@ -73,6 +74,11 @@ class PostgreSQL(Dialect):
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
         kind = "i8" if whole else "f8"  # swapped once, or else each operation on them would do it again
         return np.frombuffer(b"".join(filter(None, packs)), f">{kind}").astype(kind)
+
+    @staticmethod
+    def holds(column: ColumnElement[str], letters: Sequence[str], at_start: bool) -> ColumnElement[bool]:
+        run = "".join(f"[{each}]" if len(each) > 1 else re.escape(each) for each in letters)
+        return column.regexp_match(f"^{run}" if at_start else run)
 
     def purge_deleted(self) -> None:
         """Do nothing: the server recycles its dead rows and its log."""

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import orjson
-from sqlalchemy import URL, Table, create_engine, event
+from sqlalchemy import URL, ColumnElement, Table, create_engine, event
 
 from app.data.arrays import Array
 from app.errors import ConfigurationError
@@ -116,6 +116,11 @@ class SQLite(Dialect):
     def unpacked(packs: Sequence[Any], whole: bool) -> Array:
         text = ",".join(filter(None, packs))
         return np.fromstring(text, np.int64 if whole or "." not in text else np.float64, sep=",")
+
+    @staticmethod
+    def holds(column: ColumnElement[str], letters: Sequence[str], at_start: bool) -> ColumnElement[bool]:
+        run = "".join(f"[{each}]" if len(each) > 1 or each in "*?[" else each for each in letters)
+        return column.bool_op("GLOB")(f"{run}*" if at_start else f"*{run}*")
 
     def streaming_cursor(self, driver: Any) -> Any:
         return driver.cursor()
