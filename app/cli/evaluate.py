@@ -82,7 +82,7 @@ def _from_store(settings: Settings, with_texts: bool) -> tuple["Dataset", "Catal
     with open_store(settings, create=False).reading() as transaction:
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
         catalogue = Catalogue.of(changes.all_items(transaction))
-    if not len(data.ratings) and not len(data.events):
+    if not data.n_interactions:
         raise InvalidInput("the store holds no ratings or events: import some, or name a file")
     return data, catalogue
 

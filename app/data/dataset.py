@@ -2,6 +2,7 @@
 
 import math
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,6 +18,7 @@ from app.data.features import Description, Features
 from app.data.feedback import EventFeedback, Thresholds, combine, learn_type_weights, rating_thresholds, read_events
 from app.data.outliers import too_busy
 from app.data.sparse import Interactions, no_entries
+from app.data.visitors import MIN_VISITORS, NO_VISITORS, Visitors
 
 UNKNOWN = 0
 """Users and items are numbered from 1. Row and column 0 stay empty, and stand for any that a model never saw."""
@@ -26,7 +28,7 @@ _AT_A_TIME = 50_000  # ratings; an API worker has no room for a copy of them all
 
 @dataclass(frozen=True, eq=False)
 class Dataset(Stored, tag="Dataset"):
-    """Rows are user numbers and columns item numbers. A user or item may well have no interactions."""
+    """Rows are users and columns are item numbers. A user or item may well have no interactions."""
 
     ratings: Interactions
     events: Interactions  # the pairs that events make liked, as `read_events` describes them
@@ -38,8 +40,9 @@ class Dataset(Stored, tag="Dataset"):
     disliked_below: float = -math.inf
     event_feedback: EventFeedback | None = None  # None if `events` says it all: one plain like for each pair
     type_weights: dict[str, float] = field(default_factory=dict)
-    left_out_users: tuple[int, ...] = ()  # ignored or too busy: their rows are empty, and they are folded in
     max_user_items: float = math.inf  # a user who has met more is too busy
+    numbers: Numbers | None = None  # of each row's user, ascending; None if a user's row is their number
+    visitors: Visitors = NO_VISITORS  # who have no rows
 
     @classmethod
     def of(
@@ -52,8 +55,12 @@ class Dataset(Stored, tag="Dataset"):
         liked_from: float | None = None,
         texts: tuple[str, ...] = (),
         ignored: Sequence[int] = (),
+        compact: bool = False,
     ) -> Self:
-        """Apply the feedback policy to a store's data. Events that are given as pairs are plain likes."""
+        """Apply the feedback policy to data whose rows are user numbers. Events given as pairs are plain likes.
+
+        With `compact`, only the users from whom the models can learn keep a row.
+        """
         shape = ratings.n_rows, ratings.n_columns
         log = EventLog.of_likes(events) if isinstance(events, Interactions) else events or no_events(*shape)
         left_out, max_user_items = too_busy(ratings, log)
@@ -64,11 +71,17 @@ class Dataset(Stored, tag="Dataset"):
             rating_thresholds(ratings.values, scale, liked_from, len(log) > 0),
             learn_type_weights(log),
         )
-        liked, event_feedback = read_events(log.weighted(type_weights))
+        log, user_features = log.weighted(type_weights), Features.learn(shape[0], users or {})
+        numbers, visitors = None, NO_VISITORS
+        if compact:
+            numbers, visitors = _users_to_learn_from(ratings, log, user_features, left_out)
+            ratings, log = ratings.take_rows(numbers), log.take_rows(numbers)
+            user_features = user_features.take_rows(numbers)
+        liked, event_feedback = read_events(log)
         return cls(
             ratings,
             liked,
-            Features.learn(shape[0], users or {}),
+            user_features,
             Features.learn(shape[1], items or {}),
             (float(scale.low), float(scale.high)),
             thresholds.liked_from,
@@ -76,14 +89,20 @@ class Dataset(Stored, tag="Dataset"):
             thresholds.disliked_below,
             event_feedback,
             type_weights,
-            tuple(np.flatnonzero(left_out).tolist()),
             max_user_items,
+            numbers,
+            visitors,
         )
 
     def with_interactions(self, ratings: Interactions, log: EventLog) -> Self:
-        """Return the same users and policy with other interactions, such as the training part of a split."""
+        """Return the same users and policy with other interactions, such as the training part of a split.
+
+        The visitors who came after the last of those interactions are left out, so that it does not see the future.
+        """
         liked, event_feedback = read_events(log)
-        return replace(self, ratings=ratings, events=liked, event_feedback=event_feedback)
+        last = np.fmax(*(np.fmax.reduce(each.times, initial=np.nan) for each in (ratings, log)))
+        visitors = self.visitors.select(~(self.visitors.times > last))
+        return replace(self, ratings=ratings, events=liked, event_feedback=event_feedback, visitors=visitors)
 
     def without_pairs(self, held: Mask) -> Self:
         """Return the same data without the ratings and events of those entries of `pairs`."""
@@ -111,8 +130,7 @@ class Dataset(Stored, tag="Dataset"):
 
     def take_users(self, users: Array) -> Self:
         """Return those users as rows 0, 1 and so on."""
-        features = replace(self.user_features, rows=self.user_features.rows.take_rows(users))
-        return self.mapped(lambda matrix: matrix.take_rows(users), features)
+        return self.mapped(lambda matrix: matrix.take_rows(users), self.user_features.take_rows(users))
 
     def resized(self, n_items: int) -> Self:
         """Return the same users with that many items. Interactions with later ones are dropped."""
@@ -147,6 +165,30 @@ class Dataset(Stored, tag="Dataset"):
     def n_users(self) -> int:
         return self.ratings.n_rows
 
+    @cached_property
+    def user_numbers(self) -> Numbers:
+        """The number of each row's user."""
+        return np.arange(self.n_users, dtype=np.int32) if self.numbers is None else self.numbers
+
+    def row_of(self, number: int) -> int:
+        """Return the row of the user with that number, or `UNKNOWN` if they have none."""
+        numbers = self.user_numbers.data
+        row = bisect_left(numbers, number)
+        return row if row < len(numbers) and numbers[row] == number else UNKNOWN
+
+    def rows_of(self, numbers: Array) -> Numbers:
+        """The same for many users."""
+        rows = self.user_numbers.searchsorted(numbers.astype(np.int32, copy=False))
+        return np.where(self.user_numbers.take(rows, mode="clip") == numbers, rows, UNKNOWN).astype(np.int32)
+
+    def ratings_by(self, other: "Dataset") -> Interactions:
+        """Return this data's ratings by the other's users, in the other's rows."""
+        return self.ratings.take_rows(self.rows_of(other.user_numbers))
+
+    @property
+    def n_interactions(self) -> int:
+        return len(self.ratings) + len(self.events) + len(self.visitors)
+
     @property
     def n_items(self) -> int:
         return self.ratings.n_columns
@@ -166,7 +208,8 @@ class Dataset(Stored, tag="Dataset"):
     @cached_property
     def newest(self) -> float:
         """The time from which recency counts back: that of the latest interaction, strays aside. NaN if undated."""
-        return newest_time(np.fmax(self.ratings.latest, self.events.latest))
+        liked_at = self.visitors.times[self.visitors.values > 0]
+        return newest_time(np.append(np.fmax(self.ratings.latest, self.events.latest), liked_at))
 
     @cached_property
     def presents(self) -> Times:
@@ -213,3 +256,15 @@ class Dataset(Stored, tag="Dataset"):
         span = hidden.span(user)
         items = hidden.columns[span]
         return np.concatenate([rated, items[hidden.times[span] > time.time()] if parts else items])
+
+
+def _users_to_learn_from(
+    ratings: Interactions, log: EventLog, features: Features, left_out: Mask
+) -> tuple[Numbers, Visitors]:
+    """Return the numbers of the users who need a row, and the one-event visitors, who do not."""
+    needs_row = (ratings.row_counts > 0) | (log.row_counts > 1) | ((features.rows.row_counts > 0) & ~left_out)
+    needs_row[UNKNOWN] = True
+    visiting = ~needs_row & (log.row_counts == 1)
+    if np.count_nonzero(visiting) < MIN_VISITORS:
+        return np.flatnonzero(needs_row | visiting).astype(np.int32), NO_VISITORS
+    return np.flatnonzero(needs_row).astype(np.int32), Visitors.of(log, visiting)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from app.data.arrays import Numbers, Offsets, Stored
+from app.data.arrays import Array, Numbers, Offsets, Stored
 from app.data.sparse import Sparse, no_entries, offsets_of
 
 Description = Mapping[str, Any]  # attribute names to scalars, or to lists of them
@@ -59,6 +59,9 @@ class Features(Stored, tag="Features"):
     def only(self, row: int) -> Self:
         """Return that row alone, as row 0."""
         return type(self)(self.rows.only(row), self.names, self.bin_edges)
+
+    def take_rows(self, rows: Array) -> Self:
+        return type(self)(self.rows.take_rows(rows), self.names, self.bin_edges)
 
     def of(self, row: int) -> Numbers:
         """Return that row's features."""

@@ -112,6 +112,8 @@ class Sparse(Stored, tag="Sparse"):
         starts = self.indptr[rows]
         counts = self.indptr[rows + 1] - starts
         indptr = offsets_of(counts)
+        if indptr[-1] == len(self) and (starts == indptr[:-1])[counts > 0].all():
+            return replace(self, indptr=indptr)  # only empty rows come or go, so the entries need no copy
         positions = np.arange(indptr[-1]) + (starts - indptr[:-1]).repeat(counts)
         return self._taken(positions, indptr, self.columns[positions], self.n_columns)
 

@@ -63,9 +63,9 @@ def grade_lists(lists: Numbers, users: Numbers, held: Interactions, train: Datas
 def list_change(before: ListPipeline, after: ListPipeline, max_users: int, n: int = 10) -> float | None:
     """The share of entries in the default lists that are new, for a sample of the users whom both know."""
     datasets = before.model_set.data, after.model_set.data
-    known = [np.flatnonzero(data.ratings.row_counts + data.events.row_counts) for data in datasets]
+    known = [data.user_numbers[data.ratings.row_counts + data.events.row_counts > 0] for data in datasets]
     users = _sample(np.intersect1d(known[0], known[1], assume_unique=True), max_users)
-    old, new = (top_lists(each, None, users, n) for each in (before, after))
+    old, new = (top_lists(each, None, each.model_set.data.rows_of(users), n) for each in (before, after))
     kept = (new[:, :, None] == old[:, None, :]).any(axis=2)[new != UNKNOWN]
     return float(1 - kept.mean()) if len(kept) else None
 

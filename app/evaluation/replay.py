@@ -10,7 +10,7 @@ import numpy as np
 from app.data.arrays import Array, Floats, Mask, Numbers
 from app.data.dataset import Dataset
 from app.data.feedback import rating_values
-from app.data.votes import votes_of
+from app.data.votes import all_votes
 from app.evaluation.splits import draws
 from app.ranking.activity import VISIT_GAP, ItemActivity
 from app.ranking.model_set import ModelSet, UserBatch
@@ -63,7 +63,7 @@ def make_replay(data: Dataset, ordered: bool, max_cases: int, share: float = STR
     """
     start = _stretch_start(data, share) if ordered else np.inf
     late = _entries(data, data.ratings.times >= start, data.log.times >= start)
-    pairs, lots = data.pairs, draws(np.arange(data.n_users), 1)
+    pairs, lots = data.pairs, draws(data.user_numbers, 1)
     earlier = pairs.row_counts - np.bincount(pairs.rows()[pairs.times >= start], minlength=data.n_users)
     others = (earlier >= 2) & (earlier == pairs.row_counts)
     others &= lots * np.count_nonzero(others) < max_cases
@@ -78,7 +78,7 @@ def make_replay(data: Dataset, ordered: bool, max_cases: int, share: float = STR
 
 def play(replay: Replay, model_set: ModelSet, activity: ItemActivity, cases: list[Case]) -> Iterator[UserContext]:
     """Yield each case's user as they were then, with `activity` brought up to that moment. `cases` are in order."""
-    data, (_, items, values, times) = replay.data, votes_of(_stretch(replay))
+    data, (items, values, times) = replay.data, all_votes(_stretch(replay))
     order = times.argsort()
     votes, counted = np.array([items[order], values[order], np.minimum(times[order], data.newest)]), 0
     for first in range(0, len(cases), _CASES_AT_ONCE):
@@ -94,10 +94,11 @@ def play(replay: Replay, model_set: ModelSet, activity: ItemActivity, cases: lis
 
 
 def _stretch(replay: Replay) -> Dataset:
-    ratings, log = replay.data.ratings, replay.data.log
-    return replay.data.with_interactions(
-        ratings.select(ratings.times >= replay.start), log.select(log.times >= replay.start)
+    data, start = replay.data, replay.start
+    late = data.with_interactions(
+        data.ratings.select(data.ratings.times >= start), data.log.select(data.log.times >= start)
     )
+    return replace(late, visitors=data.visitors.select(data.visitors.times >= start))
 
 
 def _histories(replay: Replay, cases: list[Case]) -> Dataset:
@@ -105,7 +106,7 @@ def _histories(replay: Replay, cases: list[Case]) -> Dataset:
     data, times = replay.data, np.array([case.time for case in cases])
     users = np.array([0 if case.kind is Kind.LAST else case.user for case in cases])
     ratings, log = data.ratings.take_rows(users), data.log.take_rows(users)
-    features = replace(data.user_features, rows=data.user_features.rows.take_rows(users))
+    features = data.user_features.take_rows(users)
     return replay.train.for_users(
         ratings.select(~(ratings.times >= times.repeat(ratings.row_counts))),
         log.select(~(log.times >= times.repeat(log.row_counts))),

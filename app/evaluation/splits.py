@@ -47,12 +47,12 @@ def draws(keys: Array, seed: int) -> Array:
     return np.ldexp(mixed >> np.uint64(11), -53)
 
 
-def _pair_draws(history: Interactions, seed: int) -> Array:
-    return draws(history.rows().astype(np.int64) << 32 | history.columns, seed)
+def _pair_draws(data: Dataset, history: Interactions, seed: int) -> Array:
+    return draws(data.user_numbers.astype(np.int64).repeat(history.row_counts) << 32 | history.columns, seed)
 
 
 def random(data: Dataset, share: float, seed: int = 0) -> Split:
-    return hold_out(data, _pair_draws(data.pairs, seed) < share)
+    return hold_out(data, _pair_draws(data, data.pairs, seed) < share)
 
 
 def for_ratings(data: Dataset) -> RatingSplit:
@@ -61,26 +61,27 @@ def for_ratings(data: Dataset) -> RatingSplit:
     The random part is a fifth of a small store, a tenth of a middling one, and 50,000 ratings of a large one.
     """
     ratings, count = data.ratings, max(len(data.ratings), 1)
-    latest = _latest_ratings(ratings) if has_order(ratings) else np.zeros(len(ratings), bool)
+    latest = _latest_ratings(data) if has_order(ratings) else np.zeros(len(ratings), bool)
     latest &= np.count_nonzero(latest) >= MIN_HELD_RATINGS
-    chosen = latest | (_pair_draws(ratings, 0) < min(0.2, max(0.1, 1000 / count), 50_000 / count))
+    chosen = latest | (_pair_draws(data, ratings, 0) < min(0.2, max(0.1, 1000 / count), 50_000 / count))
     pairs = np.isin(data.pairs.pair_keys(), ratings.pair_keys()[chosen]) if len(data.log) else chosen
     train, held, _ = hold_out(data, pairs)
     judged = latest[chosen] if latest.any() else np.ones(len(held), bool)
     return RatingSplit(train, replace(held, times=np.where(judged, np.nan, held.times)), judged, ~latest[chosen])
 
 
-def _latest_ratings(ratings: Interactions) -> Mask:
+def _latest_ratings(data: Dataset) -> Mask:
     """Mark the last few ratings of as many dated users as a tenth of the ratings, or `_MAX_LATEST`, allows."""
+    ratings = data.ratings
     counts = np.clip(ratings.row_counts // _HELD_ONE_IN, 1, _MAX_HELD)
     counts *= (ratings.row_counts > 1) & ~np.isnan(ratings.latest)
-    counts *= draws(np.arange(ratings.n_rows), 4) * counts.sum() < min(len(ratings) / 10, _MAX_LATEST)
-    return _latest(ratings, counts, np.ones(len(ratings), bool), 0)
+    counts *= draws(data.user_numbers, 4) * counts.sum() < min(len(ratings) / 10, _MAX_LATEST)
+    return _latest(data, ratings, counts, np.ones(len(ratings), bool), 0)
 
 
 def folds(data: Dataset, count: int, seed: int = 0) -> Iterator[Split]:
     """Yield `count` splits, such that every pair is held out in exactly one."""
-    fold_of = (_pair_draws(data.pairs, seed) * count).astype(np.int32)
+    fold_of = (_pair_draws(data, data.pairs, seed) * count).astype(np.int32)
     return (hold_out(data, fold_of == fold) for fold in range(count))
 
 
@@ -88,7 +89,7 @@ def last(data: Dataset, count: int, seed: int = 0) -> Split:
     """The latest `count` interactions of each user who has at least twice as many."""
     history = data.pairs
     return hold_out(
-        data, _latest(history, count * (history.row_counts >= 2 * count), np.ones(len(history), bool), seed)
+        data, _latest(data, history, count * (history.row_counts >= 2 * count), np.ones(len(history), bool), seed)
     )
 
 
@@ -101,12 +102,12 @@ def _stretch(history: Interactions, share: float) -> Mask:
     return np.asarray(history.times > np.nanquantile(history.times, 1 - share, method="lower"))
 
 
-def _latest(history: Interactions, counts: Array, among: Mask, seed: int) -> Mask:
+def _latest(data: Dataset, history: Interactions, counts: Array, among: Mask, seed: int) -> Mask:
     """Marks each user's `counts` latest entries of those in `among`. Undated is oldest, and ties fall at random."""
     among = among & (counts > 0).repeat(history.row_counts)
     pool = history.select(among)
     users = pool.rows()
-    order = np.lexsort((_pair_draws(pool, seed), np.nan_to_num(pool.times, nan=-np.inf), users))
+    order = np.lexsort((_pair_draws(data, pool, seed), np.nan_to_num(pool.times, nan=-np.inf), users))
     chosen = pool.indptr[1:][users] - np.arange(len(pool)) <= counts[users]
     marks = np.zeros(len(history), bool)
     marks[np.flatnonzero(among)[order[chosen]]] = True

@@ -63,7 +63,7 @@ class Scorer(Stored, ABC):
         return None
 
     def without(self, users: Numbers) -> Self:
-        """The model with those trained users erased. Only one that reads other users' histories need change."""
+        """The model with the users of those rows erased. Only one that reads other users' histories need change."""
         return self
 
     def explain(self, data: Dataset, user: int, items: Numbers) -> tuple[Numbers, Floats]:

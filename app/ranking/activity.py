@@ -8,7 +8,7 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Mask, Numbers, Stored
 from app.data.dataset import Dataset
-from app.data.votes import Votes, votes_of
+from app.data.votes import Votes, all_votes
 from app.kernels.ranking import features
 from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, add_votes, vote_changes
 
@@ -46,7 +46,7 @@ class TrainedCounts(Stored, tag="TrainedCounts"):
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        counts, (_, items, values, times) = np.zeros((len(COUNTS), data.n_items)), votes_of(data)
+        counts, (items, values, times) = np.zeros((len(COUNTS), data.n_items)), all_votes(data)
         for first in range(0, len(items), _VOTES_AT_ONCE):
             some = slice(first, first + _VOTES_AT_ONCE)
             votes = np.array([items[some], values[some], np.minimum(times[some], data.newest)])

@@ -22,4 +22,4 @@ class ColdStart(NamedTuple):
         """Build it for the descriptions as they are now, with no user erased."""
         data = model_set.data
         placement = (model_set.placement or Placement.empty(data)).updated(content)
-        return cls(content, placement, Peers(data), np.zeros(data.n_users, bool))
+        return cls(content, placement, Peers(data), np.zeros(data.user_numbers[-1] + 1, bool))

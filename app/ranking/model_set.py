@@ -43,10 +43,6 @@ class ModelSet(Stored, tag="Ensemble"):
     ranker: Ranker | None = None  # the second stage of `list_blend`
 
     @cached_property
-    def left_out_users(self) -> frozenset[int]:
-        return frozenset(self.data.left_out_users)
-
-    @cached_property
     def trained_pairs(self) -> Interactions:
         return self.data.pairs if self.pairs is None else self.pairs
 

@@ -35,7 +35,8 @@ class Peers:
         """Return the weighted share of the peers who liked each item, −∞ for none; None with too few peers."""
         data, (users, rows, rarities) = self._data, self._index
         own = np.array([[0, len(features)]], np.uint32), _cells(features)
-        likeness = cosines(rows, own, rarities, np.zeros(1, np.int32), np.ones(1, np.float32), ~erased.take(users))
+        present = ~erased.take(data.user_numbers.take(users))
+        likeness = cosines(rows, own, rarities, np.zeros(1, np.int32), np.ones(1, np.float32), present)
         nearest = best(likeness, likeness > 0, _MAX_PEERS)
         if len(nearest) < _MIN_PEERS:
             return None

@@ -14,8 +14,8 @@ import numpy as np
 
 from app.data.arrays import Array
 from app.data.clock import LATEST_USERS, newest_time
-from app.data.dataset import UNKNOWN, Dataset
-from app.data.votes import Votes, votes_of
+from app.data.dataset import Dataset
+from app.data.votes import Votes, votes_of, votes_of_users
 from app.ranking.activity import ItemActivity, changed_votes
 from app.ranking.model_set import ModelSet
 
@@ -51,7 +51,7 @@ class LiveCounts:
     def update(self, users: list[int], histories: Dataset, ignored: Collection[int]) -> None:
         """Count those users as the rows of `histories` show them. `ignored` names the rows that count for nothing."""
         trained, numbers = self._model_set.data, np.array(users)
-        before = votes_of(trained.take_users(np.where(numbers < trained.n_users, numbers, UNKNOWN)))
+        before = votes_of_users(trained, numbers)
         before, after = before._replace(times=np.minimum(before.times, trained.newest)), votes_of(histories)
         too_busy = histories.pairs.row_counts > trained.max_user_items
         nothing = Votes(np.zeros_like(after.indptr), *after[1:])

@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.config import Scale, Settings
-from app.data.dataset import Dataset
+from app.data.dataset import UNKNOWN, Dataset
 from app.data.sparse import Interactions
 from app.errors import SnapshotError, Unavailable
 from app.models.baselines.popular import PriorScorer
@@ -73,13 +73,14 @@ class LiveVersion:
             self._loading = asyncio.create_task(self._swap())
 
     def _drop_erased(self, erased: list[int]) -> None:
-        if min(erased) < self.snapshot.model_set.data.n_users:
+        if self.snapshot.model_set.data.rows_of(np.array(erased)).any():
             self._serve(self.snapshot)
 
     def _serve(self, snapshot: Snapshot) -> None:
         """Serve from that version, less the users erased since it was trained, however old it is."""
         model_set = snapshot.model_set
-        erased = np.flatnonzero(self.store_cache.directory.erased[: model_set.data.n_users]).astype(np.int32)
+        erased = model_set.data.rows_of(np.flatnonzero(self.store_cache.directory.erased))
+        erased = erased[erased != UNKNOWN]
         if len(erased):
             scorers = {name: scorer.without(erased) for name, scorer in model_set.scorers.items()}
             if any(scorers[name] is not model_set.scorers[name] for name in scorers):

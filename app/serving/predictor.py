@@ -10,6 +10,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from app.data.arrays import Array, Numbers
+from app.data.dataset import UNKNOWN
 from app.data.fields import Id, Moment, now
 from app.data.records import closed
 from app.errors import Unavailable
@@ -48,10 +49,10 @@ class Predictor:
     ) -> replies.Prediction:
         snapshot = await self._live.current()
         version, model = self._version(snapshot), snapshot.model_set.for_ratings(model)
-        row, item = self._directory.find(user_id), self._catalogue.index.find(item_id)
-        batch = snapshot.model_set.trained
-        if self._directory.changed.item(row) > snapshot.sequence or row in snapshot.model_set.left_out_users:
-            context = self._contexts.cached(snapshot, row) or await self._contexts.one(snapshot, row)
+        number, item = self._directory.find(user_id), self._catalogue.index.find(item_id)
+        batch, row = snapshot.model_set.trained, snapshot.trained_row(number, self._directory.changed.item(number))
+        if row is None:
+            context = self._contexts.cached(snapshot, number) or await self._contexts.one(snapshot, number)
             batch, row = context.batch, context.row
         moment = math.nan if at is None or at >= now() - _STILL_NOW else at / 1000
         rating, low, high, source = predict_one(batch, model, row, item, moment)
@@ -124,11 +125,12 @@ class Predictor:
 
     async def _groups(self, snapshot: Snapshot, users: Numbers) -> AsyncIterator[tuple[UserBatch, Array, Numbers]]:
         """The batches that cover those users: each with its places in the request, and its rows for them."""
-        is_fresh = self._directory.changed[users] > snapshot.sequence
-        if left_out := snapshot.model_set.data.left_out_users:
-            is_fresh |= np.isin(users, left_out)
+        trained_rows = snapshot.model_set.data.rows_of(users)
+        is_fresh = (self._directory.changed[users] > snapshot.sequence) | (
+            (trained_rows == UNKNOWN) & (users != UNKNOWN)
+        )
         if len(places := np.flatnonzero(~is_fresh)):
-            yield snapshot.model_set.trained, places, users[places]
+            yield snapshot.model_set.trained, places, trained_rows[places]
         places = np.flatnonzero(is_fresh)
         places = places[users[places].argsort()]
         fresh, starts, rows = np.unique(users[places], return_index=True, return_inverse=True)

@@ -1,4 +1,4 @@
-"""Finds the user to score: one unchanged since training is a row of the snapshot, and any other is folded in.
+"""Finds the user to score: their row of the snapshot if they have one and are unchanged, or else they are folded in.
 
 A changed user's history is read once, for their own lists and for the live counts that shape everyone's.
 """
@@ -84,8 +84,8 @@ class UserContexts:
     def cached(self, snapshot: Snapshot, number: int) -> UserContext | None:
         """Return the user if the database need not be asked."""
         changed = self._store_cache.directory.changed.item(number)
-        if changed <= snapshot.sequence and number not in snapshot.model_set.left_out_users:
-            return UserContext.of(snapshot.model_set.trained, number)
+        if (row := snapshot.trained_row(number, changed)) is not None:
+            return UserContext.of(snapshot.model_set.trained, row)
         return self._cache.get(number, changed) if snapshot is self._live.snapshot else None
 
     async def one(self, snapshot: Snapshot, number: int) -> UserContext:
@@ -152,4 +152,4 @@ class UserContexts:
         model_set = snapshot.model_set
         if snapshot is self._live.snapshot and (context := self._cache.get(number)):
             return context
-        return UserContext.of(model_set.trained, number if number < model_set.data.n_users else UNKNOWN)
+        return UserContext.of(model_set.trained, model_set.data.row_of(number))

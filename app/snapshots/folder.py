@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import unquote, urlsplit
 
 from app.config import Settings
+from app.data.dataset import UNKNOWN
 from app.errors import ConfigurationError, SnapshotError
 from app.locks import file_lock
 from app.ranking.model_set import ModelSet
@@ -30,6 +31,13 @@ class Snapshot(NamedTuple):
     sequence: int  # it reflects every change up to this one
     model_set: ModelSet
     outdated: tuple[str, ...] = ()  # the parts left out because this release cannot decode them
+
+    def trained_row(self, user: int, changed: int) -> int | None:
+        """Return the row of a user, given their number and their last change. None if they must be folded in."""
+        if changed > self.sequence:
+            return None
+        row = self.model_set.data.row_of(user)
+        return row if row != UNKNOWN or user == UNKNOWN else None
 
 
 class Snapshots:

@@ -92,7 +92,7 @@ def select_list_model(
 def _by_user(replay: Replay) -> tuple[list[Case], list[Case]]:
     """Split the cases into those to learn from and those to judge by, so that no user has both."""
     share = _SMALL_JUDGED_SHARE if len(replay.cases) < _SMALL_REPLAY else _JUDGED_SHARE
-    judged = draws(np.arange(replay.data.n_users), 5) < share
+    judged = draws(replay.data.user_numbers, 5) < share
     return [case for case in replay.cases if not judged[case.user]], [
         case for case in replay.cases if judged[case.user]
     ]

@@ -149,7 +149,7 @@ def _optional_models(data: Dataset) -> tuple[dict[str, ModelConfig], set[str], d
 def _selection_due(given: TrainingInput, live: Selection) -> bool:
     """Whether so much has changed since the live selection that a scheduled run must make a new one."""
     data, then = given.data, live.figures
-    turnover = max(given.written - live.written, then.interactions - len(data.ratings) - len(data.events))
+    turnover = max(given.written - live.written, then.interactions - data.n_interactions)
     if (
         live.once
         or given.rejected_since is not None

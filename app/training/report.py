@@ -73,8 +73,8 @@ def _report(
         list_change=None,
         data={
             "ratings": len(data.ratings),
-            "events": len(data.events),
-            "users": int(np.count_nonzero(data.ratings.row_counts + data.events.row_counts)),
+            "events": len(data.events) + len(data.visitors),
+            "users": int(np.count_nonzero(data.ratings.row_counts + data.events.row_counts)) + len(data.visitors),
             "items": int(np.count_nonzero(data.active_items)),
         },
     )

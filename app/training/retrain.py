@@ -42,7 +42,9 @@ def retrain(settings: Settings, database: Database, job: jobs.StoredJob) -> None
             selection, findings, faults = planned.refit, report.findings_in(live_report), []
             fitter.reports |= live_report["models"]
         else:
-            selection, findings = select(given, planned, fitter, serving.data.ratings if serving else None)
+            selection, findings = select(
+                given, planned, fitter, serving.data.ratings_by(given.data) if serving else None
+            )
             faults = findings.faults
             if given.live and serving:
                 faults = faults + quality_gate.regressions(selection, given.live, planned.check_lists)
@@ -91,7 +93,7 @@ def _read(
         with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
         catalogue = Catalogue.of(changes.all_items(transaction))
-    if not len(data.pairs):
+    if not len(data.pairs) and not len(data.visitors):
         raise TrainingError("there is nothing to train on: post ratings, or events of a type that is not ignored")
     given = TrainingInput(
         data,

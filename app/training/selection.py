@@ -23,7 +23,7 @@ def select(
     selection = Selection(
         figures=Figures(
             scale=data.scale,
-            interactions=len(data.ratings) + len(data.events),
+            interactions=data.n_interactions,
             items=data.n_items,
             ordered=lists.ordered,
             squared_error=ratings.squared_error,

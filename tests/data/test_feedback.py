@@ -107,7 +107,6 @@ def test_likes_follow_the_ratings_seen_unless_those_say_too_little(ratings, scal
 def test_a_crawler_and_an_ignored_user_are_left_out_of_training():
     crawler = [(1, item, "view", 5) for item in range(1, 500)]
     data = store(SHOP + crawler, ignored=[3])
-    assert data.left_out_users == (1, 3)
     assert np.flatnonzero(data.pairs.row_counts).tolist() == [2, *range(4, 12)]
 
 

@@ -34,8 +34,9 @@ class Popular(ModelConfig):
     half_life_days: float = Field(90, gt=0, le=1e6, description="The age at which a like has half faded.")
 
     def fit(self, data: Dataset, context: FitContext) -> PriorScorer:
-        pairs = data.pairs
-        age = np.maximum((data.newest - pairs.times) / 86_400, 0).astype(np.float32)
-        fading = np.exp2(-np.nan_to_num(age, copy=False) / np.float32(max(self.half_life_days, 1e-6)))
-        likes = pairs.column_sums(pairs.values * (_LASTING + (1 - _LASTING) * fading))
+        likes, pairs, visitors = np.zeros(data.n_items), data.pairs, data.visitors
+        for items, votes in (pairs.columns, pairs), (visitors.items, visitors):
+            age = np.maximum((data.newest - votes.times) / 86_400, 0).astype(np.float32)
+            fading = np.exp2(-np.nan_to_num(age, copy=False) / np.float32(max(self.half_life_days, 1e-6)))
+            likes += np.bincount(items, votes.values * (_LASTING + (1 - _LASTING) * fading), data.n_items)
         return PriorScorer(likes.astype(np.float32))

@@ -62,6 +62,7 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
         liked_from,
         ("", *(text or "" for text in texts)) if texts else (),
         transaction.execute(select(users.number).where(users.ignored)).scalars().all(),
+        compact=True,
     )
 
 
