@@ -10,15 +10,13 @@ class Row(NamedTuple):
     ratio: float | None = None
 
 
-def table(rows: list[Row]) -> str:
-    """Consecutive rows with the same columns share a table."""
-    lines, columns = [], None
+def table(rows: list[dict[str, str]]) -> str:
+    """Format rows as Markdown. Those with the same columns share a table."""
+    tables: dict[tuple[str, ...], str] = {}
     for row in rows:
-        if list(row.cells) != columns:
-            columns = list(row.cells)
-            lines += ["", f"| {' | '.join(columns)} |", f"|{'---|' * len(columns)}"]
-        lines.append(f"| {' | '.join(row.cells.values())} |")
-    return "\n".join(lines)
+        head = f"\n| {' | '.join(row)} |\n|{'---|' * len(row)}\n"
+        tables[tuple(row)] = tables.get(tuple(row), head) + f"| {' | '.join(row.values())} |\n"
+    return "".join(tables.values())
 
 
 def chart(rows: list[Row], axis: str, path: Path) -> None:

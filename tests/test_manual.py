@@ -12,6 +12,7 @@ import httpx
 import pytest
 
 from app.config import PREFIX, Settings
+from benchmarks import results
 from tests.support.server import COMMAND, Running, eventually, free_port, nextpick
 
 ROOT = Path(__file__).parents[1]
@@ -101,3 +102,16 @@ def test_every_metric_is_in_the_table_of_metrics():
     listed = re.findall(r"^\| `nextpick_(\w+?)(?:_total)?` \|", (ROOT / "docs/monitoring.md").read_text(), re.M)
     source = (ROOT / "app/api/metrics.py").read_text()
     assert set(listed) == set(re.findall(r'(?:_gauges?\(\s*"|"nextpick_)(\w+)"', source))
+
+
+def test_the_tables_of_benchmarks_are_those_of_the_results_file():
+    assert results.PAGE.read_text() == results.page()
+
+
+def test_a_partial_benchmark_replaces_only_its_own_rows(tmp_path, monkeypatch):
+    for name, text in ("RESULTS", "{}"), ("PAGE", "Prose\n<!-- results: growth -->\n<!-- end -->"):
+        monkeypatch.setattr(results, name, tmp_path / name)
+        (tmp_path / name).write_text(text)
+    results.save("growth", [{"Data": "1M", "Seconds": "3.1"}, {"Data": "10M", "Seconds": "23.8"}], whole=True)
+    results.save("growth", [{"Data": "1M", "Seconds": "2.5"}], whole=False)
+    assert "|---|---|\n| 1M | 2.5 |\n| 10M | 23.8 |\n\n" in results.PAGE.read_text()
