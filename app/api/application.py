@@ -24,6 +24,7 @@ from app.api.routes import (
     monitoring,
     predictions,
     ratings,
+    scenarios,
     status,
     undo,
     users,
@@ -38,7 +39,7 @@ from app.store.engine.database import Database
 # Paths are tried in order, so the busiest come first.
 _ROUTES = (
     *(predictions, lists, ratings, events, items, users),
-    *(event_types, models, versions, files, jobs, undo, status, monitoring),
+    *(scenarios, event_types, models, versions, files, jobs, undo, status, monitoring),
 )
 _GC_THRESHOLDS = 10_000, 2, 200
 

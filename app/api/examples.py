@@ -14,7 +14,7 @@ _ITEM = {
     "available": True,
 }
 _RATED = {"model": "rating_blend", "model_version": _VERSION}
-_LISTED = {"model": "list_blend", "model_version": _VERSION}
+_LISTED = {"scenario": "for_you", "model": "list_blend", "model_version": _VERSION}
 _PREDICTION = {**_PAIR, "rating": 4.4, "low": 3.7, "high": 5, "source": "model", **_RATED}
 _ENTRY = {"item_id": "silent-voyage", "title": "Silent Voyage (1999)", "source": "model"}
 _EVIDENCE = {"score": 9.7, "predicted_rating": 4.1, "because": [{"item_id": "lunar-signal", "contribution": 1.2}]}
@@ -55,6 +55,7 @@ SCHEMAS: dict[str, Any] = {
         "item_id": "lunar-colony",
         "items": [{**_ENTRY, "score": 0.5, "predicted_rating": None}],
         **_LISTED,
+        "scenario": "similar",
     },
     "Standing": {
         "user_id": "ada",

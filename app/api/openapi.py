@@ -98,7 +98,7 @@ def _statuses(method: str, path: str, has_body: bool) -> list[int]:
         400: has_body,
         401: not is_open(path),
         403: True,
-        404: "{" in path,
+        404: "{" in path or path == "/recommendations",
         409: method != "get" and is_admin(path),
         413: has_body,
         422: True,

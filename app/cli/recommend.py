@@ -15,7 +15,7 @@ from app.errors import InvalidInput, SnapshotError
 if TYPE_CHECKING:
     from asyncio import Runner
 
-    from app.ranking.request import ListRequest
+    from app.serving.list_options import RequestOptions
     from app.serving.replies import Recommendations
     from app.serving.service import Service
 
@@ -46,14 +46,19 @@ def recommend(
     output: Output = None,
 ) -> None:
     """Show a user's top items, or write every user's to a file. No service need be running."""
-    from app.ranking.request import Filters, ListRequest
-
     if everyone == (user_id is not None):
         raise InvalidInput("name one user, or give --all")
     if math.isnan(diversity):
         raise InvalidInput("--diversity: must be a number from 0 to 1")
-    filters = Filters(_ids("--category", category), _ids("--exclude", exclude), include_seen)
-    request = ListRequest(range(n), model, filters, diversity, explain)
+    request: RequestOptions = {
+        "n": n,
+        "model": model,
+        "category": _ids("--category", category),
+        "exclude": _ids("--exclude", exclude),
+        "include_seen": include_seen,
+        "diversity": diversity,
+        "explain": explain,
+    }
     with _service() as (service, runner):
         service.live.snapshot.model_set.for_lists(model)
         if user_id is None:
@@ -99,7 +104,7 @@ def _service() -> Iterator[tuple["Service", "Runner"]]:
             service.live.store_cache.close()
 
 
-def _everyones(service: "Service", runner: "Runner", request: "ListRequest") -> Iterator[list["Recommendations"]]:
+def _everyones(service: "Service", runner: "Runner", request: "RequestOptions") -> Iterator[list["Recommendations"]]:
     from rich.console import Console
     from rich.progress import MofNCompleteColumn, Progress
 
@@ -113,7 +118,7 @@ def _everyones(service: "Service", runner: "Runner", request: "ListRequest") -> 
     columns = *Progress.get_default_columns(), MofNCompleteColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal, redirect_stdout=False) as bar:
         task = bar.add_task("users", total=service.database.read(users.count))
-        while page := service.database.read(users.page, "", after, _ROWS_AT_ONCE // max(len(request.page), 10)):
+        while page := service.database.read(users.page, "", after, _ROWS_AT_ONCE // max(request["n"], 10)):
             yield runner.run(lists(page))
             after = page[-1].number
             bar.advance(task, len(page))

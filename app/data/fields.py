@@ -127,15 +127,15 @@ def parse_attribute(value: object) -> AttributeValue:
 
 
 _ID_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_ID_BYTES}
-_TIME_SCHEMA = {
+TIME_SCHEMA = {
     "anyOf": [{"type": "string"}, {"type": "number"}],
     "description": "ISO 8601 (UTC unless it names a zone), epoch seconds or epoch milliseconds.",
 }
 
 Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
 Label = Annotated[str, PlainValidator(parse_id), WithJsonSchema(_ID_TEXT)]  # an id where only text can stand
-Time = Annotated[int, PlainValidator(parse_time), WithJsonSchema(_TIME_SCHEMA)]
-Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(_TIME_SCHEMA)]  # may lie in the future
+Time = Annotated[int, PlainValidator(parse_time), WithJsonSchema(TIME_SCHEMA)]
+Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(TIME_SCHEMA)]  # may lie in the future
 Text = Annotated[str, PlainValidator(parse_text, json_schema_input_type=str)]
 Scalar = Annotated[ScalarValue, PlainValidator(parse_scalar, json_schema_input_type=str | float | bool)]
 Attribute = Annotated[

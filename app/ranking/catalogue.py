@@ -14,6 +14,8 @@ from app.ranking.column import Column
 from app.ranking.content import Content
 from app.ranking.id_index import IdIndex
 
+_BLANK = frozenset({"", "[]", "{}"})
+
 
 class Catalogue:
     """Ids, titles, availability and descriptions, by item number. The masks may be longer than `size`."""
@@ -24,6 +26,7 @@ class Catalogue:
         self.ids, self.titles = Ragged(np.uint8), Ragged(np.uint8)
         self.listed: Mask = np.zeros(1, bool)  # available and not deleted
         self.deleted: Mask = np.zeros(1, bool)
+        self.described: Mask = np.zeros(1, bool)  # has a title, text, category, attribute or embedding
         self.content = Content()
         self.columns: dict[str, Column] = {}
         """The attributes that filters have lately asked about."""
@@ -61,11 +64,19 @@ class Catalogue:
         self.titles.put(rows, list(map(str.encode, titles)))
         self.deleted[rows] = deleted
         self.listed[rows] = np.array(available, bool) & ~self.deleted[rows]
+        descriptions = zip(categories, attributes, titles, texts, embeddings, strict=True)
+        self.described[rows] = [not _BLANK.issuperset(fields) for fields in descriptions]
         self.content.put(rows, categories, attributes, titles, texts, embeddings)
         if self.columns:
             described = [orjson.loads(each or "{}") for each in attributes]
             for name, column in self.columns.items():
                 column.put(numbers, [each.get(name) for each in described])
+
+    def among(self, ids: Sequence[str]) -> Mask:
+        """Mark the items that have those ids."""
+        found = np.zeros(self.size, bool)
+        found.put(self.index.find_all(ids), True)
+        return found
 
     def _forget(self, numbers: list[int]) -> None:
         """Make the ids of removed items unknown again, unless a new item has taken one."""
@@ -75,6 +86,7 @@ class Catalogue:
 
     def _reserve(self, size: int) -> None:
         self.listed, self.deleted = grown(self.listed, size), grown(self.deleted, size)
+        self.described = grown(self.described, size)
         parts: list[Ragged | Content | Column] = [self.ids, self.titles, self.content, *self.columns.values()]
         for part in parts:
             part.reserve(size)

@@ -28,6 +28,7 @@ class Content:
         self.revision = 0
         """Grows when a checksum changes."""
         self._codes: dict[str, int] = {}
+        self._category_sizes: Array = np.zeros(1, np.int32)  # by code
         self._packed = lru_cache(_KEPT_COMBINATIONS)(self._pack)
         self._masks: dict[frozenset[str], Mask] = {}
         self._holders = np.zeros(TERMS, np.int32)
@@ -53,8 +54,11 @@ class Content:
         embeddings: Sequence[str] = (),
     ) -> None:
         """Replace those items' descriptions. All but titles and texts are JSON, and what an item lacks is empty."""
-        if self.categories.put(items, list(map(self._packed, categories))):
+        if turnover := self.categories.put(items, list(map(self._packed, categories))):
             self._masks.clear()
+            self._category_sizes = grown(self._category_sizes, len(self._codes))
+            np.subtract.at(self._category_sizes, turnover.removed, np.int32(1))
+            np.add.at(self._category_sizes, turnover.added, np.int32(1))
         labels, terms = list(map(_labels, categories, attributes)), []
         for first in range(0, len(items), _SPLIT_AT_ONCE):
             terms += _terms(*(field[first : first + _SPLIT_AT_ONCE] for field in (labels, titles, texts)))
@@ -69,6 +73,9 @@ class Content:
     def _pack(self, categories: str) -> bytes:
         names = dict.fromkeys(orjson.loads(categories or "[]"))
         return array("I", (self._codes.setdefault(name, len(self._codes)) for name in names)).tobytes()
+
+    def has_category(self, name: str) -> bool:
+        return name in self._codes and bool(self._category_sizes[self._codes[name]])
 
     def in_categories(self, names: Collection[str], size: int) -> Mask:
         """Mark the items in any of those categories. The caller must not change the array."""

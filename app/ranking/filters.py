@@ -3,14 +3,23 @@
 from collections.abc import Iterator
 from typing import Literal
 
-import numpy as np
-
 from app.data.arrays import Mask
 from app.ranking.catalogue import Catalogue
 from app.ranking.request import ListRequest
 from app.ranking.scenarios import BUILT_IN
 
-Rule = Literal["unknown_item", "deleted", "unavailable", "seen", "excluded", "category", "candidates", "where"]
+Filter = Literal[
+    "unknown_item",
+    "deleted",
+    "unavailable",
+    "seen",
+    "excluded",
+    "category",
+    "exclude_category",
+    "described_only",
+    "candidates",
+    "where",
+]
 
 
 def eligible_items(catalogue: Catalogue, request: ListRequest) -> Mask:
@@ -19,7 +28,7 @@ def eligible_items(catalogue: Catalogue, request: ListRequest) -> Mask:
     return eligible
 
 
-def broken_rule(catalogue: Catalogue, request: ListRequest, item: int) -> Rule | None:
+def broken_rule(catalogue: Catalogue, request: ListRequest, item: int) -> Filter | None:
     """Name the first filter that keeps the item out, if any does."""
     if not item:
         return "unknown_item"
@@ -28,7 +37,7 @@ def broken_rule(catalogue: Catalogue, request: ListRequest, item: int) -> Rule |
     return next((rule for rule, eligible in _apply_filters(catalogue, request) if not eligible[item]), None)
 
 
-def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple[Rule, Mask]]:
+def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple[Filter, Mask]]:
     """Apply the filters one by one to a single mask, and yield it after each."""
     size, filters, user = catalogue.size, request.filters, request.user
     eligible = catalogue.listed[:size].copy()
@@ -43,14 +52,18 @@ def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple
     if filters.exclude:
         eligible.put(catalogue.index.find_all(filters.exclude), False)
         yield "excluded", eligible
-    if filters.category:
-        eligible &= catalogue.content.in_categories(filters.category, size)
+    for names in filters.categories:
+        eligible &= catalogue.content.in_categories(names, size)
         yield "category", eligible
+    if filters.exclude_category:
+        eligible &= ~catalogue.content.in_categories(filters.exclude_category, size)
+        yield "exclude_category", eligible
+    if filters.described_only:
+        eligible &= catalogue.described[:size]
+        yield "described_only", eligible
     if filters.candidates is not None:
-        offered = np.zeros(size, bool)
-        offered.put(catalogue.index.find_all(filters.candidates), True)
-        eligible &= offered
+        eligible &= catalogue.among(filters.candidates)
         yield "candidates", eligible
-    for name, condition in (filters.where or {}).items():
+    for name, condition in filters.where:
         catalogue.columns[name].narrow(eligible, condition)
         yield "where", eligible

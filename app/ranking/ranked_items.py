@@ -1,6 +1,6 @@
 """The pipeline's rank step, and its result."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.selection import best
 from app.ranking.model_set import Source
+from app.ranking.rules.forms import MovingRule
 from app.ranking.score_source import ScoreSource
 
 
@@ -15,6 +16,7 @@ class RankedItems(NamedTuple):
     items: Numbers
     scores: Floats
     sources: list[ScoreSource]  # one for each item
+    moved_by: Mapping[int, MovingRule] | None = None  # by item; set last, on a finished page
 
     def at(self, places: list[int]) -> "RankedItems":
         return RankedItems(self.items.take(places), self.scores.take(places), [self.sources[each] for each in places])

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated
 
-from pydantic import BeforeValidator, Field, StrictBool
+from pydantic import BeforeValidator, Field, StrictBool, ValidatorFunctionWrapHandler, WrapValidator
 from typing_extensions import TypedDict
 
 from app.data.fields import DAY, Label, Scalar
@@ -49,11 +49,17 @@ Condition = TypedDict(
 closed(Condition)
 
 
-def _spelt_out(value: object) -> object:
-    return value if isinstance(value, dict) else {"eq": value}
+def _test_or_value(given: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """Check a bare value as `eq` would, and leave it bare."""
+    return validate(given) if isinstance(given, dict) else validate({"eq": given})["eq"]
+
+
+def conditions(where: "Where | None") -> list[tuple[str, Condition]]:
+    """Return each attribute's name and tests, with a bare value spelt out as `eq`."""
+    return [(name, each if isinstance(each, dict) else {"eq": each}) for name, each in (where or {}).items()]
 
 
 Where = Annotated[
-    dict[Label, Annotated[Condition, BeforeValidator(_spelt_out, json_schema_input_type=Condition | Scalar)]],
+    dict[Label, Annotated[Condition, WrapValidator(_test_or_value, json_schema_input_type=Condition | Scalar)]],
     Field(max_length=_MAX_ATTRIBUTES),
 ]

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import repeat
 from typing import TypeVar
 
@@ -19,30 +20,25 @@ from app.ranking.predictions import ratings_for, rounded
 from app.ranking.ranked_items import RankedItems
 from app.ranking.reasons import list_reasons
 from app.ranking.request import ListRequest
+from app.ranking.rules.in_force import RulesInForce
 from app.ranking.scenarios import BUILT_IN
-from app.serving import replies
+from app.serving import replies, why_not
 from app.serving.attribute_columns import load_columns
 from app.serving.cold import ColdStarts
 from app.serving.fold_in import LONG_HISTORY, Visit
+from app.serving.list_options import RequestOptions, ScenarioSettings, list_request
 from app.serving.live_version import LiveVersion
-from app.serving.scenarios import resolve
+from app.serving.notices import notices
+from app.serving.scenarios import Scenarios
 from app.serving.user_contexts import UserContexts
 from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
 
 Result = TypeVar("Result")
+History = Sequence[tuple[str, float | None]]  # item ids, each with a rating or none
 
 # Past either of these, the work takes long enough to be worth a thread, so that other requests need not wait.
 _MAX_ITEMS_ON_LOOP, _MAX_DEPTH_ON_LOOP = 50_000, 200
-
-_RULES = {
-    "unknown_item": "No rating, event or description has named this item.",
-    "deleted": "The item was deleted.",
-    "unavailable": "The item is marked as unavailable.",
-    "seen": "The user has rated the item, or has an event that hides it.",
-    "excluded": "The request excludes the item.",
-    "category": "The item is in none of the categories asked for.",
-}
 
 
 class Recommender:
@@ -50,54 +46,42 @@ class Recommender:
         self.sources: Counter[str] = Counter()
         """List entries given, by source."""
         self._live, self._users, self._cold = live, users, ColdStarts(live)
+        self._scenarios = Scenarios(live.store_cache)
         self._directory, self._catalogue = live.store_cache.directory, live.store_cache.catalogue
         # No more than can work at once, since each keeps the memory of several rows of scores.
         threads = max(usable_cores(), 2)
         self._threads, self._thread_slots = ThreadPoolExecutor(threads, "lists"), asyncio.Semaphore(2 * threads)
 
     async def recommend(
-        self, user_id: str | None, request: ListRequest, history: Sequence[tuple[str, float | None]] = ()
+        self, user_id: str | None, options: RequestOptions, history: History = (), item_id: str | None = None
     ) -> replies.Recommendations:
-        """List a user's top items. `history` adds item ids, rated or not, to their own for this one request."""
-        snapshot = await self._current()
-        user = await self._users.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
-        if history:
-            visit = self._numbered(history)
-            user = await self._users.after(snapshot, Visit(user, visit))
-            disliked = set(user.items[user.values < 0].tolist())
-            request = request._replace(history=[item for item, _ in visit if item not in disliked])
-        model, entries = await self._list(snapshot, resolve(request)._replace(user=user))
-        for entry in entries:
+        """List a user's top items. `history` adds item ids, rated or not, to their own for this one request.
+
+        With `item_id` the list is about that item, as in `similar`.
+        """
+        listed = await self._list(options, user_id, history, item_id)
+        for entry in listed["items"]:
             self.sources[entry["source"]] += 1
-        return {
-            "user_id": user_id,
-            "items": entries,
-            "scenario": request.scenario,
-            "model": model,
-            "model_version": snapshot.version,
-        }
+        return {"user_id": user_id, **listed}
 
-    async def similar(self, item_id: str, request: ListRequest) -> replies.SimilarItems:
-        snapshot = await self._current()
-        if not (item := self._catalogue.index.find(item_id)):
-            raise NotFound(f"there is no item {item_id!r}", "item_not_found")
-        if not BUILT_IN[resolve(request).scenario].about_item:
-            stranger = await self._users.one(snapshot, UNKNOWN)
-            request = request._replace(user=await self._users.after(snapshot, Visit(stranger, [(item, None)])))
-        model, entries = await self._list(snapshot, request._replace(item=item))
-        return {
-            "item_id": item_id,
-            "items": entries,
-            "scenario": request.scenario,
-            "model": model,
-            "model_version": snapshot.version,
-        }
+    async def similar(self, item_id: str, options: RequestOptions) -> replies.SimilarItems:
+        return {"item_id": item_id, **await self._list(options, None, (), item_id)}
 
-    async def why_not(self, user_id: str, item_id: str, request: ListRequest) -> replies.Standing:
+    async def check(self, scenario: ScenarioSettings) -> list[str]:
+        """Raise if the live version could not answer under a scenario, and else return its notices."""
+        snapshot, request = await self._current(), list_request(scenario, {})
+        model_set = snapshot.model_set
+        (model_set.for_similar if BUILT_IN[request.scenario].about_item else model_set.for_lists)(request.model)
+        await load_columns(self._live.store_cache, request.attributes())
+        return notices(self._catalogue, request)
+
+    async def why_not(self, user_id: str, item_id: str, options: RequestOptions) -> replies.Standing:
         """Say where the item stands in the user's list, or what keeps it out."""
         snapshot = await self._current()
-        user = await self._users.one(snapshot, self._directory.find(user_id))
-        request, item = resolve(request)._replace(user=user, explain=True), self._catalogue.index.find(item_id)
+        scenario, request = self._resolve(snapshot, options, user_id, None)
+        request = await self._with_subject(snapshot, request, user_id, (), None)
+        item = self._catalogue.index.find(item_id)
+        request = request._replace(explain=True, fields=(), page=range(self._catalogue.size if request.rules else 1))
         pipeline = await self._pipeline(snapshot, request)
         model, rule = pipeline.model_for(request), broken_rule(self._catalogue, request, item)
         ratings = _predicted_ratings(request, np.array([item], np.int32))
@@ -106,24 +90,27 @@ class Recommender:
             "item_id": item_id,
             "eligible": rule is None,
             "rule": rule,
-            "detail": _RULES[rule] if rule else "",
+            "detail": why_not.FILTERS[rule] if rule else "",
             "rank": None,
             "score": None,
             "predicted_rating": ratings[0] if ratings else None,
             "source": None,
             "because": [],
-            "scenario": request.scenario,
+            "scenario": scenario,
             "model": model,
             "model_version": snapshot.version,
         }
+        if found := notices(self._catalogue, request):
+            answer["notices"] = found
         if title := self._catalogue.titles.texts([item])[0]:
             answer["title"] = title
-        if not rule:
-            ahead, ranked = await self._run(
-                pipeline, request, lambda eligible: pipeline.locate(request, item, eligible)
-            )
-            [entry] = self._entries(request, ranked)
-            answer["rank"], answer["detail"] = ahead + 1, f"The item is number {ahead + 1} in the user's list."
+        if rule:
+            return answer
+        location = await self._run(pipeline, request, partial(pipeline.locate, request, item))
+        answer["rule"], answer["detail"] = why_not.describe(location, item)
+        answer["eligible"], answer["rank"] = location.rank is not None, location.rank
+        if location.entry:
+            [entry] = self._entries(request, location.entry)
             answer["score"], answer["source"], answer["because"] = entry["score"], entry["source"], entry["because"]
         return answer
 
@@ -133,27 +120,71 @@ class Recommender:
         await self._users.count_recent_changes()
         return snapshot
 
+    def _resolve(
+        self, snapshot: Snapshot, options: RequestOptions, user_id: str | None, item_id: str | None
+    ) -> tuple[str, ListRequest]:
+        """Return the scenario that was asked for, and its settings combined with the request's."""
+        scenario = options.get("scenario") or ("similar" if item_id else "for_you")
+        return scenario, self._scenarios.request(scenario, options, snapshot, user_id or item_id or "")
+
+    async def _with_subject(
+        self, snapshot: Snapshot, request: ListRequest, user_id: str | None, history: History, item_id: str | None
+    ) -> ListRequest:
+        """Fill in whom and what the list is for. A scenario that is not about an item takes the item for a like."""
+        visit = self._numbered(history) if history else []
+        liked: list[tuple[int, float | None]] = []
+        if item_id:
+            if not (item := self._catalogue.index.find(item_id)):
+                raise NotFound(f"there is no item {item_id!r}", "item_not_found")
+            request = request._replace(item=item, explain=False)
+            if not BUILT_IN[request.scenario].about_item:
+                liked = [(item, None)]
+            elif not (user_id or history):
+                return request
+        user = await self._users.one(snapshot, self._directory.find(user_id) if user_id else UNKNOWN)
+        if history or liked:
+            user = await self._users.after(snapshot, Visit(user, visit + liked))
+            disliked = set(user.items[user.values < 0].tolist())
+            request = request._replace(history=[item for item, _ in visit if item not in disliked])
+        return request._replace(user=user)
+
     async def _pipeline(self, snapshot: Snapshot, request: ListRequest) -> ListPipeline:
         cold_start = await self._cold.current(snapshot)
-        if request.filters.where:
-            await load_columns(self._live.store_cache, request.filters.where)
+        if request.filters.where or request.rules or request.fields:
+            await load_columns(self._live.store_cache, request.attributes())
         return ListPipeline(snapshot.model_set, self._catalogue, cold_start, self._users.activity(snapshot))
 
-    async def _list(self, snapshot: Snapshot, request: ListRequest) -> tuple[str, list[replies.Entry]]:
-        """Return the model that answered, and the entries."""
+    async def _list(
+        self, options: RequestOptions, user_id: str | None, history: History, item_id: str | None
+    ) -> replies.ItemList:
+        snapshot = await self._current()
+        scenario, request = self._resolve(snapshot, options, user_id, item_id)
+        request = await self._with_subject(snapshot, request, user_id, history, item_id)
         pipeline = await self._pipeline(snapshot, request)
+        found = notices(self._catalogue, request)
         entries = await self._run(
-            pipeline, request, lambda eligible: self._entries(request, pipeline.run(request, eligible))
+            pipeline, request, lambda eligible, rules: self._entries(request, pipeline.run(request, eligible, rules))
         )
-        return pipeline.model_for(request), entries
+        listed: replies.ItemList = {
+            "items": entries,
+            "scenario": scenario,
+            "model": pipeline.model_for(request),
+            "model_version": snapshot.version,
+        }
+        if found:
+            listed["notices"] = found
+        return listed
 
-    async def _run(self, pipeline: ListPipeline, request: ListRequest, work: Callable[[Mask], Result]) -> Result:
-        """Filter on the event loop, and do the `work` there too unless it would take long."""
+    async def _run(
+        self, pipeline: ListPipeline, request: ListRequest, work: Callable[[Mask, RulesInForce | None], Result]
+    ) -> Result:
+        """Read the catalogue on the event loop, and do the `work` there too unless it would take long."""
         small = self._catalogue.size <= _MAX_ITEMS_ON_LOOP and request.page.stop <= _MAX_DEPTH_ON_LOOP
         if small and (not request.user or len(request.user.items) <= LONG_HISTORY):
-            return work(pipeline.filter(request))
+            return work(pipeline.filter(request), pipeline.rules(request))
         async with self._thread_slots:  # before the filter, whose mask is as long as the catalogue
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work, pipeline.filter(request))
+            given = pipeline.filter(request), pipeline.rules(request)
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work, *given)
 
     def _entries(self, request: ListRequest, ranked: RankedItems) -> list[replies.Entry]:
         items, catalogue = ranked.items.tolist(), self._catalogue
@@ -164,13 +195,17 @@ class Recommender:
             for item_id, score, rating, source in zip(*columns, strict=False)
         ]
         replies.add_titles(catalogue, items, entries)
+        if request.fields:
+            replies.add_attributes(catalogue, request.fields, items, entries)
+        for item, rule in (ranked.moved_by or {}).items():
+            entries[items.index(item)]["rule"] = rule
         if request.explain and request.user:
             reasons = replies.with_ids(catalogue, list_reasons(ranked, request.user, catalogue.deleted))
             for entry, because in zip(entries, reasons, strict=True):
                 entry["because"] = because
         return entries
 
-    def _numbered(self, history: Sequence[tuple[str, float | None]]) -> list[tuple[int, float | None]]:
+    def _numbered(self, history: History) -> list[tuple[int, float | None]]:
         """Replace ids with numbers. An item that the store has never heard of says nothing, and is left out."""
         scale, find = self._live.store_cache.scale, self._catalogue.index.find
         for place, (_, rating) in enumerate(history, 1):

@@ -1,15 +1,20 @@
 """The shapes of serving's answers."""
 
+from collections.abc import Sequence
 from itertools import accumulate, chain, pairwise
-from typing import Annotated, NotRequired
+from typing import Annotated, Literal, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.data.fields import Attribute
 from app.ranking.catalogue import Catalogue
-from app.ranking.filters import Rule
+from app.ranking.filters import Filter
 from app.ranking.model_set import Source
 from app.ranking.reasons import Reasons
+from app.ranking.rules.forms import MovingRule
+
+Rule = Literal[Filter, "scenario", "cap", MovingRule]
 
 _Source = Annotated[
     Source,
@@ -24,6 +29,7 @@ _Scenario = Annotated[str, Field(description="The scenario that was asked for.",
 _Version = Annotated[str | None, Field(description="Null before the first training.")]
 _Title = Annotated[str, Field(description="Left out if the item has none.", examples=["Dune"])]
 _PredictedRating = Annotated[float | None, Field(description="Null where there are no ratings.", examples=[4.31])]
+Notices = Annotated[list[str], Field(description="Names that match nothing in the catalogue, if there are any.")]
 _End = Annotated[float | None, Field(description="An end of the 80% interval for the real rating, if there is one.")]
 
 
@@ -61,22 +67,24 @@ class Entry(TypedDict):
     source: _Source
     title: NotRequired[_Title]
     because: NotRequired[_Because]
+    rule: NotRequired[Annotated[MovingRule, Field(description="The rule that gave the item its place, if any did.")]]
+    attributes: NotRequired[Annotated[dict[str, Attribute], Field(description="Those of `fields` that the item has.")]]
 
 
-class Recommendations(TypedDict):
+class ItemList(TypedDict):
+    items: list[Entry]
+    scenario: _Scenario
+    model: _Model
+    model_version: _Version
+    notices: NotRequired[Notices]
+
+
+class Recommendations(ItemList):
     user_id: str | None
-    items: list[Entry]
-    scenario: _Scenario
-    model: _Model
-    model_version: _Version
 
 
-class SimilarItems(TypedDict):
+class SimilarItems(ItemList):
     item_id: str
-    items: list[Entry]
-    scenario: _Scenario
-    model: _Model
-    model_version: _Version
 
 
 class Standing(TypedDict):
@@ -84,7 +92,7 @@ class Standing(TypedDict):
     item_id: str
     title: NotRequired[_Title]
     eligible: Annotated[bool, Field(description="Whether the item is somewhere in the user's list.")]
-    rule: Annotated[Rule | None, Field(description="What keeps it out.")]
+    rule: Annotated[Rule | None, Field(description="What keeps it out or, if it is eligible, what moved it.")]
     detail: Annotated[str, Field(description="The same in a sentence.", examples=["It is number 3 in the list."])]
     rank: Annotated[int | None, Field(description="1 is the top of the list.", examples=[3])]
     score: float | None
@@ -94,6 +102,7 @@ class Standing(TypedDict):
     scenario: _Scenario
     model: _Model
     model_version: _Version
+    notices: NotRequired[Notices]
 
 
 def with_ids(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
@@ -113,3 +122,9 @@ def add_titles(catalogue: Catalogue, items: list[int], described: list[Entry] | 
         for each, title in zip(described, catalogue.titles.texts(items), strict=True):
             if title:
                 each["title"] = title
+
+
+def add_attributes(catalogue: Catalogue, names: Sequence[str], items: list[int], entries: list[Entry]) -> None:
+    columns = [(name, catalogue.columns[name]) for name in names]
+    for item, entry in zip(items, entries, strict=True):
+        entry["attributes"] = {name: value for name, column in columns if (value := column.value(item)) is not None}

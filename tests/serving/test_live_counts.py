@@ -10,7 +10,6 @@ from app.models.baselines.popular import Popular
 from app.models.context import FitContext
 from app.ranking.activity import HALF_LIVES, TrainedCounts
 from app.ranking.model_set import ModelSet
-from app.ranking.request import ListRequest
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
 from app.store import events, ratings, state, users
@@ -38,7 +37,7 @@ def service(settings, database):
 
 
 async def activity_of(service):
-    await service.recommender.recommend(None, ListRequest())
+    await service.recommender.recommend(None, {})
     return service.users.activity(service.live.snapshot)
 
 

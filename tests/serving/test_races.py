@@ -12,7 +12,6 @@ from app.models.context import FitContext
 from app.models.neighbors.item_knn import ItemKNN
 from app.ranking import id_index
 from app.ranking.model_set import ModelSet
-from app.ranking.request import Filters, ListRequest
 from app.serving import fold_in, user_contexts
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
@@ -49,7 +48,7 @@ def service(settings, database):
 
 
 async def listed(service, user, **filters):
-    reply = await service.recommender.recommend(user, ListRequest(range(100), filters=Filters(**filters)))
+    reply = await service.recommender.recommend(user, {"n": 100, **filters})
     return [entry["item_id"] for entry in reply["items"]]
 
 
@@ -119,7 +118,7 @@ def test_a_request_keeps_its_version_and_does_not_leave_it_in_the_cache(service,
         rate(database, "u0", "newer-than-a")
         interrupt(service, monkeypatch, before=swap)
         for version in "ab":
-            reply = await service.recommender.recommend("u0", ListRequest(explain=True))
+            reply = await service.recommender.recommend("u0", {"explain": True})
             assert reply["model_version"].endswith(version)
         assert "i6" not in await listed(service, "u0")
 
@@ -162,10 +161,10 @@ def test_users_who_ask_together_are_answered_as_if_each_were_alone(service, sett
 
     async def check():
         other = Service(settings, database)
-        alone = [await other.recommender.recommend(user, ListRequest(explain=True), more) for user, more in asked]
+        alone = [await other.recommender.recommend(user, {"explain": True}, more) for user, more in asked]
         other.live.store_cache.close()
         await service.live.current()
-        together = (service.recommender.recommend(user, ListRequest(explain=True), more) for user, more in asked)
+        together = (service.recommender.recommend(user, {"explain": True}, more) for user, more in asked)
         assert await asyncio.gather(*together) == alone
 
     asyncio.run(check())

@@ -1,50 +1,63 @@
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from fastapi import Body, Query
-from pydantic import BeforeValidator, Field, StrictBool, StrictInt
+from pydantic import BeforeValidator, Field, Json, WithJsonSchema
 from typing_extensions import TypedDict
 
 from app.api.routing import Closed, Rows, TheService, new_router
 from app.data.fields import Id, Label, Number
 from app.data.records import closed
-from app.ranking.request import Filters, ListRequest
+from app.ranking.rules.forms import MAX_CATEGORIES
 from app.ranking.where import Where
+from app.serving import list_options as option
+from app.serving.list_options import RequestOptions
 from app.serving.replies import Recommendations, SimilarItems, Standing
 
 router = new_router("serving")
 
-_MAX_LISTED, _MAX_CATEGORIES, _MAX_HISTORY = 1000, 256, 10_000
+_MAX_HISTORY = 10_000
+_UNSET: tuple[object, ...] = None, []
 
-_N = Field(ge=1, le=_MAX_LISTED, description="How many items.")
-_OFFSET = Field(ge=0, le=2**31, description="How many items to pass over first.")
-_DIVERSITY = Field(ge=0, le=1, description="From 0, the best items, to 1, the most varied of the good ones.")
-_EXPLAIN = Field(description="Name the user's own items that contributed most to each entry.")
-_INCLUDE_SEEN = Field(description="Keep the items that the user has rated or has an event on.")
-_MODEL = Field(description="A model of the live version; by default, the best for the task.")
-_CATEGORY = Field(max_length=_MAX_CATEGORIES, fail_fast=True, description="Only items in any of these categories.")
-_EXCLUDE = Field(description="Never these items.")
+_Categories = Annotated[list[Label], Field(max_length=MAX_CATEGORIES, fail_fast=True)]
+_WhereAsJson = Annotated[Json[Where], WithJsonSchema({"type": "string", "contentMediaType": "application/json"})]
+
+
+def _split_at_commas(values: list[str]) -> list[str]:
+    return [name for value in values for name in value.split(",")]
 
 
 class _Narrowing(Closed):
-    scenario: Label | None = None
-    model: Annotated[Label | None, _MODEL] = None
-    category: Annotated[list[Label], _CATEGORY] = Field(default_factory=list)
-    exclude: Annotated[Rows[Label], _EXCLUDE] = Field(default_factory=list)
+    """No option has a default of its own here, since one that is left out comes from the scenario."""
+
+    scenario: Annotated[Label | None, option.SCENARIO] = None
+    model: Annotated[Label | None, option.MODEL] = None
+    category: Annotated[_Categories, option.CATEGORY] = Field(default_factory=list)
+    exclude_category: Annotated[_Categories, option.EXCLUDE_CATEGORY] = Field(default_factory=list)
+    exclude: Annotated[Rows[Label], option.EXCLUDE] = Field(default_factory=list)
+    described_only: Annotated[bool | None, option.DESCRIBED_ONLY] = None
+    where: _WhereAsJson | None = Field(None, description="Tests on item attributes, as a JSON object.")
+    diversity: Annotated[float | None, option.DIVERSITY] = None
+
+    def options(self) -> RequestOptions:
+        """Return the options that were given. FastAPI, unlike the fast path, marks an absent list as set."""
+        values = self.__dict__
+        given = {name: values[name] for name in self.model_fields_set if values[name] not in _UNSET}
+        return cast(RequestOptions, given)
 
 
 class StandingQuery(_Narrowing):
-    include_seen: Annotated[bool, _INCLUDE_SEEN] = False
+    include_seen: Annotated[bool | None, option.INCLUDE_SEEN] = None
 
 
 class SimilarQuery(_Narrowing):
-    n: Annotated[int, _N] = 10
-    offset: Annotated[int, _OFFSET] = 0
+    n: Annotated[int | None, option.N] = None
+    offset: Annotated[int | None, option.OFFSET] = None
+    fields: Annotated[list[Label], option.FIELDS, BeforeValidator(_split_at_commas)] = Field(default_factory=list)
 
 
 class ListQuery(SimilarQuery):
-    diversity: Annotated[float, _DIVERSITY] = 0.0
-    explain: Annotated[bool, _EXPLAIN] = False
-    include_seen: Annotated[bool, _INCLUDE_SEEN] = False
+    explain: Annotated[bool | None, option.EXPLAIN] = None
+    include_seen: Annotated[bool | None, option.INCLUDE_SEEN] = None
 
 
 @closed
@@ -53,29 +66,18 @@ class Encounter(TypedDict):
     rating: NotRequired[Annotated[Number | None, Field(description="Without one, the item counts as liked.")]]
 
 
-def _listed(value: object) -> object:
-    return [value] if type(value) in (str, int) else value
-
-
-class ListBody(Closed):
-    scenario: Label | None = None
-    user_id: Id | None = Field(None, description="Whose stored history to use, if anyone's.")
-    history: list[Encounter] = Field(
-        default_factory=list,
-        max_length=_MAX_HISTORY,
-        fail_fast=True,
-        description="A visit or a basket, oldest first. It adds to the user's history for this request alone.",
-    )
-    candidates: Rows[Id] | None = Field(None, description="Only these items, as from a search: ranked.")
-    where: Where | None = Field(None, description="Tests on item attributes, which must all hold.")
-    n: Annotated[StrictInt, _N] = 10
-    offset: Annotated[StrictInt, _OFFSET] = 0
-    model: Annotated[Label | None, _MODEL] = None
-    category: Annotated[list[Id], _CATEGORY, BeforeValidator(_listed)] = Field(default_factory=list)
-    exclude: Annotated[Rows[Id], _EXCLUDE, BeforeValidator(_listed)] = Field(default_factory=list)
-    diversity: Annotated[Number, _DIVERSITY] = 0.0
-    explain: Annotated[StrictBool, _EXPLAIN] = False
-    include_seen: Annotated[StrictBool, _INCLUDE_SEEN] = False
+@closed
+class ListBody(RequestOptions, total=False):
+    user_id: Annotated[Id | None, Field(description="Whose stored history to use, if anyone's.")]
+    item_id: Annotated[Id | None, Field(description="The item that the list is about, as for similar items.")]
+    history: Annotated[
+        list[Encounter],
+        Field(
+            max_length=_MAX_HISTORY,
+            fail_fast=True,
+            description="A visit or a basket, oldest first. It adds to the user's history for this request alone.",
+        ),
+    ]
 
 
 _EXAMPLE = {"history": [{"item_id": "dune"}, {"item_id": "emma", "rating": 2}], "where": {"price": {"lte": 20}}, "n": 5}
@@ -84,38 +86,20 @@ _EXAMPLE = {"history": [{"item_id": "dune"}, {"item_id": "emma", "rating": 2}], 
 @router.get("/users/{user_id}/recommendations")
 async def recommend(service: TheService, user_id: str, query: Annotated[ListQuery, Query()]) -> Recommendations:
     """The user's top items. An unknown user gets popular ones."""
-    filters = Filters(query.category, query.exclude, query.include_seen)
-    page = range(query.offset, query.offset + query.n)
-    return await service.recommender.recommend(
-        user_id,
-        ListRequest(page, query.model, filters, query.diversity, query.explain, scenario=query.scenario or "for_you"),
-    )
+    return await service.recommender.recommend(user_id, query.options())
 
 
 @router.get("/items/{item_id}/similar")
 async def similar_items(service: TheService, item_id: str, query: Annotated[SimilarQuery, Query()]) -> SimilarItems:
     """The items most like this one. An item with no ratings or events is matched by its description."""
-    page = range(query.offset, query.offset + query.n)
-    return await service.recommender.similar(
-        item_id,
-        ListRequest(page, query.model, Filters(query.category, query.exclude), scenario=query.scenario or "similar"),
-    )
+    return await service.recommender.similar(item_id, query.options())
 
 
 @router.post("/recommendations")
 async def recommend_for(service: TheService, body: Annotated[ListBody, Body(examples=[_EXAMPLE])]) -> Recommendations:
-    """Top items for a user, an anonymous visit or a basket, with every filter. Nothing is stored."""
-    filters = Filters(body.category, body.exclude, body.include_seen, body.candidates, body.where)
-    request = ListRequest(
-        range(body.offset, body.offset + body.n),
-        body.model,
-        filters,
-        body.diversity,
-        body.explain,
-        scenario=body.scenario or "for_you",
-    )
-    history = [(each["item_id"], each.get("rating")) for each in body.history]
-    return await service.recommender.recommend(body.user_id, request, history)
+    """Top items for a user, an anonymous visit, a basket or an item, with every filter and rule. Nothing is stored."""
+    history = [(each["item_id"], each.get("rating")) for each in body.get("history", ())]
+    return await service.recommender.recommend(body.get("user_id"), body, history, body.get("item_id"))
 
 
 @router.get("/users/{user_id}/recommendations/{item_id}")
@@ -123,9 +107,4 @@ async def explain_standing(
     service: TheService, user_id: str, item_id: str, query: Annotated[StandingQuery, Query()]
 ) -> Standing:
     """Why an item is in the user's list, or why not. Gives its rank and evidence, or the rule that keeps it out."""
-    request = ListRequest(
-        model=query.model,
-        filters=Filters(query.category, query.exclude, query.include_seen),
-        scenario=query.scenario or "for_you",
-    )
-    return await service.recommender.why_not(user_id, item_id, request)
+    return await service.recommender.why_not(user_id, item_id, query.options())

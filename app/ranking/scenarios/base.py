@@ -31,3 +31,5 @@ class BuiltIn(NamedTuple):
     """Whether it answers about `request.item`, in which case there may be no `request.user`. The others have one."""
     own_items: bool = False
     """Whether it lists the user's own items alone, so that no rule may bring in another."""
+    description: str = ""
+    """What it lists, in a line for people."""

@@ -1,0 +1,68 @@
+"""The rules that are in force for one request, with ids and tests turned into item numbers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self, TypeVar
+from zlib import crc32
+
+import numpy as np
+
+from app.data.arrays import Array, Mask
+from app.data.fields import DAY, now
+from app.ranking.catalogue import Catalogue
+from app.ranking.column import Column
+from app.ranking.rules.forms import Boost, Dated, Rules, period
+from app.ranking.where import conditions
+
+_Rule = TypeVar("_Rule", bound=Dated)
+
+_MAX_FACTOR = 1e30  # no list is long enough to tell a greater one from this, and ranks divided by it stay finite
+
+
+class Cap(NamedTuple):
+    attribute: str
+    column: Column
+    limit: int
+
+
+class RulesInForce(NamedTuple):
+    factors: Array | None  # by item; None if there is no boost
+    pins: dict[int, int]  # each item's place, from 0
+    caps: list[Cap]
+    explore: float
+    seed: tuple[int, int]
+
+    @classmethod
+    def of(cls, rules: Rules, catalogue: Catalogue) -> Self:
+        """Apply the rules to the catalogue as it is now. The columns that they name must be in it."""
+        moment = now()
+        boosts = _current(rules.boost, moment)
+        return cls(
+            _factors(boosts, catalogue) if boosts else None,
+            {catalogue.index.find(pin["item_id"]): pin["position"] - 1 for pin in _current(rules.pin, moment)},
+            [Cap(name, catalogue.columns[name], limit) for name, limit in rules.cap.items()],
+            rules.explore,
+            (crc32(rules.viewer.encode()), moment // DAY),
+        )
+
+
+def _current(rules: Sequence[_Rule], moment: int) -> list[_Rule]:
+    return [rule for rule, (start, end) in zip(rules, map(period, rules), strict=True) if start <= moment < end]
+
+
+def _factors(boosts: list[Boost], catalogue: Catalogue) -> Array:
+    """Return each item's factor: the product of those of the boosts that match it."""
+    factors = np.ones(catalogue.size)
+    for boost in boosts:
+        items = _matching(boost, catalogue).nonzero()[0]
+        products = factors[items] * min(boost["factor"], _MAX_FACTOR)
+        factors[items] = np.minimum(np.maximum(products, 1 / _MAX_FACTOR), _MAX_FACTOR)
+    return factors
+
+
+def _matching(boost: Boost, catalogue: Catalogue) -> Mask:
+    matching = catalogue.among(boost["item_ids"]) if "item_ids" in boost else np.ones(catalogue.size, bool)
+    if "category" in boost:
+        matching &= catalogue.content.in_categories(boost["category"], catalogue.size)
+    for name, condition in conditions(boost.get("where")):
+        catalogue.columns[name].narrow(matching, condition)
+    return matching

@@ -1,0 +1,74 @@
+"""A list's order after boosts and diversity, worked out only as far down as it is needed.
+
+A boost divides an item's rank, not its score. Scores differ in scale and sign between models, and between the sources
+of one list, so no change to them could mean the same everywhere.
+"""
+
+from collections.abc import Callable, Iterator
+from copy import copy
+from itertools import tee
+
+import numpy as np
+
+from app.data.arrays import Array, Mask, Numbers
+from app.ranking import diversity
+from app.ranking.ranked_items import RankedItems, top_items
+from app.ranking.score_source import ScoreSource
+
+Diversify = Callable[[RankedItems, range], RankedItems]
+"""Reorders a list for variety, and returns that page of it."""
+
+_DEEPENING = 8
+
+
+class Order:
+    def __init__(
+        self, sources: Iterator[ScoreSource], eligible: Mask, factors: Array | None, diversify: Diversify | None
+    ) -> None:
+        [self._sources] = tee(sources, 1)  # a copy of it starts from the first again, and computes no source twice
+        self._eligible, self._factors, self._diversify = eligible, factors, diversify
+        lifts = np.empty(0) if factors is None else factors[(factors > 1) & eligible]
+        self._lifted, self._greatest_lift = len(lifts), float(lifts.max(initial=1))
+
+    def scored(self, items: Numbers | list[int]) -> RankedItems:
+        """Return those eligible items with their scores, in the order given, without any that no source scores."""
+        among = np.zeros(len(self._eligible), bool)
+        among[items] = True
+        ranked = self._plain(among, len(items))
+        places = {item: place for place, item in enumerate(ranked.items.tolist())}
+        return ranked.at([places[item] for item in items if item in places])
+
+    def first(self, n: int, among: Mask) -> RankedItems:
+        """Return the first `n` of those eligible items, or all that the list holds."""
+        if self._factors is None and not self._diversify:
+            return self._plain(among, n)
+        wanted, depth = min(n, int(np.count_nonzero(among))), int(n * min(self._greatest_lift, _DEEPENING)) + 1
+        while True:
+            if self._diversify:
+                depth = diversity.depth(range(depth))
+            ranked = self._plain(self._eligible, depth)
+            whole = len(ranked.items) < depth
+            places = self._boosted(ranked.items, whole)
+            if self._diversify:
+                count = len(places) if whole else len(places) // diversity.POOL * diversity.POOL
+                ranked = self._diversify(ranked.at(places[:count].tolist()), range(count))
+                places = np.arange(count)
+            places = places[among.take(ranked.items.take(places))]
+            if whole or len(places) >= wanted:
+                return ranked.at(places[:n].tolist())
+            depth *= _DEEPENING
+
+    def _plain(self, among: Mask, n: int) -> RankedItems:
+        return top_items(copy(self._sources), among, n)
+
+    def _boosted(self, items: Numbers, whole: bool) -> Array:
+        """Return the places of the plain list's first items in boosted order, as far as no later one can intrude."""
+        if self._factors is None:
+            return np.arange(len(items))
+        factors = self._factors.take(items)
+        ranks = np.arange(1, len(items) + 1) / factors
+        places = np.lexsort((-factors, ranks))  # a tie goes to the greater factor
+        if whole:
+            return places
+        lift = self._greatest_lift if np.count_nonzero(factors > 1) < self._lifted else 1
+        return places[: np.count_nonzero(ranks < (len(items) + 1) / lift)]
