@@ -37,7 +37,7 @@ SCHEMAS: dict[str, Any] = {
     "UserEvents": {
         "events": [
             {"item_id": "lunar-colony", "type": "purchase", "timestamp": _TIME, "weight": 1}
-            | {"event_id": None, "order_id": "1001", "value": 12.5}
+            | {"event_id": None, "order_id": "1001", "value": 12.5, "list_id": None}
         ],
         "next_cursor": None,
     },

@@ -48,6 +48,11 @@ def iso_or_none(milliseconds: int | None) -> str | None:
     return None if milliseconds is None else iso(milliseconds)
 
 
+def iso_day(day: int) -> str:
+    """Return the date of a day counted from 1970."""
+    return (_EPOCH + timedelta(days=day)).date().isoformat()
+
+
 def parse_id(value: object) -> str:
     if type(value) is not str:
         if type(value) is not int:
@@ -64,6 +69,14 @@ def parse_id(value: object) -> str:
     if value in (".", ".."):
         raise ValueError("must not be '.' or '..'")
     return value
+
+
+def parse_list_id(value: object) -> str | None:
+    """Return the id, or None for what cannot be one: it has been through a browser, and must not cost its event."""
+    try:
+        return parse_id(value)
+    except ValueError:
+        return None
 
 
 def parse_moment(value: object) -> int:
@@ -134,6 +147,11 @@ TIME_SCHEMA = {
 
 Id = Annotated[str, PlainValidator(parse_id), WithJsonSchema({"anyOf": [_ID_TEXT, {"type": "integer"}]})]
 Label = Annotated[str, PlainValidator(parse_id), WithJsonSchema(_ID_TEXT)]  # an id where only text can stand
+ListId = Annotated[
+    str | None,
+    PlainValidator(parse_list_id),
+    WithJsonSchema({"description": "The `list_id` of the list that led to this event. A bad one is ignored."}),
+]
 Time = Annotated[int, PlainValidator(parse_time), WithJsonSchema(TIME_SCHEMA)]
 Moment = Annotated[int, PlainValidator(parse_moment), WithJsonSchema(TIME_SCHEMA)]  # may lie in the future
 Text = Annotated[str, PlainValidator(parse_text, json_schema_input_type=str)]

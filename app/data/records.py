@@ -6,7 +6,7 @@ from typing import Annotated, NamedTuple, NotRequired, Self
 from pydantic import ConfigDict, Field, StrictBool, with_config
 from typing_extensions import TypedDict
 
-from app.data.fields import Attribute, Id, Label, Money, Number, Text, Time, Weight
+from app.data.fields import Attribute, Id, Label, ListId, Money, Number, Text, Time, Weight
 
 closed = with_config(ConfigDict(extra="forbid"))
 
@@ -36,6 +36,7 @@ class Event(TypedDict):
     event_id: NotRequired[Id | None]
     order_id: NotRequired[Id | None]
     value: NotRequired[Money | None]
+    list_id: NotRequired[ListId]
 
 
 @closed
@@ -112,3 +113,4 @@ class EventColumns(NamedTuple):
     order_ids: Sequence[str | None] = ()
     values: Sequence[float | None] = ()
     bulk: Sequence[bool | None] = ()
+    list_ids: Sequence[str | None] = ()

@@ -4,6 +4,7 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from app.data.list_ids import origin_in
 from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
 from app.store import bulk_loads, history, kept_rows
 from app.store.engine import schema
@@ -27,6 +28,7 @@ class StoredEvent(NamedTuple):
     event_id: str | None
     order_id: str | None
     value: float | None
+    list_id: str | None
     title: str | None
 
 
@@ -53,6 +55,7 @@ def add(transaction: Write, rows: Sequence[Event], undated: int | None = None, b
         [row.get("order_id") for row in rows],
         [row.get("value") for row in rows],
         bulk,
+        [row.get("list_id") for row in rows],
     )
     return insert(transaction, batch)
 
@@ -80,6 +83,8 @@ def insert(transaction: Write, batch: EventColumns, import_number: int | None = 
         columns["value"] = values
     if any(bulk := batch.bulk[:]):
         columns["bulk"] = bulk
+    if any(list_ids := batch.list_ids[:]):
+        columns["list_id"], columns["list_origin"] = list_ids, list(map(origin_in, list_ids))
     if import_number:
         columns["import_number"] = [import_number] * len(users)
     if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
@@ -98,6 +103,6 @@ def delete(transaction: Write, user_id: str, tests: Mapping[str, str]) -> int:
 
 def page(transaction: Read, user_id: str, after: int, limit: int, newest_first: bool = False) -> list[StoredEvent]:
     """Return a page of the user's events, by default in order of arrival."""
-    columns = "item_id, type, timestamp, weight, event_id, nullif(order_id, ''), value, title"
+    columns = "item_id, type, timestamp, weight, event_id, nullif(order_id, ''), value, list_id, title"
     rows = history.page(transaction, "events", "events.number", columns, user_id, after, limit, newest_first)
     return list(map(StoredEvent._make, rows))

@@ -24,6 +24,7 @@ class UserEvent(TypedDict):
     event_id: str | None
     order_id: str | None
     value: float | None
+    list_id: str | None
     title: NotRequired[str]
 
 
@@ -82,6 +83,7 @@ def _shown(row: events.StoredEvent) -> UserEvent:
         event_id=row.event_id,
         order_id=row.order_id,
         value=row.value,
+        list_id=row.list_id,
     )
     if row.title is not None:
         view["title"] = row.title

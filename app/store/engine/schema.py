@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0005"
+REVISION = "0006"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
@@ -106,6 +106,14 @@ events = Table(
     Column("received", BigInteger, nullable=False),
     Column("bulk", Boolean),  # as for ratings
     Column("import_number", Integer),
+    Column("list_id", Text),  # as its sender gave it
+    Column("list_origin", BigInteger),  # the number that the list id holds, unless the id is garbled
+    Index(
+        "events_from_lists",
+        "timestamp",
+        sqlite_where=text("list_origin IS NOT NULL"),
+        postgresql_where=text("list_origin IS NOT NULL"),
+    ),
     Index("events_once_per_time", "user_number", "item_number", "type", "stated", "order_id", "weight", unique=True),
     Index(
         "events_once_per_id",
@@ -124,6 +132,54 @@ event_types = Table(
 # Named scenarios. `settings` is a JSON object, in the form that the API takes.
 scenarios = Table(
     "scenarios", metadata, Column("name", _Id, primary_key=True), Column("settings", Text, nullable=False)
+)
+
+# What has served lists. A name that does not apply is empty.
+list_origins = Table(
+    "list_origins",
+    metadata,
+    Column("origin", BigInteger, primary_key=True, autoincrement=False),  # a hash of the rest
+    *(Column(name, _Id, nullable=False) for name in ("scenario", "model_version", "experiment", "arm")),
+    sqlite_with_rowid=False,
+)
+
+list_counts = Table(
+    "list_counts",
+    metadata,
+    Column("day", Integer, primary_key=True),  # counted from 1970, in UTC
+    Column("origin", BigInteger, primary_key=True),
+    Column("lists", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("name", _Id, primary_key=True),
+    Column("definition", Text, nullable=False),  # JSON, in the form that the API takes
+    Column("started", BigInteger, nullable=False),
+    Column("report", Text),  # JSON, once the experiment is stopped
+)
+
+# Each user's first list under an experiment. It holds ids, since a visitor who only looks never gets a number.
+exposures = Table(
+    "exposures",
+    metadata,
+    Column("experiment", _Id, primary_key=True),
+    Column("user_id", _Id, primary_key=True),
+    Column("exposed", BigInteger, nullable=False),
+    Column("arm", Integer, nullable=False),  # its place in the definition
+    sqlite_with_rowid=False,
+)
+
+# The erasures and merges of the last day, while an experiment runs: a worker may yet send an exposure of that id.
+recent_erasures = Table(
+    "recent_erasures",
+    metadata,
+    Column("erased", BigInteger, primary_key=True),
+    Column("digest", BigInteger, primary_key=True),  # a hash of the id
+    Column("heir_number", Integer),  # the account, after a merge
+    sqlite_with_rowid=False,
 )
 
 # The first few hours, counted from 1970, in which a large undated request came.
