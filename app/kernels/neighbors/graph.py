@@ -10,8 +10,9 @@ Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 
 @inlined
 def _add(sums: Array, met: Array, count: int, item: int, weight: float) -> int:
+    """Add to an item's sum, and return the new count of `met`, which lists the items whose sums are above zero."""
     met[count] = item
-    is_new = int(sums[item] == 0)
+    is_new = int(sums[item] == 0 and weight > 0)
     sums[item] += weight
     return count + is_new
 
