@@ -54,6 +54,7 @@ class Settings(BaseSettings):
     rating_scale: Annotated[Scale | None, NoDecode] = None
     liked_from: float | None = Field(None, allow_inf_nan=False)
     retrain_every: str = "15m"
+    keep_events_days: int | None = Field(None, ge=1, le=36_500)
     models: Annotated[dict[str, dict[str, Any]] | None, NoDecode] = None  # None is `auto`
     text_model: str | None = None
     threads: int | None = Field(None, ge=1, le=256)

@@ -1,18 +1,19 @@
-"""How long versions are kept. Each holds what its users did, so this is also how long an erasure takes."""
+"""How long events and versions are kept. A version holds what its users did, so an erasure takes as long."""
 
 import logging
 import time
 from datetime import UTC, datetime
 
-from app.data.fields import DAY
+from app.data.fields import DAY, now
 from app.errors import SnapshotError
 from app.snapshots.folder import Snapshots
-from app.store import imports, jobs, state, versions
+from app.store import events, imports, jobs, state, versions
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
 KEPT = 5
 LIFETIME = 29 * DAY  # from the reading of the data; with a sweep every hour, that is within 30 days
+_EVENTS_AT_ONCE = 2000
 _PAUSE_SECONDS = 0.01  # lets other writers in
 
 log = logging.getLogger("nextpick.training")
@@ -49,6 +50,15 @@ def sweep(database: Database, snapshots: Snapshots) -> None:
         return
     if foreign := sorted(set(folders) - kept - set(ours)):
         log.warning("these model versions are not this store's, so it never removes them: %s", ", ".join(foreign))
+
+
+def expire_events(database: Database, days: int) -> None:
+    """Delete the events that are more than that many days old, in short transactions."""
+    moment, after = now() - days * DAY, 0
+    while numbers := database.read(events.older_than, moment, after, _EVENTS_AT_ONCE):
+        database.write(events.expire, moment, numbers)
+        after = numbers[-1]
+        time.sleep(_PAUSE_SECONDS)
 
 
 def version_name(job: jobs.StoredJob, store_id: str) -> str:

@@ -1,4 +1,4 @@
-"""Queues retrains and expires versions. Any number of schedulers may share a store: each tick is taken once."""
+"""Queues retrains and expires old data. Any number of schedulers may share a store: each tick is taken once."""
 
 import logging
 import threading
@@ -24,7 +24,7 @@ log = logging.getLogger("nextpick.scheduler")
 class Scheduler:
     def __init__(self, database: Database, schedule: Schedule | None, settings: Settings) -> None:
         self._database, self._schedule = database, schedule
-        self._snapshots = Snapshots(settings)
+        self._snapshots, self._keep_events_days = Snapshots(settings), settings.keep_events_days
         self._stopping = threading.Event()
         self._due = schedule(now()) if schedule else None
         self._last_seen, self._looks = 0, 0
@@ -36,6 +36,8 @@ class Scheduler:
             self._repeat(self.tick_if_due, 0.25)
             self._repeat(self._look_for_first_data, 1)
         self._repeat(lambda: retention.sweep(self._database, self._snapshots), 3600)
+        if days := self._keep_events_days:
+            self._repeat(lambda: retention.expire_events(self._database, days), 3600)
 
     def stop(self) -> None:
         self._stopping.set()

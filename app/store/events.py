@@ -11,6 +11,7 @@ from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, pair_numbers, touch_users
 
+_BEFORE = "coalesce(timestamp, received) < ?"
 _TESTS = {
     "item_id": "item_number = (SELECT number FROM items WHERE item_id = ?)",
     "type": "type = ?",
@@ -99,6 +100,21 @@ def delete(transaction: Write, user_id: str, tests: Mapping[str, str]) -> int:
     """Delete the user's events that have all those values, by the names in `_TESTS`, and return how many."""
     condition = " AND ".join(_TESTS[name] for name in tests)
     return kept_rows.delete(transaction, "events", find_user(transaction, user_id) or 0, condition, *tests.values())
+
+
+def older_than(transaction: Read, moment: int, after: int, limit: int) -> list[int]:
+    """Return the next numbers, from above `after`, of the events that happened before that moment."""
+    query = f"SELECT number FROM events WHERE number > ? AND {_BEFORE} ORDER BY number LIMIT ?"
+    return [number for (number,) in transaction.sql(query, after, moment, limit)]
+
+
+def expire(transaction: Write, moment: int, numbers: list[int]) -> None:
+    """Delete those events for good, if they happened before that moment: SQLite may have used a number again."""
+    rows = f"FROM events WHERE number IN ? AND {_BEFORE}"
+    if users := [user for (user,) in transaction.sql(f"SELECT DISTINCT user_number {rows}", numbers, moment)]:
+        transaction.sql(f"DELETE FROM kept_events WHERE user_number IN ? AND {_BEFORE}", users, moment)
+        transaction.sql(f"DELETE {rows}", numbers, moment)
+        touch_users(transaction, users)
 
 
 def page(transaction: Read, user_id: str, after: int, limit: int, newest_first: bool = False) -> list[StoredEvent]:
