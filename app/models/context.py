@@ -16,6 +16,8 @@ from app.data.arrays import Array, Offsets
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_ROWS_AT_ONCE = 20_000  # in a part, on average: this bounds its working memory
+
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
@@ -36,6 +38,15 @@ class Shard(NamedTuple):
     per_row: tuple[Array, ...] = ()  # each holds one element per row, or is empty
     first: int = 0
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def arrays(self) -> tuple[Array, ...]:
+        """The form that kernels take."""
+        return self.indptr, *self.entries
+
     def part(self, start: int, stop: int) -> "Shard":
         begin, end = self.indptr[start], self.indptr[stop]
         entries = tuple(each[begin:end] for each in self.entries)
@@ -44,7 +55,10 @@ class Shard(NamedTuple):
 
 
 class Cluster(Protocol):
-    def map_shards(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]: ...
+    def map_shards(
+        self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object
+    ) -> list[Result] | None:
+        """As `FitContext.map_shards`. None once every machine has been lost."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +104,18 @@ class FitContext:
 
         `work` is a module's function. It may be run again after a machine is lost, and no shard is empty.
         """
-        return self.cluster.map_shards(work, rows, costs, *shared) if self.cluster else [work(rows, self, *shared)]
+        return (self.cluster and self.cluster.map_shards(work, rows, costs, *shared)) or [work(rows, self, *shared)]
+
+    def map_parts(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]:
+        """Call work(part, *shared) on parts of the rows, over all machines and threads. Results are in row order."""
+        with_costs = rows._replace(per_row=(*rows.per_row, costs))
+        return [result for each in self.map_shards(_in_parts, with_costs, costs, work, *shared) for result in each]
+
+
+def _in_parts(shard: Shard, context: FitContext, work: Callable[..., Result], *shared: object) -> list[Result]:
+    rows, costs = shard._replace(per_row=shard.per_row[:-1]), shard.per_row[-1]
+    parts = 1 + len(costs) // _ROWS_AT_ONCE
+    return context.map_rows(lambda start, stop: work(rows.part(start, stop), *shared), costs, parts)
 
 
 def equal_ranges(costs: Array, parts: int) -> list[tuple[int, int]]:

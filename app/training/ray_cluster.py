@@ -8,12 +8,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
 import ray
-from ray.exceptions import ActorUnschedulableError, ObjectLostError, RayActorError, RayError, RayTaskError
+from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from app.data.arrays import Array
@@ -22,9 +22,21 @@ from app.models.context import FitContext, Result, Shard, equal_ranges
 
 _START_SECONDS = 120  # for a node whose processors another program holds
 _STEPS_KEPT = 4  # an actor drops the arrays that this many steps in a row have not used
-_LOST = (RayActorError, ActorUnschedulableError, ObjectLostError)
+_SILENT_SECONDS = 60.0  # a node that does not answer for this long is hung, however long its step may take
 
 log = logging.getLogger("nextpick.ray")
+
+
+class ArrayChange(NamedTuple):
+    """How one step changes the arrays that an actor holds."""
+
+    new: dict[bytes, Array]
+    wanted: set[bytes]  # any other is dropped
+    used: list[bytes]  # by this step: the offsets, and then the entries
+
+
+class NodeLost(Exception):
+    """A node died, ran out of memory or stopped answering."""
 
 
 class ShardKeeper:
@@ -40,12 +52,11 @@ class ShardKeeper:
     def node(self) -> str:
         return str(ray.get_runtime_context().get_node_id())
 
-    def keep(self, new: dict[bytes, Array], wanted: set[bytes]) -> None:
-        self._arrays = {key: self._arrays[key] if key in self._arrays else deepcopy(new[key]) for key in wanted}
-
     def run(
-        self, work: Callable[..., Result], keys: list[bytes], per_row: tuple[Array, ...], first: int, shared: Any
+        self, change: ArrayChange, work: Callable[..., Result], per_row: tuple[Array, ...], first: int, shared: Any
     ) -> Result:
+        new, wanted, keys = change
+        self._arrays = {key: self._arrays[key] if key in self._arrays else deepcopy(new[key]) for key in wanted}
         indptr, *entries = (self._arrays[key] for key in keys)
         return work(Shard(indptr, tuple(entries), deepcopy(per_row), first), self._context, *deepcopy(shared))
 
@@ -57,43 +68,67 @@ class Node:
         self.node_id, self.cpus = node_id, cpus
         self.entry_bytes_sent = 0
         placement = NodeAffinitySchedulingStrategy(node_id, soft=False)
-        self.actor = ray.remote(ShardKeeper).options(num_cpus=cpus, scheduling_strategy=placement).remote(cpus)
+        # The second thread answers `node` while the first runs a step.
+        actor = ray.remote(ShardKeeper).options(num_cpus=cpus, scheduling_strategy=placement, max_concurrency=2)
+        self.actor = actor.remote(cpus)
         self._steps: deque[list[bytes]] = deque(maxlen=_STEPS_KEPT)
 
     def submit(self, work: Callable[..., Any], shard: Shard, shared: Any) -> Any:
-        arrays = [np.ascontiguousarray(each) for each in (shard.indptr, *shard.entries)]
+        arrays = [np.ascontiguousarray(each) for each in shard.arrays]
         # By content and not by identity: a fit may rebuild an equal array, or change one in place.
         keys = [hashlib.sha256(each.data).digest() + each.dtype.str.encode() for each in arrays]
         held = set[bytes]().union(*self._steps)
         new = {key: each for key, each in zip(keys, arrays, strict=True) if key not in held}
         self.entry_bytes_sent += sum(each.nbytes for each in new.values())
         self._steps.append(keys)
-        self.actor.keep.remote(new, set[bytes]().union(*self._steps))  # an actor runs one caller's calls in order
-        return self.actor.run.remote(work, keys, shard.per_row, shard.first, shared)
+        change = ArrayChange(new, set[bytes]().union(*self._steps), keys)
+        return self.actor.run.remote(change, work, shard.per_row, shard.first, shared)
+
+    def result(self, pending: Any) -> Any:
+        """Wait for a step for as long as the node answers. Raises the step's own error, or `NodeLost`."""
+        try:
+            while not ray.wait([pending], timeout=_SILENT_SECONDS / 10)[0]:
+                ray.get(self.actor.node.remote(), timeout=_SILENT_SECONDS)
+            return ray.get(pending)
+        except RayTaskError as error:
+            self._steps.clear()  # it may have failed before it held its arrays, so they are all sent again
+            if isinstance(error.cause, MemoryError | RayError):
+                raise NodeLost(repr(error.cause)) from error
+            raise error.cause from error
+        except RayError as error:
+            raise NodeLost("it stopped answering" if isinstance(error, TimeoutError) else str(error)) from error
 
 
 class RayCluster:
     def __init__(self) -> None:
         self.nodes = _start_actors()
 
-    def map_shards(self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object) -> list[Result]:
+    def map_shards(
+        self, work: Callable[..., Result], rows: Shard, costs: Array, *shared: object
+    ) -> list[Result] | None:
         """After a loss the rows are cut again for the nodes that remain. The trainer holds all that is needed."""
-        stored = ray.put(shared)
+        stored = ray.put(shared) if self.nodes else None
         while self.nodes:
             busy = [(node, node.submit(work, rows.part(*span), stored)) for node, span in self._spans(costs)]
-            results = []
+            results, errors = [], []
             for node, pending in busy:
                 try:
-                    results.append(ray.get(pending))
-                except RayTaskError as error:
-                    raise error.cause from error
-                except _LOST:
-                    self.nodes.remove(node)
-                    ray.kill(node.actor)
-                    log.warning("lost Ray node %s; %d go on", node.node_id, len(self.nodes))
+                    results.append(node.result(pending))
+                except NodeLost as loss:
+                    self._drop(node, loss)
+                except Exception as error:  # raised once all have ended, so that none is still busy at the next step
+                    errors.append(error)
+            if errors:
+                raise errors[0]
             if len(results) == len(busy):
                 return results
-        raise TrainingError("every node of the Ray cluster was lost during the fit")
+        return None
+
+    def _drop(self, node: Node, loss: NodeLost) -> None:
+        self.nodes.remove(node)
+        ray.kill(node.actor)
+        others = f"{len(self.nodes)} go on" if self.nodes else "none is left, so this machine goes on alone"
+        log.warning("lost Ray node %s (%s); %s", node.node_id, loss, others)
 
     def _spans(self, costs: Array) -> Iterator[tuple[Node, tuple[int, int]]]:
         """Each node's rows, in proportion to its processors."""

@@ -10,15 +10,18 @@ _TILE = 32
 
 
 @kernel
-def gram_rows(start: int, stop: int, by_item: CsrArrays, by_user: CsrArrays, gram: Array) -> None:
-    """Rows `start` to `stop` of XᵀX, up to the diagonal. Each user's items must be in ascending order."""
+def gram_rows(first: int, by_item: tuple[Array, ...], by_user: CsrArrays, gram: Array) -> None:
+    """Fill `gram` with rows of XᵀX up to the diagonal. It and `by_item` hold the rows from `first` on.
+
+    Each user's items must be in ascending order.
+    """
     item_indptr, users, item_values = by_item
     user_indptr, items, user_values = by_user
-    for j in range(start, stop):
+    for j in range(len(gram)):
         row = gram[j]
         for n in range(item_indptr[j], item_indptr[j + 1]):
             for m in range(np.uint64(user_indptr[users[n]]), np.uint64(user_indptr[users[n] + 1])):
-                if items[m] > j:
+                if items[m] > first + j:
                     break
                 row[np.uint32(items[m])] += item_values[n] * user_values[m]
 

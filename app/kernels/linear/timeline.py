@@ -72,15 +72,9 @@ def recency(indptr: Array, times: Array, order: Array, decays: Array, weights: A
 
 @kernel
 def follower_rows(
-    start: int,
-    stop: int,
-    places: tuple[Array, Array],
-    timeline: tuple[Array, Array, Array, Array, Array],
-    decay: float,
-    followers: Array,
-    wanted: Array,
+    places: tuple[Array, ...], timeline: tuple[Array, ...], decay: float, followers: Array, wanted: Array
 ) -> None:
-    """For each item j from `start` to `stop`, add ρ^d to followers[j, i] for every i that comes d steps after it,
+    """For the item of each row j of `places`, add ρ^d to followers[j, i] for every i that comes d steps after it,
     and ρ^d times that entry's value to wanted[j, i].
 
     `timeline` holds items, values and the arrays of `moments`, all in time order; an item below 0 is
@@ -91,7 +85,7 @@ def follower_rows(
     to_edge, across = np.empty(CROWD + 1, np.float64), np.empty(CROWD + 1, np.float64)
     for size in range(1, CROWD + 1):
         to_edge[size], across[size] = _mean_decay(decay, size), decay ** float(size)
-    for j in range(start, stop):
+    for j in range(len(followers)):
         for n in positions[indptr[j] : indptr[j + 1]]:
             first, size = firsts[n], sizes[n]
             if size > CROWD:

@@ -33,20 +33,21 @@ def _keep_best(sums: Array, met: Array, count: int, keys: Array, kept: Array) ->
 
 @kernel
 def step_rows(
-    start: int, stop: int, places: tuple[Array, Array], path: tuple[Array, Array, Array], steps: Array, keep: int
+    first: int, places: tuple[Array, ...], path: tuple[Array, Array, Array], steps: Array, n_items: int, keep: int
 ) -> tuple[Array, Array]:
     """Return each item's `keep` likeliest neighbours in users' histories, as counts and packed keys.
 
-    `path` holds users, items and weights in time order, and `places` lists where each item stands in it. An item d
-    steps later adds steps[0, d] times its weight, and one d steps earlier steps[1, d]. Sums are raised to the power
-    0.7, and each row is scaled to add up to 1.
+    `path` holds users, items and weights in time order. `places` lists where each item stands in it, for the items
+    from `first` on. An item d steps later adds steps[0, d] times its weight, and one d steps earlier steps[1, d]. Sums
+    are raised to the power 0.7, and each row is scaled to add up to 1.
     """
     (indptr, positions), (users, items, weights) = places, path
-    sums, met, keys = np.zeros(len(indptr)), np.empty(len(indptr), np.int32), np.empty(len(indptr), np.int64)
-    found, kept, filled = np.zeros(stop - start, np.int64), np.empty((stop - start) * keep, np.int64), 0
-    for item in range(start, stop):
-        count = 0
-        for at in positions[indptr[item] : indptr[item + 1]]:
+    sums, met, keys = np.zeros(n_items + 1), np.empty(n_items + 1, np.int32), np.empty(n_items + 1, np.int64)
+    found = np.zeros(len(indptr) - 1, np.int64)
+    kept, filled = np.empty(len(found) * keep, np.int64), 0
+    for row in range(len(found)):
+        item, count = first + row, 0
+        for at in positions[indptr[row] : indptr[row + 1]]:
             for direction in range(2):
                 for distance in range(steps.shape[1]):
                     other = at + (distance + 1) * (1 - 2 * direction)
@@ -60,28 +61,32 @@ def step_rows(
             total += sums[met[n]]
         for n in range(count):
             sums[met[n]] /= total
-        found[item - start] = _keep_best(sums, met, count, keys, kept[filled : filled + keep])
-        filled += found[item - start]
+        found[row] = _keep_best(sums, met, count, keys, kept[filled : filled + keep])
+        filled += found[row]
     return found, kept[:filled].copy()
 
 
 @kernel
 def two_step_rows(
-    start: int, stop: int, near: Sparse, far: Sparse, second_step: float, discounts: Array, keep: int
+    first: int, near: tuple[Array, ...], far: Sparse, second_step: float, discounts: Array, keep: int
 ) -> tuple[Array, Array]:
-    """Return the `keep` largest of (near + second_step · near · far) · discounts in each row, off the diagonal."""
+    """Return the `keep` largest of (near + second_step · near · far) · discounts in each row, off the diagonal.
+
+    `near` holds the rows from `first` on, and `far` all rows.
+    """
     size = len(discounts) + 1
     sums, met, keys = np.zeros(size), np.empty(size, np.int32), np.empty(size, np.int64)
-    found, kept, filled = np.zeros(stop - start, np.int64), np.empty((stop - start) * keep, np.int64), 0
-    for item in range(start, stop):
-        count = 0
-        for n in range(near[0][item], near[0][item + 1]):
+    found = np.zeros(len(near[0]) - 1, np.int64)
+    kept, filled = np.empty(len(found) * keep, np.int64), 0
+    for row in range(len(found)):
+        item, count = first + row, 0
+        for n in range(near[0][row], near[0][row + 1]):
             middle, weight = near[1][n], np.float64(near[2][n])
             count = _add(sums, met, count, middle, weight * discounts[middle])
             for m in range(far[0][middle], far[0][middle + 1]):
                 other = far[1][m]
                 if other != item:
                     count = _add(sums, met, count, other, second_step * weight * far[2][m] * discounts[other])
-        found[item - start] = _keep_best(sums, met, count, keys, kept[filled : filled + keep])
-        filled += found[item - start]
+        found[row] = _keep_best(sums, met, count, keys, kept[filled : filled + keep])
+        filled += found[row]
     return found, kept[:filled].copy()

@@ -8,7 +8,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions, Sparse
 from app.kernels.linear.item_regression import gram_rows
 from app.models.base import ModelConfig
-from app.models.context import FitContext
+from app.models.context import FitContext, Shard
 from app.models.linear.item_regression import FLOPS, Cost, Dropout, Head, HeadSize, Kept, Ridge, head_size, invert
 from app.models.linear.table_scorer import Profile, TableScorer
 from app.models.strength import Strength
@@ -59,10 +59,14 @@ def _gram(inputs: Sparse, head: Head, context: FitContext) -> Floats:
     """The lower triangle of XᵀX over the head."""
     places = head.places(inputs.columns)
     by_user = Sparse(inputs.indptr, places, inputs.values, len(head)).select(places >= 0)
-    gram = np.zeros((len(head), len(head)), np.float32)
-    if len(head):
-        by_item, _ = by_user.transpose()
-        context.map_rows(
-            lambda start, stop: gram_rows(start, stop, by_item.arrays, by_user.arrays, gram), by_item.row_counts
-        )
+    if not len(head):
+        return np.zeros((0, 0), np.float32)
+    by_item, _ = by_user.transpose()
+    rows = Shard(by_item.indptr, (by_item.columns, by_item.values))
+    return np.concatenate(context.map_parts(_gram_rows, rows, by_item.row_counts, by_user))
+
+
+def _gram_rows(by_item: Shard, by_user: Sparse) -> Floats:
+    gram = np.zeros((by_item.n_rows, by_user.n_columns), np.float32)
+    gram_rows(by_item.first, by_item.arrays, by_user.arrays, gram)
     return gram

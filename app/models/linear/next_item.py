@@ -4,13 +4,13 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
-from app.data.arrays import Floats
+from app.data.arrays import Array, Floats
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions, Sparse, offsets_of
 from app.kernels.linear.item_regression import add_transpose
 from app.kernels.linear.timeline import FAINT, follower_rows, moments, recency, time_order
 from app.models.base import ModelConfig
-from app.models.context import FitContext
+from app.models.context import FitContext, Shard
 from app.models.linear.item_regression import FLOPS, Cost, Dropout, Head, HeadSize, Kept, Ridge, head_size, invert
 from app.models.linear.table_scorer import Profile, TableScorer
 
@@ -63,19 +63,18 @@ class NextItem(ModelConfig):
 
     def _normal_equations(self, feedback: Interactions, head: Head, context: FitContext) -> tuple[Floats, Floats]:
         """The lower triangle of G with its penalties, and C."""
+        if not len(head):
+            return np.zeros((0, 0), np.float32), np.zeros((0, 0), np.float32)
         order = time_order(feedback.indptr, feedback.times)
         firsts, sizes, leads_on = moments(feedback.indptr, feedback.times, order)
         items = head.places(feedback.columns[order])
         timeline = (items, np.maximum(feedback.values[order], np.float32(self.disliked)), firsts, sizes, leads_on)
         counts = feedback.column_counts[head.items]
         # Sorting 16-bit keys takes linear time. Entries outside the head sort first.
-        places = offsets_of(counts), np.argsort(items.astype(np.int16), kind="stable")[len(items) - counts.sum() :]
+        places = np.argsort(items.astype(np.int16), kind="stable")[len(items) - counts.sum() :]
         decay = decay_of(self.span)
-        gram, wanted = np.zeros((len(head), len(head)), np.float32), np.zeros((len(head), len(head)), np.float32)
-        if len(head):
-            context.map_rows(
-                lambda start, stop: follower_rows(start, stop, places, timeline, decay, gram, wanted), counts
-            )
+        parts = context.map_parts(_followers, Shard(offsets_of(counts), (places,)), counts, timeline, decay, len(head))
+        gram, wanted = np.concatenate(parts, axis=1)
         add_transpose(gram)
         dropped = 2 * FAINT / (1 - decay)  # at least what cutting off faint pairs took, so G stays positive definite
         np.fill_diagonal(gram, counts * (1 + dropped + self.dropout) + self.regularization)
@@ -86,3 +85,10 @@ class NextItem(ModelConfig):
         size = head_size(feedback, self.items)
         seconds = 3 * size**3 / FLOPS + 2e-8 * size**2 + (2e-7 + 1.5e-8 * self.span) * len(feedback)
         return Cost(seconds, 8 * size**2 + 20 * size * min(self.top_k, size) + 50 * len(feedback))
+
+
+def _followers(places: Shard, timeline: tuple[Array, ...], decay: float, size: int) -> Floats:
+    """Return those items' rows of the two sums of `follower_rows`."""
+    sums = np.zeros((2, places.n_rows, size), np.float32)
+    follower_rows(places.arrays, timeline, decay, sums[0], sums[1])
+    return sums

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from functools import partial
+from typing import Any
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,7 @@ from app.data.sparse import Sparse, offsets_of
 from app.kernels.neighbors.graph import step_rows, two_step_rows
 from app.kernels.ranking import selection
 from app.models.base import ModelConfig
-from app.models.context import FitContext
+from app.models.context import FitContext, Shard
 from app.models.linear.item_regression import Cost
 from app.models.linear.next_item import Recency
 from app.models.linear.table_scorer import TableScorer
@@ -18,7 +18,6 @@ from app.models.linear.table_scorer import TableScorer
 _STEP_DECAY, _BACKWARDS = 0.8, 0.7
 _OLDEST_WEIGHT = 0.3  # against the newest interaction's 1
 _SECOND_STEP_ENTRIES = 32  # of each row
-_ROWS_AT_ONCE = 20_000
 
 
 class ItemGraph(ModelConfig):
@@ -40,16 +39,15 @@ class ItemGraph(ModelConfig):
     def table(self, data: Dataset, context: FitContext) -> Sparse:
         _, items, _ = path = _paths(data)
         counts = np.bincount(items, minlength=data.n_items)
-        places = offsets_of(counts), items.argsort(kind="stable")
+        places = Shard(offsets_of(counts), (items.argsort(kind="stable"),))
         steps = np.outer([1, _BACKWARDS], _STEP_DECAY ** np.arange(self.span))
-
-        def one_step(keep: int) -> Sparse:
-            return _rows(partial(step_rows, places=places, path=path, steps=steps, keep=keep), counts, context)
-
-        near, far = one_step(self.top_k), one_step(_SECOND_STEP_ENTRIES)
+        near, far = (
+            _table(_one_step, places, context, path, steps, data.n_items, keep)
+            for keep in (self.top_k, _SECOND_STEP_ENTRIES)
+        )
         context.progress(0.5)
-        walk = near.arrays, far.arrays, float(self.second_step), (counts + 1.0) ** -0.15, self.top_k
-        return _rows(lambda start, stop: two_step_rows(start, stop, *walk), near.row_counts, context)
+        walk = far.arrays, float(self.second_step), (counts + 1.0) ** -0.15, self.top_k
+        return _table(_two_steps, Shard(near.indptr, (near.columns, near.values)), context, *walk)
 
     def cost(self, data: Dataset) -> Cost:
         steps = max(len(data.feedback), len(data.log))
@@ -81,7 +79,16 @@ def _paths(data: Dataset) -> tuple[Array, Array, Array]:
     return users[order], items[order], weights[order]
 
 
-def _rows(work: Callable[[int, int], tuple[Array, Array]], costs: Array, context: FitContext) -> Sparse:
-    parts = context.map_rows(work, costs + costs.mean() + 1, parts=1 + len(costs) // _ROWS_AT_ONCE)
+def _table(work: Callable[..., tuple[Array, Array]], rows: Shard, context: FitContext, *shared: object) -> Sparse:
+    sizes = np.diff(rows.indptr)
+    parts = context.map_parts(work, rows, sizes + sizes.mean() + 1, *shared)
     counts, keys = (np.concatenate(each) for each in zip(*parts, strict=True))
-    return Sparse(offsets_of(counts), selection.indices(keys), selection.scores(keys), len(costs))
+    return Sparse(offsets_of(counts), selection.indices(keys), selection.scores(keys), rows.n_rows)
+
+
+def _one_step(places: Shard, *shared: Any) -> tuple[Array, Array]:
+    return step_rows(places.first, places.arrays, *shared)
+
+
+def _two_steps(near: Shard, *shared: Any) -> tuple[Array, Array]:
+    return two_step_rows(near.first, near.arrays, *shared)

@@ -88,16 +88,14 @@ def neighbor_table(rows: Sparse, comparison: Comparison, keep: int, context: Fit
     meetings = rows.row_sums(comparison.transposed.row_counts.take(rows.columns))
     limits = _within_budget(np.minimum(meetings, min(keep, size)).astype(np.int64), rows.row_counts)
     costs = meetings + 8 * np.minimum(meetings, size) + 8
-    shard = Shard(rows.indptr, (rows.columns, rows.values), (limits, costs))
-    blocks = [block for each in context.map_shards(_compare, shard, costs, comparison) for block in each]
+    shard = Shard(rows.indptr, (rows.columns, rows.values), (limits,))
+    blocks = context.map_parts(_nearest, shard, costs, comparison)
     counts, neighbors, strengths, centres = (np.concatenate(each) for each in zip(*blocks, strict=True))
     return Sparse(offsets_of(counts), neighbors, strengths, size), centres
 
 
-def _compare(shard: Shard, context: FitContext, comparison: Comparison) -> list[Found]:
-    limits, costs = shard.per_row
-    rows = shard._replace(per_row=(limits,))
-    return context.map_rows(lambda start, stop: comparison.nearest(rows.part(start, stop)), costs)
+def _nearest(rows: Shard, comparison: Comparison) -> Found:
+    return comparison.nearest(rows)
 
 
 def _within_budget(limits: Offsets, counts: Offsets) -> Offsets:
