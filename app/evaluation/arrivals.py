@@ -7,8 +7,7 @@ import numpy as np
 from app.data.arrays import Array, Mask
 from app.data.sparse import Interactions
 from app.evaluation.metrics import Estimate, estimate
-
-_MIN_ARRIVALS = 30
+from app.evaluation.splits import MIN_HELD_RATINGS
 
 
 class Arrivals(NamedTuple):
@@ -17,14 +16,18 @@ class Arrivals(NamedTuple):
     correlation: Estimate  # with their predictions: zero for random ratings, whatever their mean and spread
 
 
-def measure(held: Interactions, errors: Array, earlier: Interactions) -> Arrivals | None:
-    """Measure the held-out ratings that `earlier` lacks or has with another value. None if they are too few."""
+def measure(held: Interactions, errors: Array, earlier: Interactions) -> tuple[Estimate | None, Arrivals | None]:
+    """Return the squared error on the held-out ratings that `earlier` has, and the figures of the others.
+
+    Either is None if it would rest on too few.
+    """
     new = _differing(held, earlier)
-    if np.count_nonzero(new) < _MIN_ARRIVALS:
-        return None
+    known = estimate(errors[~new] ** 2, held.rows()[~new]) if np.count_nonzero(~new) >= MIN_HELD_RATINGS else None
+    if np.count_nonzero(new) < MIN_HELD_RATINGS:
+        return known, None
     users, truth = held.rows()[new], held.values[new].astype(np.float64)
     products = _standardised(truth) * _standardised(truth + errors[new])
-    return Arrivals(float(new.mean()), estimate(errors[new] ** 2, users), estimate(products, users))
+    return known, Arrivals(float(new.mean()), estimate(errors[new] ** 2, users), estimate(products, users))
 
 
 def _differing(held: Interactions, earlier: Interactions) -> Mask:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.data.arrays import Numbers
-from app.data.dataset import UNKNOWN
+from app.data.dataset import UNKNOWN, Dataset
 from app.data.sparse import Interactions
 from app.evaluation.list_metrics import ListScores, grade_lists
 from app.evaluation.metrics import Metrics, lift_over
@@ -65,6 +65,14 @@ def replay_metrics(graded: Mapping[Kind, ListScores], kinds: Sequence[Kind]) -> 
     """Return every metric for the first kind, and nDCG for the start of visits and for clicks within them."""
     names = {Kind.VISIT: "ndcg_time", Kind.CLICK: "ndcg_click"}
     return graded[kinds[0]].metrics | {names[kind]: graded[kind].metrics["ndcg"] for kind in kinds if kind in names}
+
+
+def ndcg_by_user(scores: ReplayScores, model: str, data: Dataset) -> dict[int, float]:
+    """Return the model's nDCG on each user's last few choices, by the user's number."""
+    if Kind.LAST not in scores.users:
+        return {}
+    numbers, ndcg = data.user_numbers[scores.users[Kind.LAST]], scores.by_model[model][Kind.LAST].ndcg
+    return dict(zip(numbers.tolist(), ndcg.round(3).tolist(), strict=True))
 
 
 def replay_report(scores: ReplayScores, model: str) -> ReplayReport | None:

@@ -47,6 +47,12 @@ def find_user(transaction: Read, user_id: str) -> int | None:
     return number
 
 
+def shared_ids(transaction: Read) -> list[tuple[int, int]]:
+    """Return the user's number and the item's for each id that names both."""
+    found = transaction.sql("SELECT users.number, items.number FROM items JOIN users ON user_id = item_id")
+    return list(found.fetchall())
+
+
 def touch_users(transaction: Write, numbers: Iterable[int]) -> None:
     """Enter those users in the change log."""
     change = transaction.mark_changed()

@@ -7,10 +7,17 @@ import numpy as np
 
 from app.data.sparse import Interactions
 from app.evaluation.list_metrics import max_eval_users
-from app.evaluation.metrics import Estimate, clearly_worse, estimate, first_of_the_best
+from app.evaluation.metrics import clearly_worse, first_of_the_best
 from app.evaluation.order import is_ordered
 from app.evaluation.replay import Case, Kind, Replay, make_replay
-from app.evaluation.replay_metrics import MIN_CASES, ReplayScores, replay_metrics, replay_report, score_replay
+from app.evaluation.replay_metrics import (
+    MIN_CASES,
+    ReplayScores,
+    ndcg_by_user,
+    replay_metrics,
+    replay_report,
+    score_replay,
+)
 from app.evaluation.splits import draws
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet
 from app.ranking.pipeline import ListPipeline
@@ -34,7 +41,7 @@ class ListChoice:
     blend: dict[str, Any] | None = None  # the settings of `list_blend`, if that is the model
     ranker: dict[str, Any] | None = None  # and the weights of its ranker
     ordered: bool = False  # whether the held-out interactions were the latest
-    ndcg: Estimate | None = None
+    ndcg_by_user: dict[int, float] = field(default_factory=dict)
     findings: Findings = field(default_factory=lambda: Findings({}, {}, []))
 
 
@@ -79,8 +86,7 @@ def select_list_model(
     default, faults = _best(scores, kinds, offered, plan.lists_fall_back)
     metrics = {name: replay_metrics(graded, kinds) for name, graded in scores.by_model.items() if kinds}
     findings = Findings(metrics, learnt.left_out if learnt else {}, faults, replay_report(scores, default))
-    ndcg = estimate(scores.by_model[default][kinds[0]].ndcg) if kinds else None
-    choice = ListChoice(default, ordered=ordered, ndcg=ndcg, findings=findings)
+    choice = ListChoice(default, ordered=ordered, ndcg_by_user=ndcg_by_user(scores, default, data), findings=findings)
     if not learnt or default != LIST_BLEND:
         return choice
     examples += collect_examples(replay, judged, pipeline, rates)  # now that it has been judged, it may learn from all

@@ -8,6 +8,7 @@ from app.data.dataset import Dataset
 from app.data.fields import DAY
 from app.errors import InvalidInput
 from app.evaluation.rating_metrics import baseline_error
+from app.evaluation.swapped_ids import SharedIds
 from app.models.base import ModelConfig
 from app.models.bayesian.bayes_mf import BayesMF
 from app.models.registry import configure
@@ -49,6 +50,7 @@ class TrainingInput:
     read: int = 0  # when
     written: int = 0  # the store's count of rows ever written
     catalogue: Catalogue | None = None  # so that lists are judged with its availability and descriptions
+    shared_ids: SharedIds = ()  # for the quality check
 
 
 @dataclass(frozen=True)

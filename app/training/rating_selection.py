@@ -29,6 +29,7 @@ class RatingChoice:
     interval_factors: dict[str, float] = field(default_factory=dict)
     squared_error: Estimate | None = None
     baseline_squared_error: Estimate | None = None
+    known_squared_error: Estimate | None = None
     arrivals: Arrivals | None = None
     findings: Findings = field(default_factory=lambda: Findings({}, {}, []))
 
@@ -85,6 +86,7 @@ def select_rating_model(
     metrics = {name: score_ratings(calibrated, name, held.select(judged)).metrics for name in errors}
     # The quality check looks for bad data, and only the random part is a fair sample of all the data.
     sampled = errors[default][random]
+    known, new = (None, None) if earlier is None else arrivals.measure(held.select(random), sampled, earlier)
     return RatingChoice(
         default,
         chosen_blend,
@@ -92,6 +94,7 @@ def select_rating_model(
         factors,
         squared_error=estimate(sampled**2, users[random]),
         baseline_squared_error=estimate(errors[BASELINE][random] ** 2, users[random]),
-        arrivals=None if earlier is None else arrivals.measure(held.select(random), sampled, earlier),
+        known_squared_error=known,
+        arrivals=new,
         findings=Findings(metrics, {}, faults),
     )

@@ -17,7 +17,7 @@ from app.ranking.model_set import ModelSet
 from app.ranking.pipeline import ListPipeline
 from app.ranking.warmup import warm_up_models
 from app.snapshots.folder import Snapshots
-from app.store import jobs, state, versions
+from app.store import jobs, numbering, state, versions
 from app.store.engine.database import Database
 from app.store.feeds import changes, interactions
 from app.training import quality_gate, report
@@ -48,6 +48,8 @@ def retrain(settings: Settings, database: Database, job: jobs.StoredJob) -> None
             faults = findings.faults
             if given.live and serving:
                 faults = faults + quality_gate.regressions(selection, given.live, planned.check_lists)
+        if serving:
+            faults = quality_gate.swapped_ids(given, serving.data) + faults
         if faults and not request.force:
             _reject(database, job, given, request, report.rejected(given, selection, findings, fitter, faults))
             return
@@ -92,7 +94,7 @@ def _read(
         names = {*(named or ()), *added, *request.models}
         with_texts = any(MODELS[name].needs_text for name in names if name in MODELS)
         data = interactions.dataset(transaction, settings.liked_from, with_texts)
-        catalogue = Catalogue.of(changes.all_items(transaction))
+        catalogue, shared_ids = Catalogue.of(changes.all_items(transaction)), numbering.shared_ids(transaction)
     if not len(data.pairs) and not len(data.visitors):
         raise TrainingError("there is nothing to train on: post ratings, or events of a type that is not ignored")
     given = TrainingInput(
@@ -105,6 +107,7 @@ def _read(
         read=read,
         written=current.written,
         catalogue=catalogue,
+        shared_ids=shared_ids,
     )
     return given, current, cast(RetrainReport, live.report) if live else None
 

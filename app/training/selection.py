@@ -29,8 +29,9 @@ def select(
             squared_error=ratings.squared_error,
             baseline_squared_error=ratings.baseline_squared_error,
             variance=float(data.ratings.values.var(dtype=np.float64)) if len(data.ratings) else 0,
+            known_squared_error=ratings.known_squared_error,
             arrivals=ratings.arrivals,
-            ndcg=lists.ndcg,
+            ndcg_by_user=lists.ndcg_by_user,
         ),
         models={
             name: config.model_dump(mode="json", exclude_unset=True)

@@ -29,8 +29,9 @@ class Figures(BaseModel):
     squared_error: Estimate | None = None
     baseline_squared_error: Estimate | None = None
     variance: float = 0  # of all ratings
-    arrivals: Arrivals | None = None
-    ndcg: Estimate | None = None
+    known_squared_error: Estimate | None = None  # on the ratings that the live version had
+    arrivals: Arrivals | None = None  # the others
+    ndcg_by_user: dict[int, float] = {}  # on their last few choices, by number
 
 
 class Selection(BaseModel):

@@ -8,7 +8,7 @@ import pytest
 
 from app.config import Settings
 from app.data.fields import DAY, now
-from app.data.records import RatingColumns
+from app.data.records import Event, RatingColumns
 from app.errors import TrainingError
 from app.jobs import retention
 from app.jobs.scheduler import take_tick
@@ -17,10 +17,11 @@ from app.models.baselines.popular import PriorScorer
 from app.models.factorization.als import ALS
 from app.models.registry import MODELS
 from app.snapshots.folder import Snapshots
-from app.store import jobs, loads, ratings, state, versions
+from app.store import events, jobs, loads, ratings, state, versions
 from app.store.engine import transaction
 from app.store.engine.migration import open_store
 from app.training import plan, retrain
+from tests.support.histories import episodes
 from tests.support.samples import START, planted
 
 SCHEDULED = {"scheduled": True}
@@ -39,6 +40,12 @@ class Site:
         ids = [list(map(str, each)) for each in (users, items)]
         milliseconds = [int(time) * 1000 for time in times]
         self.database.write(ratings.upsert, RatingColumns(*ids, values.tolist(), milliseconds, [None] * len(users)))
+
+    def view(self, rows):
+        self.database.write(
+            events.add,
+            [Event(user_id=user, item_id=item, type="view", timestamp=int(time)) for user, item, time in rows],
+        )
 
     def grow(self, start, stop):
         matrix = self.matrix
@@ -172,6 +179,75 @@ def test_a_flood_on_a_small_store_is_rejected(site):
     site.retrain()
     site.flood(20_000)
     assert site.retrain(**SCHEDULED).status == "rejected"
+
+
+def members(users=300):
+    return [(f"member{user}", f"episode{item}", time) for user, item, _, time in episodes(users)]
+
+
+@pytest.mark.parametrize("site", ["item_knn"], indirect=True)
+def test_short_visits_are_published_though_they_are_harder_to_foresee_than_members(site):
+    site.view(members())
+    random, first = np.random.default_rng(0), site.retrain().result
+    for wave in range(2):  # the first wave's visitors are then known users, though few of them were measured
+        starts = START + (wave + 1) * 10**7 + random.integers(10**7, size=1500)
+        site.view(
+            (f"visitor{start}", f"episode{item + 1}", start + 30 * step)
+            for start in starts
+            for step, item in enumerate(random.permutation(60)[: random.integers(1, 4)])
+        )
+        job = site.retrain()
+        assert job.status == "succeeded"
+    assert job.result["models"]["item_knn"]["metrics"]["ndcg"] < first["models"]["item_knn"]["metrics"]["ndcg"] / 2
+
+
+@pytest.mark.parametrize("site", ["item_knn"], indirect=True)
+def test_a_load_that_spoils_the_same_users_lists_is_rejected(site):
+    site.view(members())
+    site.retrain()
+    random = np.random.default_rng(0)
+    site.view((user, f"episode{random.integers(1, 61)}", time + 1000) for user, _, time in members())
+    assert "lists for the same users" in site.retrain().result["verdict"]
+
+
+def test_newcomers_whose_ratings_are_harder_to_predict_are_published(site):
+    site.grow(0, 1)
+    site.retrain()
+    matrix = site.matrix.select(np.random.default_rng(0).random(len(site.matrix)) < 0.5)
+    site.post(1000 + np.arange(len(matrix)), matrix.columns, matrix.values, matrix.times)
+    assert site.retrain().status == "succeeded"
+
+
+@pytest.mark.parametrize("asked", [{}, SCHEDULED])
+def test_swapped_ratings_are_rejected_though_user_and_item_ids_overlap(site, asked):
+    site.grow(0, 1)
+    site.retrain()
+    load = site.matrix.select((site.matrix.rows() > 60) & (site.matrix.times < START + 10**6))
+    site.post(load.columns, load.rows(), load.values, load.times)
+    job = site.retrain(**asked)
+    assert job.status == "rejected" and "user and item swapped" in job.result["verdict"]
+    assert site.retrain(force=True).status == site.retrain().status == "succeeded"
+
+
+@pytest.mark.parametrize("site", ["item_knn"], indirect=True)
+def test_swapped_events_are_rejected_even_among_good_ones(site):
+    rows = sorted(members(), key=lambda row: row[2] % 7)
+    site.view(rows[:1200])
+    site.retrain()
+    site.view([*rows[1200:], *((item, user, time) for user, item, time in rows[:600])])
+    assert "user and item swapped" in site.retrain().result["verdict"]
+
+
+@pytest.mark.parametrize("site", ["auto"], indirect=True)
+def test_a_store_of_events_hears_of_its_replay_and_nothing_of_rating_models(site):
+    site.view(members())
+    result = site.retrain().result
+    first_list, next_click = result["replay"]["first_list"], result["replay"]["next_click"]
+    assert first_list["outcome"] != "better" and next_click["outcome"] == "better"  # everyone comes only once
+    assert result["verdict"].startswith("In a replay") and "first list beat" not in result["verdict"]
+    assert not result["left_out"] and "rating" not in result["verdict"]
+    assert site.retrain(**SCHEDULED).result["replay"] == result["replay"]
+    assert site.retrain(models={"als": {}}).result["left_out"] == {"als": "there are no ratings"}
 
 
 def test_only_a_rating_model_is_judged_on_ratings_and_lists_fall_back_to_popularity(site):
