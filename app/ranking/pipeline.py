@@ -61,7 +61,7 @@ class ListPipeline(NamedTuple):
             return None
         if BUILT_IN[request.scenario].own_items:
             rules = rules._replace(explore=0)
-        return RulesInForce.of(rules, self.catalogue)
+        return RulesInForce.of(rules, self.catalogue, request.user)
 
     def run(self, request: ListRequest, eligible: Mask | None = None, rules: RulesInForce | None = None) -> RankedItems:
         """Return the page that was asked for.

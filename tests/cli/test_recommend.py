@@ -24,6 +24,18 @@ def test_recommend_gives_the_lists_that_the_api_gives(serve, tmp_path):
         assert table.select("user_id", "item_id").rows() == expected
     assert ",'=1+1" in mailing and ",=1+1" not in mailing
 
+    server.call("POST", "/items", [{"item_id": f"i{number}", "attributes": {"price": number}} for number in range(20)])
+    server.call("PUT", "/admin/scenarios/mail", {"n": 2, "include_seen": True, "fields": ["price"], "cap": {"hue": 1}})
+    where = '{"price": {"gte": 15}}'
+    flags = "--users", "-", "--scenario", "mail", "--where", where
+    run = nextpick(server.data_dir, "recommend", *flags, stdin="u7\nstranger\nu2\nu7\n")
+    assert pl.read_csv(run.stdout.encode()).select("user_id", "item_id", "attributes").rows() == [
+        (user, item, f'{{"price":{item[1:]}}}')
+        for user in ("u7", "stranger", "u2")
+        for item in server.listed(user, scenario="mail", where=where)
+    ]
+    assert run.stdout.count("\n") == 7 and "'hue'" in run.stderr and "'stranger'" in run.stderr
+
 
 def test_recommend_wants_one_user_or_all(tmp_path):
     assert "--all" in nextpick(tmp_path, "recommend").stderr

@@ -82,6 +82,7 @@ class Arrangement:
         users = self._activity.counts[ROW["votes"], : len(lots)]
         drawn = np.ones(len(lots), bool) if self._rules.factors is None else self._rules.factors >= 1
         drawn[: len(users)] &= users < _ENOUGH_USERS
+        drawn[self._rules.disliked] = False
 
         def first(n: int, among: Mask) -> RankedItems:
             return self._order.scored(best(lots, among & drawn, n))

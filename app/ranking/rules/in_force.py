@@ -6,11 +6,12 @@ from zlib import crc32
 
 import numpy as np
 
-from app.data.arrays import Array, Mask
+from app.data.arrays import Array, Mask, Numbers
 from app.data.fields import DAY, now
 from app.ranking.catalogue import Catalogue
 from app.ranking.column import Column
 from app.ranking.rules.forms import Boost, Dated, Rules, period
+from app.ranking.user_context import UserContext
 from app.ranking.where import conditions
 
 _Rule = TypeVar("_Rule", bound=Dated)
@@ -30,19 +31,25 @@ class RulesInForce(NamedTuple):
     caps: list[Cap]
     explore: float
     seed: tuple[int, int]
+    disliked: Numbers
 
     @classmethod
-    def of(cls, rules: Rules, catalogue: Catalogue) -> Self:
-        """Apply the rules to the catalogue as it is now. The columns that they name must be in it."""
-        moment = now()
-        boosts = _current(rules.boost, moment)
-        return cls(
-            _factors(boosts, catalogue) if boosts else None,
-            {catalogue.index.find(pin["item_id"]): pin["position"] - 1 for pin in _current(rules.pin, moment)},
-            [Cap(name, catalogue.columns[name], limit) for name, limit in rules.cap.items()],
-            rules.explore,
-            (crc32(rules.viewer.encode()), moment // DAY),
-        )
+    def of(cls, rules: Rules, catalogue: Catalogue, user: UserContext | None) -> Self:
+        """Apply the rules to the catalogue as it is now. The columns that they name must be in it.
+
+        No rule lifts an item that the user dislikes, even where the list may hold the items that they have seen.
+        """
+        moment, factors = now(), None
+        disliked = user.items[user.values < 0] if user else np.empty(0, np.int32)
+        disliked = disliked[disliked < catalogue.size]  # a history can be a moment ahead of the catalogue
+        if boosts := _current(rules.boost, moment):
+            factors = _factors(boosts, catalogue)
+            factors[disliked] = np.minimum(factors[disliked], 1)
+        places = {catalogue.index.find(pin["item_id"]): pin["position"] - 1 for pin in _current(rules.pin, moment)}
+        for item in places.keys() & disliked.tolist():
+            del places[item]
+        caps = [Cap(name, catalogue.columns[name], limit) for name, limit in rules.cap.items()]
+        return cls(factors, places, caps, rules.explore, (crc32(rules.viewer.encode()), moment // DAY), disliked)
 
 
 def _current(rules: Sequence[_Rule], moment: int) -> list[_Rule]:
