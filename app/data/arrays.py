@@ -18,6 +18,13 @@ def quantised(vector: Array) -> Array:
     return np.asarray(np.round(vector / (np.abs(vector).max(initial=0) or 1) * 127), np.int8)
 
 
+def run_starts(*keys: Array) -> Mask:
+    """Mark the first place, and each at which any of the keys differs from the place before."""
+    starts = np.ones(len(keys[0]), bool)
+    starts[1:] = np.logical_or.reduce([key[1:] != key[:-1] for key in keys])
+    return starts
+
+
 class Stored:
     """A frozen dataclass of arrays, JSON values, tuples, dicts and other `Stored` objects.
 

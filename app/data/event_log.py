@@ -8,8 +8,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from app.data.arrays import Array, Floats, Numbers, Offsets, Stored, Times
-from app.data.event_types import TypeSetting, resolve
+from app.data.arrays import Array, Floats, Mask, Numbers, Offsets, Stored, Times
+from app.data.event_types import TypeSetting, names_purchase, resolve
 from app.data.sparse import Interactions, Sparse, no_entries
 
 _SIGNS = {"positive": 1, "negative": -1, "ignored": 0}
@@ -44,6 +44,7 @@ class EventLog(Sparse, tag="EventLog"):
     codes: Numbers  # places in `types`
     types: tuple[LoggedType, ...]
     top_weight: float = 1.0  # of any type in the store, whether or not it is among these
+    orders: Numbers | None = None  # a hash of each event's order id, or 0. Only training reads them
 
     @classmethod
     def from_events(
@@ -55,6 +56,7 @@ class EventLog(Sparse, tag="EventLog"):
         times: Any,
         codes: Any,
         types: Sequence[LoggedType],
+        orders: Numbers | None = None,
     ) -> Self:
         """Build it from events in any order."""
         users, items, times = np.asarray(users, np.int32), np.asarray(items, np.int32), np.asarray(times, np.float64)
@@ -67,6 +69,7 @@ class EventLog(Sparse, tag="EventLog"):
             times[order],
             np.asarray(codes, np.int32)[order],
             tuple(types),
+            orders=None if orders is None else orders[order],
         )
 
     @classmethod
@@ -87,9 +90,19 @@ class EventLog(Sparse, tag="EventLog"):
         """What an event of each type says of its item: the type's weight if it is positive, or else −1 or 0."""
         return np.array([each.weight if each.sign > 0 else each.sign for each in self.types], np.float32)
 
+    @cached_property
+    def purchase_types(self) -> Mask:
+        return np.array([each.sign > 0 and names_purchase(each.name) for each in self.types], bool)
+
+    @property
+    def strongest_types(self) -> Mask:
+        """Mark the types that count for as much as any in the store."""
+        return self.type_values >= np.float32(self.top_weight)
+
     def _taken(self, positions: Array | slice, indptr: Offsets, columns: Numbers, n_columns: int) -> Self:
         values, times, codes = self.values[positions], self.times[positions], self.codes[positions]
-        return type(self)(indptr, columns, values, n_columns, times, codes, self.types, self.top_weight)
+        orders = None if self.orders is None else self.orders[positions]
+        return type(self)(indptr, columns, values, n_columns, times, codes, self.types, self.top_weight, orders)
 
 
 def no_events(n_rows: int, n_columns: int) -> EventLog:

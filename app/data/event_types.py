@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 Meaning = Literal["positive", "negative", "ignored"]
@@ -14,6 +15,7 @@ _NEGATIVE = f"""{_RETURNS} dislike dislikes disliked notinterested uninterested 
 skips skipped thumbsdown thumbdown downvote downvoted votedown dismiss dismissed block blocked mute muted reject
 rejected hate hated swipeleft showless seeless dontrecommend donotrecommend"""
 _IGNORED = "impression impressions"
+_PURCHASE = re.compile(r"purchase|order|buy|bought|checkout|transaction|sale|paid", re.IGNORECASE)
 # With one of these, the name is about something else: `return_visit`, `skip_intro`, `undo_dislike`.
 _OTHER_SENSE = "visit visitor view viewed click clicked policy intro ad ads undo un remove removed cancel cancelled"
 
@@ -49,6 +51,11 @@ def resolve(name: str, setting: TypeSetting | None = None) -> EventType:
         meaning = "negative" if _holds(name, _NEGATIVE) else "ignored" if _holds(name, _IGNORED) else "positive"
     hides = hides or ("never" if meaning == "ignored" else "always")
     return EventType(meaning, hides, meaning == "negative" and _holds(name, _RETURNS))
+
+
+@lru_cache(1000)
+def names_purchase(name: str) -> bool:
+    return bool(_PURCHASE.search(name))
 
 
 def _holds(name: str, known: str) -> bool:

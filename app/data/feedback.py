@@ -4,7 +4,6 @@ Training, fold-in and evaluation all get their matrices from here, through `Data
 """
 
 import math
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -23,7 +22,6 @@ _TELLING_RANGE = 0.4  # of the scale: ratings that span less may all be good, or
 _MAX_TYPE_WEIGHT = 5.0
 _PRIOR_PAIRS = 3
 _DAY = 86_400
-_PURCHASE = re.compile(r"purchase|order|buy|bought|checkout|transaction|sale|paid", re.IGNORECASE)
 
 
 class Thresholds(NamedTuple):
@@ -129,7 +127,7 @@ def _negatives(log: EventLog, pair: Array, values: Floats, count: int) -> tuple[
     again by more than a look: by a purchase, a type that weighs more than the commonest, or the only positive type.
     """
     is_return = np.array([each.is_return for each in log.types])[log.codes]
-    bought = np.array([each.sign > 0 and bool(_PURCHASE.search(each.name)) for each in log.types])[log.codes]
+    bought = log.purchase_types[log.codes]
     deliberate = bought | (values > 1) | (values >= max(log.top_weight, 1))
     purchases = np.bincount(pair, log.values * bought, count)
     purchases = np.where(purchases > 0, purchases, np.bincount(pair, log.values * deliberate, count))

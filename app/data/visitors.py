@@ -20,6 +20,7 @@ class Visitors(Stored, tag="Visitors"):
     items: Numbers
     values: Floats  # above 0 for a like, and below 0 for a dislike
     times: Times
+    bought: Mask
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -29,12 +30,18 @@ class Visitors(Stored, tag="Visitors"):
         """Take the one event of each of those rows of the log, unless its type is ignored."""
         numbers = np.flatnonzero(users).astype(np.int32)
         places = log.indptr[numbers]
-        values = log.type_values[log.codes[places]]
-        return cls(numbers, log.columns[places], values, log.times[places]).select(values != 0)
+        values, bought = log.type_values[log.codes[places]], log.purchase_types[log.codes[places]]
+        return cls(numbers, log.columns[places], values, log.times[places], bought).select(values != 0)
 
     def select(self, chosen: Array) -> Self:
         """Return those that a mask marks, or those at some ascending places."""
-        return type(self)(self.numbers[chosen], self.items[chosen], self.values[chosen], self.times[chosen])
+        return type(self)(self.numbers[chosen], *(each[chosen] for each in self.votes))
+
+    @property
+    def votes(self) -> tuple[Array, ...]:
+        return self.items, self.values, self.times, self.bought
 
 
-NO_VISITORS = Visitors(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0))
+NO_VISITORS = Visitors(
+    np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.float32), np.empty(0), np.empty(0, bool)
+)

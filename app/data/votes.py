@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.data.arrays import Array, Floats, Numbers, Offsets, Times
+from app.data.arrays import Array, Floats, Mask, Numbers, Offsets, Times
 from app.data.dataset import Dataset
 from app.data.feedback import rating_values
 from app.data.sparse import offsets_of
@@ -19,12 +19,18 @@ class Votes(NamedTuple):
     items: Numbers
     values: Floats
     times: Times
+    bought: Mask
+
+    @property
+    def columns(self) -> tuple[Array, ...]:
+        return self.items, self.values, self.times, self.bought
 
 
 def votes_of(data: Dataset) -> Votes:
     """Count each rating, and a user's first event of each type on each item and day: reloading a page is no trend."""
     ratings, log = data.ratings, data.log
-    rated = Votes(ratings.indptr, ratings.columns, rating_values(ratings.values, data.thresholds), ratings.times)
+    stances = rating_values(ratings.values, data.thresholds)
+    rated = Votes(ratings.indptr, ratings.columns, stances, ratings.times, np.zeros(len(ratings), bool))
     if not len(log):
         return rated
     pairs, days, values = log.pair_keys(), np.nan_to_num(log.times // _DAY, nan=-1e9), log.type_values[log.codes]
@@ -32,9 +38,8 @@ def votes_of(data: Dataset) -> Votes:
     firsts = np.ones(len(order), bool)
     firsts[1:] = (np.diff(pairs[order]) != 0) | (np.diff(days[order]) != 0) | (np.diff(log.codes[order]) != 0)
     order = order[firsts & (values[order] != 0)]
-    users = log.rows()[order]
-    logged = Votes(users.searchsorted(np.arange(log.n_rows + 1)), log.columns[order], values[order], log.times[order])
-    return _merged(rated, logged)
+    indptr, bought = log.rows()[order].searchsorted(np.arange(log.n_rows + 1)), log.purchase_types[log.codes[order]]
+    return _merged(rated, Votes(indptr, log.columns[order], values[order], log.times[order], bought))
 
 
 def votes_of_users(data: Dataset, numbers: Array) -> Votes:
@@ -45,15 +50,13 @@ def votes_of_users(data: Dataset, numbers: Array) -> Votes:
     places = visitors.numbers.searchsorted(numbers.astype(np.int32))
     found = visitors.numbers.take(places, mode="clip") == numbers
     theirs = visitors.select(places[found])
-    return _merged(of_rows, Votes(offsets_of(found), theirs.items, theirs.values, theirs.times))
+    return _merged(of_rows, Votes(offsets_of(found), *theirs.votes))
 
 
-def all_votes(data: Dataset) -> tuple[Numbers, Floats, Times]:
-    """Return the items, values and times of everyone's votes, the visitors' too."""
-    (_, items, values, times), visitors = votes_of(data), data.visitors
-    if not len(visitors):
-        return items, values, times
-    return np.append(items, visitors.items), np.append(values, visitors.values), np.append(times, visitors.times)
+def all_votes(data: Dataset) -> tuple[Array, ...]:
+    """Return the items, values, times and purchase marks of everyone's votes, the visitors' too."""
+    votes = votes_of(data).columns
+    return tuple(map(np.append, votes, data.visitors.votes)) if len(data.visitors) else votes
 
 
 def _merged(one: Votes, other: Votes) -> Votes:
@@ -61,6 +64,6 @@ def _merged(one: Votes, other: Votes) -> Votes:
         return one if len(one.items) else other
     rows = np.arange(len(one.indptr) - 1, dtype=np.int32)
     by_user = np.concatenate([rows.repeat(np.diff(each.indptr)) for each in (one, other)]).argsort(kind="stable")
-    both = (one.items, other.items), (one.values, other.values), (one.times, other.times)
+    both = zip(one.columns, other.columns, strict=True)
     merged: list[Array] = [np.concatenate(each)[by_user] for each in both]
     return Votes(one.indptr + other.indptr, *merged)

@@ -78,9 +78,9 @@ def make_replay(data: Dataset, ordered: bool, max_cases: int, share: float = STR
 
 def play(replay: Replay, model_set: ModelSet, activity: ItemActivity, cases: list[Case]) -> Iterator[UserContext]:
     """Yield each case's user as they were then, with `activity` brought up to that moment. `cases` are in order."""
-    data, (items, values, times) = replay.data, all_votes(_stretch(replay))
+    data, (items, values, times, bought) = replay.data, all_votes(_stretch(replay))
     order = times.argsort()
-    votes, counted = np.array([items[order], values[order], np.minimum(times[order], data.newest)]), 0
+    votes, counted = np.array([items[order], values[order], np.minimum(times[order], data.newest), bought[order]]), 0
     for first in range(0, len(cases), _CASES_AT_ONCE):
         some = cases[first : first + _CASES_AT_ONCE]
         histories = _histories(replay, some)

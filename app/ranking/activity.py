@@ -10,7 +10,7 @@ from app.data.arrays import Array, Floats, Mask, Numbers, Stored
 from app.data.dataset import Dataset
 from app.data.votes import Votes, all_votes
 from app.kernels.ranking import features
-from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, add_votes, vote_changes
+from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, SALES, add_votes, vote_changes
 
 VISIT_GAP = features.VISIT_GAP
 _HOUR, _DAY = 3600.0, 86_400.0
@@ -26,9 +26,11 @@ COUNTS = {
     "dislikes_5d": (DISLIKES, 5 * _DAY),
     "votes": (ALL, math.inf),
     "votes_5d": (ALL, 5 * _DAY),
+    "sales": (SALES, math.inf),
 }
 """Each row of counts: the votes that it takes in, and the half-life with which they fade."""
 
+RANKER_COUNTS = tuple(COUNTS)[:-1]  # the first rows, which are among the ranker's features
 LIKE_COUNTS = tuple(name for name, (kind, _) in COUNTS.items() if kind == LIKES)
 ROW = {name: row for row, name in enumerate(COUNTS)}
 HALF_LIVES = np.array([half_life for _, half_life in COUNTS.values()])
@@ -46,10 +48,10 @@ class TrainedCounts(Stored, tag="TrainedCounts"):
 
     @classmethod
     def of(cls, data: Dataset) -> Self:
-        counts, (items, values, times) = np.zeros((len(COUNTS), data.n_items)), all_votes(data)
+        counts, (items, values, times, bought) = np.zeros((len(COUNTS), data.n_items)), all_votes(data)
         for first in range(0, len(items), _VOTES_AT_ONCE):
             some = slice(first, first + _VOTES_AT_ONCE)
-            votes = np.array([items[some], values[some], np.minimum(times[some], data.newest)])
+            votes = np.array([items[some], values[some], np.minimum(times[some], data.newest), bought[some]])
             add_votes(counts, _ROWS, data.newest, votes, 1.0)
         return cls(counts, data.newest)
 
@@ -73,7 +75,7 @@ class ItemActivity:
         self.now = now
 
     def add(self, votes: Array, sign: float = 1.0) -> None:
-        """Count votes, given as rows of items, values and times up to `now`. A sign of −1 takes them back."""
+        """Count votes, given as `add_votes` takes them, with times up to `now`. A sign of −1 takes them back."""
         if not votes.shape[1]:
             return
         held, size = self.counts.shape[1], int(votes[0].max()) + 1

@@ -18,8 +18,11 @@ from app.ranking.activity import TrainedCounts
 from app.ranking.intervals import Intervals
 from app.ranking.placement import Placement
 from app.ranking.ranker.network import Ranker
+from app.ranking.tables import ScenarioTables
 
-Source = Literal["model", "fold_in", "content", "baseline", "popular", "trending"]
+Source = Literal[
+    "model", "fold_in", "content", "baseline", "popular", "trending", "orders", "history", "new", "request"
+]
 
 POPULAR = "popular"
 BASELINE = "baseline"
@@ -41,6 +44,7 @@ class ModelSet(Stored, tag="Ensemble"):
     counts: TrainedCounts | None = None
     placement: Placement | None = None  # of the catalogue as it was in training
     ranker: Ranker | None = None  # the second stage of `list_blend`
+    tables: ScenarioTables = field(default_factory=ScenarioTables)
 
     @cached_property
     def trained_pairs(self) -> Interactions:

@@ -3,7 +3,9 @@
 from collections.abc import Container
 from typing import NamedTuple
 
-from app.data.arrays import Floats
+import numpy as np
+
+from app.data.arrays import Floats, Numbers
 from app.ranking.model_set import Source
 from app.ranking.placement import Explain, Placement
 
@@ -14,3 +16,10 @@ class ScoreSource(NamedTuple):
     explain: Explain | None = None
     placement: Placement | None = None  # if the scores include those of unlearnt items
     trending: Container[int] = ()  # the items that owe their scores to recent likes
+
+
+def only_for(items: Numbers, scores: Floats, size: int) -> Floats:
+    """Return scores for a catalogue of that size, in which only those items have one."""
+    dense = np.full(size, -np.inf, np.float32)
+    dense[items] = scores
+    return dense

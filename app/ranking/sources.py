@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
+from app.kernels.ranking.selection import best
 from app.kernels.ranking.terms import favour_popular
 from app.ranking.activity import ItemActivity
 from app.ranking.cold_start import ColdStart
@@ -45,7 +46,7 @@ def sources_for_user(
         if user.modelled and by_description_first:
             yield _from_model(user, model, user.batch.source, cold.placement)
         yield from _by_attributes(user, model, cold)
-    yield _popular(model_set, activity, len(eligible))
+    yield popular(model_set, activity, len(eligible))
 
 
 def first_stage(user: UserContext, eligible: Mask, cold: ColdStart) -> ScoreSource:
@@ -72,7 +73,19 @@ def sources_for_item(
         yield ScoreSource("model", placement.similar(scores, item, cold.content), None, placement)
     if cold.content.any_described:
         yield _described_like(model_set, cold, np.array([item], np.int32), np.ones(1, np.float32), eligible)
-    yield _popular(model_set, activity, len(eligible))
+    yield popular(model_set, activity, len(eligible))
+
+
+def alike_items(
+    model_set: ModelSet, item: int, among: Mask, n: int, cold: ColdStart, activity: ItemActivity
+) -> tuple[Numbers, Floats]:
+    """Return up to `n` of the marked items that are like this one, with weights that are 1 for the likest."""
+    for source in sources_for_item(model_set, item, model_set.for_similar(None), among, cold, activity):
+        items = best(source.scores, among, n + 1)
+        items = items[(items != item) & (source.scores.take(items) > 0)][:n]
+        if len(items) and source.name != "popular":
+            return items, np.square(source.scores.take(items) / source.scores[items[0]])
+    return np.empty(0, np.int32), np.empty(0, np.float32)
 
 
 def _from_model(user: UserContext, model: str, name: Source, placement: Placement) -> ScoreSource:
@@ -93,7 +106,7 @@ def _by_attributes(user: UserContext, model: str, cold: ColdStart) -> Iterator[S
             yield ScoreSource("content", cold.placement.scores(likes))
 
 
-def _popular(model_set: ModelSet, activity: ItemActivity, size: int) -> ScoreSource:
+def popular(model_set: ModelSet, activity: ItemActivity, size: int) -> ScoreSource:
     """Score every item, which is why this source comes last."""
     return ScoreSource("popular", activity.with_new_votes(model_set.scorers[POPULAR].scores(model_set.data, 0), size))
 

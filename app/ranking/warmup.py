@@ -5,9 +5,11 @@ import numpy as np
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.data.votes import votes_of
+from app.kernels.neighbors.scoring import table_cells, weighted_rows
 from app.kernels.ranking.cold_start import add_likes
 from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.kernels.ranking.diversity import spread_out
+from app.kernels.ranking.scenarios import due_scores, rises
 from app.kernels.ranking.terms import favour_popular
 from app.kernels.support.compiler import Uncached as Uncached
 from app.kernels.support.compiler import only_cached_kernels as only_cached_kernels
@@ -22,6 +24,7 @@ from app.ranking.placement import Placement
 from app.ranking.predictions import predict
 from app.ranking.reasons import top_reasons
 from app.ranking.request import Filters, ListRequest
+from app.ranking.scenarios import BUILT_IN
 from app.ranking.user_context import UserContext
 
 
@@ -33,6 +36,11 @@ def warm_up_models(model_set: ModelSet) -> None:
     if placement := model_set.placement:
         _warm_up_placement(placement)
     pipeline.run(ListRequest(filters=Filters(include_seen=True), user=UserContext.of(batch, 0)))
+    for scenario in BUILT_IN:
+        pipeline.run(ListRequest(user=UserContext.of(batch, 0), scenario=scenario))
+    if (table := model_set.tables.ordered_with) is not None:
+        weighted_rows(table.arrays, first, np.ones(1, np.float32), table.n_columns)
+        table_cells(table.arrays, first, first, table.n_columns)
     for name, scorer in model_set.scorers.items():
         pipeline.run(ListRequest(range(1), name, user=UserContext.of(batch, 0)))
         if (likeness := scorer.similar(0)) is not None:
@@ -73,4 +81,6 @@ def warm_up_catalogue() -> None:
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
     penalised(ones, dislike_penalties(data.ratings.arrays, items[:0], ones[:0], 3))
     ItemActivity(TrainedCounts.of(data)).add(changed_votes(votes_of(data), votes_of(data), 1)[0])
+    rises(np.ones(3), np.ones(3), np.ones(3), np.ones(2))
+    due_scores(items, items, np.ones(3), 1.0, ones, ones)
     top_reasons(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

@@ -91,7 +91,7 @@ class LiveCounts:
     def _count(self, change: _Change, sign: float) -> None:
         gained = change.gained
         if change.latest > change.counted_at:
-            gained = np.array([gained[0], gained[1], np.minimum(gained[2], change.counted_at)])
+            gained = np.array([gained[0], gained[1], np.minimum(gained[2], change.counted_at), gained[3]])
         # Additions come first, since a count stops at zero.
         more, fewer = (gained, change.lost) if sign > 0 else (change.lost, gained)
         self.activity.add(more)

@@ -29,6 +29,7 @@ from app.ranking.model_set import BASELINE, LIST_BLEND, RATING_BLEND, ModelSet
 from app.ranking.placement import Placement
 from app.ranking.ranker.candidates import repeat_rates
 from app.ranking.ranker.network import Network, Ranker
+from app.ranking.tables import ScenarioTables
 from app.store.jobs import LeaseLost
 from app.training.backend import fit_context
 from app.training.selection_result import Selection
@@ -120,7 +121,8 @@ def fit_selected(
     defaults = selection.rating_model, selection.list_model
     ranker = Ranker(Network.from_json(selection.ranker), repeat_rates(data)) if selection.ranker else None
     derived = data.pairs, TrainedCounts.of(data)
-    return ModelSet(replace(data, texts=()), scorers, *defaults, intervals, *derived, placement, ranker)
+    tables = ScenarioTables.fit(data, fitter.context)
+    return ModelSet(replace(data, texts=()), scorers, *defaults, intervals, *derived, placement, ranker, tables)
 
 
 def baseline_of(scorers: Mapping[str, Scorer]) -> BiasScorer:

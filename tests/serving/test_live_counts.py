@@ -56,7 +56,7 @@ def test_counts_follow_writes_deletes_merges_and_erasures_and_survive_a_restart(
             user, other, item = (f"{kind}{choose.randrange(8) * 6}" for kind in "uui")
             clock += choose.choice([1000, HOUR, 200 * HOUR])
             row = {"user_id": user, "item_id": item, "timestamp": clock}
-            event = row | {"type": choose.choice(["view", "dislike", "impression"])}
+            event = row | {"type": choose.choice(["view", "purchase", "dislike", "impression"])}
             write = choose.choice([
                 *[(events.post, [[event]]), (ratings.post, [[row | {"rating": choose.randint(1, 5)}]])] * 3,
                 (ratings.delete, user, item),

@@ -17,7 +17,7 @@ from app.kernels.ranking.features import (
 )
 from app.kernels.ranking.selection import best
 from app.models.blends.list_blend import ListBlend
-from app.ranking.activity import HALF_LIVES, ROW, ItemActivity
+from app.ranking.activity import HALF_LIVES, RANKER_COUNTS, ROW, ItemActivity
 from app.ranking.ranker.features import FEATURES, REPEAT_FEATURES
 from app.ranking.user_context import UserContext
 
@@ -42,7 +42,12 @@ def candidates(
 
     With no `repeat_rates`, nobody in the store chooses an item twice, and the user's own items are like any others.
     """
-    span, log, counts, now = user.pairs.span(user.row), user.history.log, activity.counts, activity.now
+    span, log, counts, now = (
+        user.pairs.span(user.row),
+        user.history.log,
+        activity.counts[: len(RANKER_COUNTS)],
+        activity.now,
+    )
     events, times = log.span(user.row), user.pairs.times[span]
     own = user.items[:0]
     if len(repeat_rates) and (allowed := eligible.take(user.items, mode="clip") & (user.items < len(eligible))).any():

@@ -1,7 +1,7 @@
 """The names of the ranker's features, in the order in which `kernels/ranking/features.py` writes them."""
 
 from app.models.blends.list_blend import ListBlend
-from app.ranking.activity import COUNTS
+from app.ranking.activity import RANKER_COUNTS
 
 MODEL_FEATURES = (
     "first_stage",
@@ -17,4 +17,4 @@ REPEAT_FEATURES = (
     *("met", "times_chosen", "chosen_just_now", "chosen_lately", "chosen_often", "chosen_this_season"),
     *("baskets_since", "time_since", "overdue", "own_value"),
 )
-FEATURES = (*MODEL_FEATURES, *COUNTS, *USER_FEATURES, *REPEAT_FEATURES, "repeat_rate")
+FEATURES = (*MODEL_FEATURES, *RANKER_COUNTS, *USER_FEATURES, *REPEAT_FEATURES, "repeat_rate")

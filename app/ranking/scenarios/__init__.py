@@ -1,28 +1,29 @@
 """The built-in scenarios: what each kind of list scores."""
 
-from collections.abc import Iterator
-
-from app.ranking.dislikes import demote_disliked
-from app.ranking.scenarios.base import BuiltIn, ListInputs
-from app.ranking.score_source import ScoreSource
-from app.ranking.sources import sources_for_item, sources_for_user
-
-
-def for_you(given: ListInputs) -> Iterator[ScoreSource]:
-    user = given.request.user
-    assert user
-    sources = sources_for_user(user, given.model, given.eligible, given.cold_start, given.activity)
-    return demote_disliked(sources, user, given.model, len(given.eligible))
-
-
-def similar(given: ListInputs) -> Iterator[ScoreSource]:
-    if not (item := given.request.item):
-        return for_you(given)
-    return sources_for_item(given.model_set, item, given.model, given.eligible, given.cold_start, given.activity)
-
+from app.ranking.scenarios.base import BuiltIn
+from app.ranking.scenarios.bought_together import bought_together
+from app.ranking.scenarios.counted import best_sellers, trending
+from app.ranking.scenarios.modelled import for_you, similar
+from app.ranking.scenarios.new import new
+from app.ranking.scenarios.own_items import buy_again, recently_viewed
 
 BUILT_IN: dict[str, BuiltIn] = {
-    "for_you": BuiltIn(for_you),
-    "similar": BuiltIn(similar, about_item=True),
-    "rerank": BuiltIn(for_you, keeps_seen=True),
+    "for_you": BuiltIn(for_you, description="What the user will want next, among the items that they have not met."),
+    "similar": BuiltIn(similar, about_item=True, description="Alternatives to an item."),
+    "bought_together": BuiltIn(
+        bought_together, about_item=True, description="What goes into the same order as an item, or as a basket."
+    ),
+    "buy_again": BuiltIn(
+        buy_again, keeps_seen=True, own_items=True, description="What the user has bought, most due first."
+    ),
+    "recently_viewed": BuiltIn(
+        recently_viewed,
+        keeps_seen=True,
+        own_items=True,
+        description="What the user looked at and did not buy, newest first.",
+    ),
+    "trending": BuiltIn(trending, description="What is rising now."),
+    "best_sellers": BuiltIn(best_sellers, description="What has been bought most, or else liked most."),
+    "new": BuiltIn(new, description="The newest items, the user's kind first."),
+    "rerank": BuiltIn(for_you, keeps_seen=True, description="Every available candidate, in the user's order."),
 }

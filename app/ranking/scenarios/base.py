@@ -10,6 +10,7 @@ from app.ranking.cold_start import ColdStart
 from app.ranking.model_set import ModelSet
 from app.ranking.request import ListRequest
 from app.ranking.score_source import ScoreSource
+from app.ranking.user_context import UserContext
 
 
 class ListInputs(NamedTuple):
@@ -20,6 +21,12 @@ class ListInputs(NamedTuple):
     catalogue: Catalogue
     cold_start: ColdStart
     activity: ItemActivity
+
+    @property
+    def user(self) -> UserContext:
+        """The request's user, which it has unless it is about an item."""
+        assert self.request.user
+        return self.request.user
 
 
 class BuiltIn(NamedTuple):

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
+from zlib import crc32
 
 import numpy as np
 import orjson
@@ -45,7 +46,7 @@ def dataset(transaction: Read, liked_from: float | None = None, with_texts: bool
     def batches(selection: str) -> Iterator[SqlRows]:
         return transaction.batches(f"SELECT {selection} ORDER BY user_number", _USERS_AT_A_TIME)
 
-    of_ratings, of_events = _selections(type(dialect), "")
+    of_ratings, of_events = _selections(type(dialect), "", by_order=True)
     described = select(items.number, items.categories, items.attributes).where(
         or_(items.categories.is_not(None), items.attributes.is_not(None))
     )
@@ -89,20 +90,22 @@ def _type_setting(text: str) -> tuple[str, TypeSetting]:
     return name, TypeSetting._make([meaning or None, hides or None])
 
 
-def _selections(dialect: type[Dialect], condition: str) -> tuple[str, str]:
+def _selections(dialect: type[Dialect], condition: str, by_order: bool = False) -> tuple[str, str]:
     """Return what selects each user's ratings, and each user's events of one type, packed into a row.
 
     A row holds the type, the user's number and how many entries there are; then items, values, weights and times.
+    Events have no values. With `by_order`, each order has its own rows, and its id stands in that place.
     """
     whole, real = partial(dialect.packed, whole=True), partial(dialect.packed, whole=False)
     times = whole(f"coalesce({MODEL_TIME}, {_UNDATED})")
     # Most ratings have no weight, and so add nothing to the pack of weights. The item of one that has is negated.
     items = whole("CASE WHEN weight IS NULL THEN item_number ELSE -item_number END")
     ratings = f"{items}, {real('rating')}, {real('weight')} FILTER (WHERE weight IS NOT NULL), {times}"
-    events = f"{whole('item_number')}, {real('weight')}, NULL, {times}"
+    order, groups = ("order_id", "type, order_id") if by_order else ("NULL", "type")
+    events = f"{whole('item_number')}, {order}, {real('weight')}, {times}"
     return (
         f"'', user_number, count(*), {ratings} FROM ratings {condition} GROUP BY user_number",
-        f"type, user_number, count(*), {events} FROM events {condition} GROUP BY user_number, type",
+        f"type, user_number, count(*), {events} FROM events {condition} GROUP BY user_number, {groups}",
     )
 
 
@@ -143,16 +146,26 @@ def _log(
     """Unpack a row for each of the ascending `users`."""
     codes: dict[str, int] = {}
     columns: list[Array] = [np.empty(0, type_) for type_ in (np.int32, np.int32, np.float32, np.float64, np.int32)]
+    orders = None
     for batch in batches:
-        names, numbers, sizes, items, weights, _, times = zip(*batch, strict=True)
+        names, numbers, sizes, items, order_ids, weights, times = zip(*batch, strict=True)
         rows, types = users.searchsorted(numbers), np.array([codes.setdefault(name, len(codes)) for name in names])
         unpacked = dialect.unpacked(items, True), dialect.unpacked(weights, False), dialect.unpacked(times, True)
+        if orders is None and any(order_ids):
+            orders = np.zeros(len(columns[0]), np.int32)
+        if orders is not None:
+            _extend([orders], [_hashed(order_ids).repeat(sizes)])
         _extend(columns, [rows.repeat(sizes), *unpacked[:2], _seconds(unpacked[2]), types.repeat(sizes)])
     if not codes:
         return no_events(len(users), n_items)
     shape = len(users), max(n_items, int(columns[1].max()) + 1)
     logged = [LoggedType.of(name, settings.get(name)) for name in codes]
-    return EventLog.from_events(shape, columns[0], columns[1], columns[2], columns[3], columns[4], logged)
+    return EventLog.from_events(shape, columns[0], columns[1], columns[2], columns[3], columns[4], logged, orders)
+
+
+def _hashed(order_ids: Sequence[str]) -> Array:
+    """Return a number for each id, 0 for an empty one. It need only tell one user's orders apart."""
+    return np.array([crc32(each.encode()) for each in order_ids], np.uint32).view(np.int32)
 
 
 def _seconds(times: Array) -> Array:
