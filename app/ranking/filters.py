@@ -1,11 +1,13 @@
 """The pipeline's filter step: which items a list may hold."""
 
 from collections.abc import Iterator
+from itertools import compress, filterfalse
 from typing import Literal
 
 from app.data.arrays import Mask
+from app.data.dataset import UNKNOWN
 from app.ranking.catalogue import Catalogue
-from app.ranking.request import ListRequest
+from app.ranking.request import Filters, ListRequest
 from app.ranking.scenarios import BUILT_IN
 
 Filter = Literal[
@@ -35,6 +37,14 @@ def broken_rule(catalogue: Catalogue, request: ListRequest, item: int) -> Filter
     if catalogue.deleted[item]:
         return "deleted"
     return next((rule for rule, eligible in _apply_filters(catalogue, request) if not eligible[item]), None)
+
+
+def unknown_candidates(catalogue: Catalogue, filters: Filters) -> list[str]:
+    """Return the candidates that the catalogue lacks, once each in the order given. They fail any test of an item."""
+    if not filters.candidates or filters.categories or filters.where or filters.described_only:
+        return []
+    unknown = compress(filters.candidates, (catalogue.index.find_all(filters.candidates) == UNKNOWN).tolist())
+    return list(filterfalse(set(filters.exclude).__contains__, dict.fromkeys(unknown)))
 
 
 def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple[Filter, Mask]]:

@@ -9,7 +9,7 @@ from app.data.fields import Id, Label, Number
 from app.data.records import closed
 from app.ranking.request import Filters, ListRequest
 from app.ranking.rules.forms import MAX_IDS, Boosts, Caps, CategoryNames, Explore, Ids, Pins, Rules
-from app.ranking.scenarios import BUILT_IN
+from app.ranking.scenarios import BUILT_IN, RERANK
 from app.ranking.where import Where, conditions
 
 DEFAULT_N, MAX_N, MAX_FIELDS = 10, 1000, 64
@@ -18,7 +18,7 @@ _RULES = "boost", "pin", "cap", "explore"
 _FILTERS = "category", "exclude", "include_seen", "candidates", "where", "exclude_category", "described_only"
 _NO_FILTERS = Filters()
 
-N = Field(ge=1, le=MAX_N, description=f"How many items; by default {DEFAULT_N}.")
+N = Field(ge=1, le=MAX_N, description=f"How many items; by default {DEFAULT_N}, or for `rerank` all.")
 OFFSET = Field(ge=0, le=2**31, description="How many items to pass over first.")
 DIVERSITY = Field(ge=0, le=1, description="From 0, the best items, to 1, the most varied of the good ones.")
 EXPLAIN = Field(description="Name the user's own items that contributed most to each entry.")
@@ -83,8 +83,9 @@ def list_request(scenario: ScenarioSettings, asked: ListOptions, viewer: str = "
     if any(map(options.get, _RULES)):
         boost, pin = options.get("boost", []), options.get("pin", [])
         rules = Rules(boost, pin, options.get("cap", {}), options.get("explore", 0), viewer)
+    usual_n = len(filters.candidates) if filters.candidates and scenario["base"] == RERANK else DEFAULT_N
     return ListRequest(
-        range(offset, offset + options.get("n", DEFAULT_N)),
+        range(offset, offset + options.get("n", usual_n)),
         asked.get("model") or scenario.get("model"),
         filters,
         options.get("diversity", 0.0),

@@ -14,16 +14,18 @@ from app.config import usable_cores
 from app.data.arrays import Mask, Numbers
 from app.data.dataset import UNKNOWN
 from app.errors import InvalidInput, NotFound
-from app.ranking.filters import broken_rule
+from app.ranking.audience import AudienceScorer
+from app.ranking.filters import broken_rule, unknown_candidates
 from app.ranking.pipeline import ListPipeline
 from app.ranking.predictions import ratings_for, rounded
 from app.ranking.ranked_items import RankedItems
 from app.ranking.reasons import list_reasons
 from app.ranking.request import ListRequest
 from app.ranking.rules.in_force import RulesInForce
-from app.ranking.scenarios import BUILT_IN
+from app.ranking.scenarios import BUILT_IN, RERANK
 from app.serving import replies, why_not
 from app.serving.attribute_columns import load_columns
+from app.serving.audience import best_audience
 from app.serving.cold import ColdStarts
 from app.serving.fold_in import LONG_HISTORY, Visit
 from app.serving.list_options import RequestOptions, ScenarioSettings, list_request
@@ -66,6 +68,16 @@ class Recommender:
 
     async def similar(self, item_id: str, options: RequestOptions) -> replies.SimilarItems:
         return {"item_id": item_id, **await self._list(options, None, (), item_id)}
+
+    async def audience(self, item_id: str, n: int) -> replies.Audience:
+        """List the users who should hear of an item."""
+        snapshot = await self._current()
+        if not (item := self._catalogue.index.find(item_id)) or self._catalogue.deleted[item]:
+            raise NotFound(f"there is no item {item_id!r}", "item_not_found")
+        pipeline = await self._pipeline(snapshot, ListRequest())
+        scorer, changes = await asyncio.to_thread(AudienceScorer.of, pipeline, item), self._directory.changed
+        users = await asyncio.to_thread(self._live.database.read, best_audience, snapshot, changes, scorer, n)
+        return {"item_id": item_id, "users": users, "model_version": snapshot.version}
 
     async def check(self, scenario: ScenarioSettings) -> list[str]:
         """Raise if the live version could not answer under a scenario, and else return its notices."""
@@ -162,9 +174,7 @@ class Recommender:
         request = await self._with_subject(snapshot, request, user_id, history, item_id)
         pipeline = await self._pipeline(snapshot, request)
         found = notices(self._catalogue, request)
-        entries = await self._run(
-            pipeline, request, lambda eligible, rules: self._entries(request, pipeline.run(request, eligible, rules))
-        )
+        entries = await (self._reranked if request.scenario == RERANK else self._page)(pipeline, request)
         listed: replies.ItemList = {
             "items": entries,
             "scenario": scenario,
@@ -174,6 +184,26 @@ class Recommender:
         if found:
             listed["notices"] = found
         return listed
+
+    async def _page(self, pipeline: ListPipeline, request: ListRequest) -> list[replies.Entry]:
+        return await self._run(
+            pipeline, request, lambda eligible, rules: self._entries(request, pipeline.run(request, eligible, rules))
+        )
+
+    async def _reranked(self, pipeline: ListPipeline, request: ListRequest) -> list[replies.Entry]:
+        """Return the page of a list that ends with the candidates which the catalogue does not know."""
+        if not (unknown := unknown_candidates(self._catalogue, request.filters)):
+            return await self._page(pipeline, request)
+        page = request.page
+        length = min(page.stop, len(request.filters.candidates or ()))
+        entries = await self._page(pipeline, request._replace(page=range(length)))
+        for item_id in unknown[: length - len(entries)]:
+            entries.append({"item_id": item_id, "score": 0.0, "predicted_rating": None, "source": "request"})
+            if request.explain:
+                entries[-1]["because"] = []
+            if request.fields:
+                entries[-1]["attributes"] = {}
+        return entries[page.start :]
 
     async def _run(
         self, pipeline: ListPipeline, request: ListRequest, work: Callable[[Mask, RulesInForce | None], Result]

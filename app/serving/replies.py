@@ -21,7 +21,8 @@ _Source = Annotated[
     Field(
         description="`model`: as trained. `fold_in`: from a history newer than the training. `content`: from "
         "descriptions or attributes. `trending`: from what others have liked lately. "
-        "`baseline` and `popular`: the fallbacks."
+        "`orders`: from what shares orders. `history`: one of the user's own items. `new`: by its age. "
+        "`request`: a candidate that the store does not know. `baseline` and `popular`: the fallbacks."
     ),
 ]
 _Model = Annotated[str, Field(description="The model that was asked.", examples=["bias_svd"])]
@@ -85,6 +86,17 @@ class Recommendations(ItemList):
 
 class SimilarItems(ItemList):
     item_id: str
+
+
+class AudienceMember(TypedDict):
+    user_id: Annotated[str, Field(examples=["ann"])]
+    score: Annotated[float, Field(description="Comparable only within one reply.", examples=[1.42])]
+
+
+class Audience(TypedDict):
+    item_id: str
+    users: list[AudienceMember]
+    model_version: _Version
 
 
 class Standing(TypedDict):

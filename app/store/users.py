@@ -52,6 +52,12 @@ def get(transaction: Read, user_id: str) -> StoredUser:
     raise NotFound(f"there is no user {user_id!r}", "user_not_found")
 
 
+def ids_of(transaction: Read, numbers: list[int]) -> dict[int, str]:
+    """Return those users' ids by number, without the erased."""
+    rows = transaction.sql("SELECT number, user_id FROM users WHERE number IN ? AND user_id IS NOT NULL", numbers)
+    return dict(rows.fetchall())
+
+
 def page(transaction: Read, search: str, after: int, limit: int) -> list[StoredUser]:
     """Return a page of the users whose id holds `search`, in order of first mention."""
     number = schema.users.c.number

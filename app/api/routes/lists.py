@@ -11,11 +11,11 @@ from app.ranking.rules.forms import MAX_CATEGORIES
 from app.ranking.where import Where
 from app.serving import list_options as option
 from app.serving.list_options import RequestOptions
-from app.serving.replies import Recommendations, SimilarItems, Standing
+from app.serving.replies import Audience, Recommendations, SimilarItems, Standing
 
 router = new_router("serving")
 
-_MAX_HISTORY = 10_000
+_MAX_HISTORY = _MAX_AUDIENCE = 10_000
 _UNSET: tuple[object, ...] = None, []
 
 _Categories = Annotated[list[Label], Field(max_length=MAX_CATEGORIES, fail_fast=True)]
@@ -60,6 +60,10 @@ class ListQuery(SimilarQuery):
     include_seen: Annotated[bool | None, option.INCLUDE_SEEN] = None
 
 
+class AudienceQuery(Closed):
+    n: int = Field(option.DEFAULT_N, ge=1, le=_MAX_AUDIENCE, description="How many users.")
+
+
 @closed
 class Encounter(TypedDict):
     item_id: Id
@@ -93,6 +97,12 @@ async def recommend(service: TheService, user_id: str, query: Annotated[ListQuer
 async def similar_items(service: TheService, item_id: str, query: Annotated[SimilarQuery, Query()]) -> SimilarItems:
     """The items most like this one. An item with no ratings or events is matched by its description."""
     return await service.recommender.similar(item_id, query.options())
+
+
+@router.get("/items/{item_id}/users")
+async def item_audience(service: TheService, item_id: str, query: Annotated[AudienceQuery, Query()]) -> Audience:
+    """Who should hear of this item, among those who have not met it. A new item is matched by its description."""
+    return await service.recommender.audience(item_id, query.n)
 
 
 @router.post("/recommendations")

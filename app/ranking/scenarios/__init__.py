@@ -7,6 +7,8 @@ from app.ranking.scenarios.modelled import for_you, similar
 from app.ranking.scenarios.new import new
 from app.ranking.scenarios.own_items import buy_again, recently_viewed
 
+RERANK = "rerank"
+
 BUILT_IN: dict[str, BuiltIn] = {
     "for_you": BuiltIn(for_you, description="What the user will want next, among the items that they have not met."),
     "similar": BuiltIn(similar, about_item=True, description="Alternatives to an item."),
@@ -25,5 +27,5 @@ BUILT_IN: dict[str, BuiltIn] = {
     "trending": BuiltIn(trending, description="What is rising now."),
     "best_sellers": BuiltIn(best_sellers, description="What has been bought most, or else liked most."),
     "new": BuiltIn(new, description="The newest items, the user's kind first."),
-    "rerank": BuiltIn(for_you, keeps_seen=True, description="Every available candidate, in the user's order."),
+    RERANK: BuiltIn(for_you, keeps_seen=True, description="Every available candidate, in the user's order."),
 }
