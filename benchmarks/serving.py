@@ -1,4 +1,7 @@
-"""Requests to one API worker that serves MovieLens 1M's default models, beside an empty FastAPI route."""
+"""Requests to one API worker that serves MovieLens 1M's default models, beside an empty FastAPI route.
+
+The built-in scenarios are timed on Online Retail, since several of them learn from orders.
+"""
 
 import random
 from collections.abc import Callable, Iterator
@@ -8,10 +11,13 @@ from itertools import pairwise
 from pathlib import Path
 from statistics import mean, median, median_low
 from typing import NamedTuple
+from urllib.parse import quote
 
+import polars as pl
 import psutil
 
-from benchmarks import datasets
+from app.ranking.scenarios import BUILT_IN
+from benchmarks import datasets, logs
 from benchmarks.load import Load, ceiling, pin, request, wrk
 from benchmarks.report import Row
 from benchmarks.stores import Store, databases, own_megabytes
@@ -20,6 +26,12 @@ from tests.support.server import Server, eventually
 AXIS = "share of an empty FastAPI route's request rate"
 
 _BATCH, _RUNS = 10_000, 7
+_STUDIOS, _VIEWS, _SEARCH_RESULTS = 20, 10, 50
+_CAMPAIGN = {
+    "boost": [{"category": "Comedy", "factor": 2}],
+    "pin": [{"item_id": "1", "position": 3}],
+    "cap": {"studio": 2},
+}
 
 
 class Timing(NamedTuple):
@@ -59,6 +71,7 @@ class Traffic:
             "Top-10": self.lists(),
             "Similar items": [request(f"/items/{item}/similar?n=10") for item in self.items],
             "Top-10, filtered": self.lists("&category=Comedy&exclude=1&exclude=2"),
+            "Top-10, with a boost, a pin and a cap": self.lists("&scenario=campaign"),
             "Top-10, explained": self.lists("&explain=true"),
             "Top-10, diverse": self.lists("&diversity=0.5"),
             "Top-10, anonymous": [request("/recommendations", {"history": history}) for history in visitors],
@@ -73,10 +86,14 @@ def run(options, scratch: Path) -> Iterator[Row]:
         store.run("train")
         with ceiling() as empty, store.serving("--no-worker") as server:
             pin(server.process.pid)
+            studios = [{"item_id": item, "attributes": {"studio": int(item) % _STUDIOS}} for item in traffic.items]
+            server.call("POST", "/items", studios)
+            server.call("PUT", "/admin/scenarios/campaign", _CAMPAIGN)
             batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
             batch = wrk(server.port, batches, connections=1, seconds=2)
             timings = dict(_timings(traffic, store, server, empty))
             memory = own_megabytes(server.process.pid)
+        timings |= _scenario_timings(new_store(), options.data)
         for name, timing in timings.items():
             yield _row(database, name, timing)
         rate = f"{_BATCH * 1000 / batch.median:,.0f}"
@@ -126,6 +143,30 @@ def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[],
     yield "Top-10, first after a write", _beside(empty, first_read_after_a_write)
     yield "One rating, durable", _beside(empty, lambda: wrk(port, writes()))
     yield "Ratings and top-10s in turn", _beside(empty, in_turn)
+
+
+def _scenario_timings(store: Store, data: Path) -> dict[str, Timing]:
+    log, chance = logs.read_log(data, "online-retail"), random.Random(0)
+    users, items = (sorted(set(log[column])) for column in ("user_id", "item_id"))
+    chance.shuffle(users)
+    # The log has only purchases, so each customer is given some views on its last day.
+    views = pl.DataFrame({"user_id": users * _VIEWS, "item_id": chance.choices(items, k=len(users) * _VIEWS)})
+    views = views.with_columns(type=pl.lit("view"), time=log["time"].max() - pl.int_range(pl.len()) % logs.DAY)
+    pl.concat([log.select(views.columns), views]).rename({"time": "timestamp"}).write_parquet(store.folder / "log")
+    store.run("import", "events", store.folder / "log")
+    store.run("train")
+
+    def requests(scenario: str) -> list[bytes]:
+        if scenario == "rerank":
+            bodies = ({"user_id": user, "candidates": chance.sample(items, _SEARCH_RESULTS)} for user in users)
+            return [request("/recommendations", {"scenario": scenario, "n": 10, **body}) for body in bodies]
+        if BUILT_IN[scenario].about_item:
+            return [request(f"/items/{quote(item)}/similar?scenario={scenario}") for item in items]
+        return [request(f"/users/{user}/recommendations?scenario={scenario}") for user in users]
+
+    with ceiling() as empty, store.serving("--no-worker") as server:
+        pin(server.process.pid)
+        return {f"Scenario `{name}`": _beside(empty, partial(wrk, server.port, requests(name))) for name in BUILT_IN}
 
 
 @contextmanager
