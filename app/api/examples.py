@@ -76,6 +76,7 @@ SCHEMAS: dict[str, Any] = {
         "events": 0,
         "users": 1500,
         "items": 448,
+        "changes": 13,
         "rating_scale": [0, 5],
         "model_version": _VERSION,
         "model_fault": None,
