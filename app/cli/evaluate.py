@@ -16,12 +16,16 @@ from app.errors import InvalidInput
 if TYPE_CHECKING:
     from app.data.dataset import Dataset
     from app.evaluation.metrics import Metrics
+    from app.evaluation.replay import Replay
     from app.evaluation.splits import Split
     from app.files.options import ReadOptions
     from app.ranking.catalogue import Catalogue
 
+_SPLIT_HELP = "What is held out to test on. By default `random`, but for lists `replay` if the data has times."
+
 
 class SplitKind(StrEnum):
+    REPLAY = "replay"
     RANDOM = "random"
     K_FOLD = "k-fold"
     LAST_N = "last-n"
@@ -32,8 +36,8 @@ def evaluate(
     command: typer.Context,
     file: Annotated[Path | None, typer.Argument(help="Ratings; - is standard input. Without it, the store.")] = None,
     model: Models = None,
-    split: Annotated[SplitKind, typer.Option(help="What is held out to test on.")] = SplitKind.RANDOM,
-    share: Annotated[float, typer.Option(min=0.001, max=0.9, help="How much `random` and `time` hold out.")] = 0.1,
+    split: Annotated[SplitKind | None, typer.Option(help=_SPLIT_HELP)] = None,
+    share: Annotated[float, typer.Option(min=0.001, max=0.9, help="For `replay`, `random` and `time`.")] = 0.1,
     folds: Annotated[int, typer.Option(min=2, max=100, help="For `k-fold`.")] = 5,
     last: Annotated[int, typer.Option(min=1, max=1000, help="How many of each user's `last-n` holds out.")] = 5,
     n: Annotated[int, typer.Option("--n", "-n", min=1, max=1000, help="The length of a list.")] = 10,
@@ -51,9 +55,11 @@ def evaluate(
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Compare models on held-out data. Nothing is stored or published."""
+    from app.evaluation import splits
     from app.models.registry import MODELS
-    from app.training.comparison import compare
+    from app.training.comparison import Comparison
     from app.training.fit import training_context
+    from app.training.verdict import of_replay
 
     settings, models = load_settings(), parse_models(model or [])
     with progress_bar() as show, training_context(settings) as context:
@@ -62,16 +68,29 @@ def evaluate(
             data, catalogue = _from_file(settings, file, events, read_options(command)), None
         else:
             data, catalogue = _from_store(settings, any(MODELS[name].needs_text for name in models))
-        splits, held = _splits(data, split, share, folds, last, seed)
-        grades = compare(splits, folds if split is SplitKind.K_FOLD else 1, catalogue, models, n, users, context, show)
+        comparison, replayed = Comparison(models, catalogue, n, users, context, show), None
+        rating_split = split or SplitKind.RANDOM
+        if replay := _replay(data, split, users, share):
+            apart = splits.random(data, share, seed) if not split and len(data.ratings) else None
+            grades, replayed = comparison.on_replay(replay, apart)
+            split, held = SplitKind.REPLAY, f"the latest {100 * share:g}%, replayed"
+            held += f", for lists; {100 * share:g}% at random for predictions" if apart else ""
+        else:
+            split = rating_split
+            parts, held = _splits(data, split, share, folds, last, seed)
+            grades = comparison.on_splits(parts, folds if split is SplitKind.K_FOLD else 1)
 
-    counts = {"ratings": len(data.ratings), "events": len(data.events)}
+    ratings, pairs = len(data.ratings), data.n_interactions - len(data.ratings)
     if as_json:
-        print(json.dumps({**counts, "split": split, "n": n, "liked_from": data.liked_from, "models": grades}, indent=2))
+        method = {"split": split, "rating_split": rating_split if ratings else None, "n": n}
+        results = {"liked_from": data.liked_from, "models": grades, "replay": replayed}
+        print(json.dumps({"ratings": ratings, "events": pairs} | method | results, indent=2))
         return
-    liked = f" A rating from {data.liked_from:g} up is a like." if counts["ratings"] else ""
-    print(f"{counts['ratings']:,} ratings and {counts['events']:,} pairs with events. Held out: {held}.{liked}\n")
-    print(_table(grades, n))
+    counts = [f"{count:,} {what}" for count, what in ((ratings, "ratings"), (pairs, "pairs with events")) if count]
+    liked = f" A rating from {data.liked_from:g} up is a like." if ratings else ""
+    print(f"{' and '.join(counts)}. Held out: {held}.{liked}\n\n{_table(grades, n)}")
+    if replayed:
+        print(f"\n{replayed['model'] if models else 'default'}:", *of_replay(replayed, n))
 
 
 def _from_store(settings: Settings, with_texts: bool) -> tuple["Dataset", "Catalogue"]:
@@ -89,14 +108,30 @@ def _from_store(settings: Settings, with_texts: bool) -> tuple["Dataset", "Catal
 
 def _from_file(settings: Settings, file: Path, events: bool, options: "ReadOptions") -> "Dataset":
     from app.data.dataset import Dataset
+    from app.data.event_log import EventLog, LoggedType
     from app.data.sparse import Interactions
     from app.files.arrays import read_interactions
 
     table = read_interactions(file, "events" if events else "ratings", options, settings.rating_scale)
-    shape = len(table.user_ids) + 1, len(table.item_ids) + 1
-    read = Interactions.from_pairs(shape, table.users, table.items, table.values, table.weights, table.times)
-    ratings, strengths = (Interactions.from_pairs(shape), read) if events else (read, None)
-    return Dataset.of(ratings, strengths, scale=table.scale, liked_from=settings.liked_from)
+    shape, log = (len(table.user_ids) + 1, len(table.item_ids) + 1), None
+    if events:
+        ratings, types = Interactions.from_pairs(shape), [LoggedType.of(name) for name in table.types]
+        log = EventLog.from_events(shape, table.users, table.items, table.weights, table.times, table.codes, types)
+    else:
+        ratings = Interactions.from_pairs(shape, table.users, table.items, table.values, table.weights, table.times)
+    return Dataset.of(ratings, log, scale=table.scale, liked_from=settings.liked_from)
+
+
+def _replay(data: "Dataset", asked: SplitKind | None, max_cases: int, share: float) -> "Replay | None":
+    """Return a replay if one was asked for, or if no split was and the data has enough recent visits."""
+    from app.evaluation.order import is_ordered
+    from app.evaluation.replay import replay_of_visits
+    from app.evaluation.replay_metrics import MIN_CASES
+
+    if asked not in (None, SplitKind.REPLAY) or not is_ordered(data):
+        return None
+    replay = replay_of_visits(data, max_cases, share)
+    return replay if asked or len(replay.cases) >= MIN_CASES else None
 
 
 def _splits(
@@ -125,6 +160,7 @@ def _table(grades: dict[str, "Metrics"], n: int) -> str:
         "precision": (f"prec@{n}", "{:.4f}"),
         "recall": (f"recall@{n}", "{:.4f}"),
         "ndcg": (f"nDCG@{n}", "{:.4f}"),
+        "ndcg_click": ("in-visit", "{:.4f}"),
         "coverage": ("coverage", "{:.1%}"),
         "novelty": ("novelty", "{:.2f}"),
         "fit_seconds": ("fit", "{:.1f}s"),

@@ -76,6 +76,15 @@ def make_replay(data: Dataset, ordered: bool, max_cases: int, share: float = STR
     return Replay(data, train, start, sorted(cases, key=lambda case: case.time))
 
 
+def replay_of_visits(data: Dataset, max_cases: int, share: float) -> Replay:
+    """Hold out the last stretch of time and nothing else. The data must have an order."""
+    start = _stretch_start(data, share)
+    of_ratings, of_log = data.ratings.times >= start, data.log.times >= start
+    train = data.with_interactions(data.ratings.select(~of_ratings), data.log.select(~of_log))
+    cases = _stretch_cases(_entries(data, of_ratings, of_log), train, max_cases)
+    return Replay(data, train, start, sorted(cases, key=lambda case: case.time))
+
+
 def play(replay: Replay, model_set: ModelSet, activity: ItemActivity, cases: list[Case]) -> Iterator[UserContext]:
     """Yield each case's user as they were then, with `activity` brought up to that moment. `cases` are in order."""
     data, (items, values, times, bought) = replay.data, all_votes(_stretch(replay))

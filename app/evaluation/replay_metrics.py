@@ -81,13 +81,18 @@ def replay_report(scores: ReplayScores, model: str) -> ReplayReport | None:
     return ReplayReport(model=model, first_list=first_list, next_click=next_click) if first_list or next_click else None
 
 
+def best_count(by_count: Mapping[str, ListScores]) -> str:
+    """Name the count with the highest nDCG, and among equals that with the longest half-life."""
+    return max(reversed(LIKE_COUNTS), key=lambda name: by_count[name].metrics["ndcg"])
+
+
 def _comparison(scores: ReplayScores, model: str, kind: Kind) -> CountComparison | None:
     """The best count is chosen on these very cases, so any luck in that choice goes against the model."""
     users = scores.users.get(kind, np.empty(0, np.int32))
     if len(users) < MIN_CASES or (distinct := len(np.unique(users))) < _MIN_USERS:
         return None
     ours, counts = scores.by_model[model][kind].ndcg, {name: each.ndcg for name, each in scores.by_count[kind].items()}
-    best = max(reversed(counts), key=lambda name: counts[name].mean())
+    best = best_count(scores.by_count[kind])
     lift, low, high = lift_over(ours, counts[best], users)
     return CountComparison(
         cases=len(users),

@@ -16,15 +16,17 @@ from app.files.parsing.report import ReadReport
 
 
 class InteractionArrays(NamedTuple):
-    """One row for each pair, in order of user and item. Number n stands for the id at n - 1."""
+    """One row for each rated pair or each event, in order of user and item. Number n stands for the id at n - 1."""
 
     user_ids: list[str]
     item_ids: list[str]
     users: Array
     items: Array
-    values: Array  # the rating, or the events' summed weight
+    values: Array  # the rating; 1 for an event
     weights: Array
     times: Array  # epoch seconds, NaN where undated
+    codes: Array  # places in `types`
+    types: list[str]
     scale: Scale
     summary: Summary
 
@@ -48,20 +50,23 @@ def read_interactions(
     model_time = pl.when(pl.col("bulk").is_null()).then("timestamp")
     if kind == "ratings":
         rows = rows.sort("timestamp", maintain_order=True).unique(pair, keep="last")
-        rows = rows.with_columns(model_time, value="rating", weight=weight)
+        rows = rows.with_columns(model_time, value="rating", weight=weight, type=pl.lit(""))
     else:
         stated = pl.coalesce("mark", "timestamp")
         has_id, unnamed = pl.col("event_id").is_not_null(), pl.col("event_id").is_null()
         first_by_id = pl.struct(*pair, "type", "event_id").is_first_distinct()
         first_by_time = pl.struct(*pair, "type", "event_id", stated, "order_id", weight).is_first_distinct()
         rows = rows.filter((has_id & first_by_id) | (unnamed & (stated.is_null() | first_by_time)))
-        rows = rows.group_by(pair).agg(model_time.max(), value=weight.sum()).with_columns(weight=1)
-    user_ids, item_ids = (rows[name].unique().sort().to_list() for name in pair)
+        rows = rows.with_columns(model_time, value=1, weight=weight)
+    user_ids, item_ids, types = (rows[name].unique().sort().to_list() for name in (*pair, "type"))
     rows = rows.select(
         pl.col(pair).rank("dense").cast(pl.Int32),
         pl.col("value", "weight").cast(pl.Float32),
         pl.col("timestamp") / 1000,
+        pl.col("type").rank("dense") - 1,
     ).sort(pair)
-    users, items, values, weights, times = (column.to_numpy(writable=True) for column in rows)
+    users, items, values, weights, times, codes = (column.to_numpy(writable=True) for column in rows)
     scale = checked.scale or DEFAULT_SCALE
-    return InteractionArrays(user_ids, item_ids, users, items, values, weights, times, scale, report.summary())
+    return InteractionArrays(
+        user_ids, item_ids, users, items, values, weights, times, codes, types, scale, report.summary()
+    )

@@ -11,7 +11,7 @@ from app.config import Settings
 from app.errors import InvalidInput
 from app.files.options import ReadOptions
 from app.store.engine.migration import open_store
-from tests.support.samples import checkerboard
+from tests.support.samples import START, checkerboard
 from tests.support.server import nextpick
 
 
@@ -36,10 +36,12 @@ def evaluate(tmp_path):
 
 
 def test_the_table_compares_the_default_with_the_core_models(evaluate, file, tmp_path):
-    header, *rows = (line.split() for line in evaluate(file, "-n", 5).splitlines()[2:])
+    held, table, verdict = evaluate(file, "-n", 5).split("\n\n")
+    assert "replayed, for lists; 10% at random for predictions" in held and verdict.startswith("default: In a replay")
+    header, *rows = (line.split() for line in table.splitlines())
     assert header == ["model", "RMSE", "MAE", "prec@5", "recall@5", "nDCG@5", "coverage", "novelty", "fit"]
     rmse = {row[0]: row[1] for row in rows}
-    assert {"item_knn", "bias_svd", "svdpp"} <= set(rmse) and rmse["popular"] == "-"
+    assert {"item_knn", "bias_svd", "svdpp", "counting"} <= set(rmse) and rmse["popular"] == "-"
     assert float(rmse["default"]) < float(rmse["baseline"]) / 2
     assert not (tmp_path / "data").exists()
 
@@ -49,6 +51,30 @@ def test_every_split_grades_the_named_models(evaluate, file, split):
     models = json.loads(evaluate(file, "--split", split, "--model", 'item_knn={"neighbors": 5}', "--json"))["models"]
     assert set(models) == {"popular", "baseline", "item_knn"}
     assert models["item_knn"]["ndcg"] > models["popular"]["ndcg"]
+
+
+def test_lists_are_replayed_where_there_are_times_and_counting_follows_the_news(evaluate, tmp_path):
+    """Everyone reads each day's article, which no model can have seen, and dislikes another."""
+    rows = [
+        f"u{user},{item}{day},{type_},{START + 86_400 * day + 60 * user}"
+        for day in range(30)
+        for user in range(40)
+        for item, type_ in (("news", "view"), ("spam", "dislike"))
+    ]
+    (file := tmp_path / "events.csv").write_text("\n".join(["user,item,type,time", *rows]))
+    found = json.loads(evaluate(file, "--events", "--model", "item_knn", "--json"))
+    first_list = found["replay"]["first_list"]
+    assert (found["split"], found["rating_split"], first_list["cases"]) == ("replay", None, 3 * 40)
+    assert found["models"]["counting"]["ndcg"] > 0.95 and found["models"]["counting"]["precision"] <= 0.1
+    assert first_list["ndcg"] == pytest.approx(found["models"]["item_knn"]["ndcg"], abs=1e-5)
+    assert first_list["outcome"] != "better"
+
+
+def test_one_split_serves_ratings_and_lists_if_it_is_named_or_there_are_no_times(evaluate, file, tmp_path):
+    undated = write(tmp_path / "undated.csv", "user_id", "item_id", "rating")
+    for arguments, split in ((undated,), "random"), ((file, "--split", "replay"), "replay"):
+        found = json.loads(evaluate(*arguments, "--model", "item_knn", "--json"))
+        assert found["split"] == found["rating_split"] == split and {"rmse", "ndcg"} <= set(found["models"]["item_knn"])
 
 
 def test_a_file_is_read_with_the_options_of_an_import(evaluate, tmp_path):
@@ -68,6 +94,7 @@ def test_what_cannot_be_evaluated_says_why(evaluate, file, tmp_path):
     for arguments, cause in [
         ((), "holds no ratings"),
         ((undated, "--split", "time"), "needs timestamps"),
+        ((undated, "--split", "replay"), "needs timestamps"),
         ((file, "--split", "last-n", "--last", 500), "needs more data"),
         ((file, "--model", "magic"), "no model 'magic'"),
         ((file, "--model", "svdpp=factors"), "must be JSON"),

@@ -227,8 +227,8 @@ def test_a_file_that_is_cut_short_is_refused(read, name):
 
 def test_a_file_gives_arrays_without_a_store(saved):
     found = read_interactions(saved("user,item,count,time\nb,x,2,\na,y,1,9\nb,x,2,\na,y,1,9\n"), "events")
-    assert (found.user_ids, found.users.tolist(), found.items.tolist()) == (["a", "b"], [1, 2], [2, 1])
-    assert (found.values.tolist(), found.times[0]) == ([1, 4], 9)
+    assert (found.user_ids, found.users.tolist(), found.items.tolist()) == (["a", "b"], [1, 2, 2], [2, 1, 1])
+    assert (found.weights.tolist(), found.times[0]) == ([1, 2, 2], 9)
 
 
 @given(st.lists(st.text(' ",;\n\r:aé', max_size=6), min_size=1, max_size=4), st.sampled_from(",;\t"))
