@@ -13,9 +13,11 @@ from app.api.fast_path import FastPath
 from app.api.gateway import Gateway
 from app.api.openapi import describe
 from app.api.problems import EXCEPTION_HANDLERS
+from app.api.result_totals import ResultTotals
 from app.api.routes import (
     event_types,
     events,
+    experiments,
     files,
     items,
     jobs,
@@ -24,6 +26,7 @@ from app.api.routes import (
     monitoring,
     predictions,
     ratings,
+    results,
     scenarios,
     status,
     undo,
@@ -40,6 +43,7 @@ from app.store.engine.database import Database
 _ROUTES = (
     *(predictions, lists, ratings, events, items, users),
     *(scenarios, event_types, models, versions, files, jobs, undo, status, monitoring),
+    *(results, experiments),
 )
 _GC_THRESHOLDS = 10_000, 2, 200
 
@@ -59,6 +63,7 @@ class Application(FastAPI):
         )
         self.settings = settings
         self.state.traffic = Traffic(self._sources)
+        self.state.result_totals = ResultTotals()
         self.exception_handlers = dict(EXCEPTION_HANDLERS)
         self.router.route_class = StrictRoute
         for module in _ROUTES:

@@ -3,6 +3,7 @@
 from typing import Any
 
 _TIME, _VERSION = "2025-06-01T20:15:00Z", "20250602-093000-4f2a9c1"
+_LIST_ID = "Ldccd566b1d1aea5d07a452d5f849b89b"
 _PAIR = {"user_id": "ada", "item_id": "lunar-colony"}
 _USER = {"user_id": "ada", "attributes": {"age": 52}, "ignored": False}
 _ITEM = {
@@ -50,12 +51,13 @@ SCHEMAS: dict[str, Any] = {
     "PredictBody": {"pairs": [_PAIR, {"user_id": "ben", "item_id": "cold-alibi"}]},
     "Prediction": _PREDICTION,
     "Predictions": {"predictions": [_PREDICTION], **_RATED},
-    "Recommendations": {"user_id": "ada", "items": [{**_ENTRY, **_EVIDENCE}], **_LISTED},
+    "Recommendations": {"user_id": "ada", "items": [{**_ENTRY, **_EVIDENCE}], "list_id": _LIST_ID, **_LISTED},
     "SimilarItems": {
         "item_id": "lunar-colony",
         "items": [{**_ENTRY, "score": 0.5, "predicted_rating": None}],
         **_LISTED,
         "scenario": "similar",
+        "list_id": _LIST_ID,
     },
     "Standing": {
         "user_id": "ada",
@@ -66,6 +68,11 @@ SCHEMAS: dict[str, Any] = {
         "rank": 7,
         **_EVIDENCE,
         **_LISTED,
+    },
+    "Definition": {
+        "scenario": "for_you",
+        "arms": {"holdout": {"share": 0.1, "scenario": "best_sellers"}, "ours": {"share": 0.9, "scenario": "for_you"}},
+        "metric": {"type": "purchase", "measure": "value"},
     },
     "RetrainBody": {"models": {"svdpp": {"factors": 20}}},
     "Job": {**_JOB, "verdict": None, "models": {}},

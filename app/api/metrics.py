@@ -1,9 +1,10 @@
-"""The Prometheus metrics: this server's traffic, and what the store says of training."""
+"""The Prometheus metrics: this server's traffic, and what the store says of training and results."""
 
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
+from typing import TypeVar
 
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
@@ -12,7 +13,10 @@ from prometheus_client.utils import floatToGoString
 
 from app.api.traffic import BOUNDS, Durations, Totals, added
 from app.serving.live_version import LiveVersion
+from app.serving.results import Results
 from app.store.feeds.overview import Training
+
+_Labels = TypeVar("_Labels", bound=tuple[str, ...])
 
 
 class _FixedMetrics(Collector):
@@ -23,9 +27,11 @@ class _FixedMetrics(Collector):
         return self._metrics
 
 
-def exposition(totals: Totals, live: LiveVersion, training: Training | None) -> bytes:
+def exposition(totals: Totals, live: LiveVersion, training: Training | None, results: Results | None) -> bytes:
     """Return the metrics in Prometheus's text format. `training` is None while the database is away."""
     metrics = [*_of_traffic(totals), *_of_serving(live, training is not None)]
+    if results:
+        metrics += _of_results(results)
     return generate_latest(_FixedMetrics(metrics + (list(_of_training(training)) if training else [])))
 
 
@@ -33,7 +39,7 @@ def _gauge(name: str, meaning: str, value: float) -> Metric:
     return GaugeMetricFamily(f"nextpick_{name}", meaning, value)
 
 
-def _gauges(name: str, meaning: str, labels: list[str], values: Mapping[tuple[str, ...], float]) -> Metric:
+def _gauges(name: str, meaning: str, labels: list[str], values: Mapping[_Labels, float]) -> Metric:
     family = GaugeMetricFamily(f"nextpick_{name}", meaning, labels=labels)
     for key, value in values.items():
         family.add_metric(key, value)
@@ -92,3 +98,14 @@ def _of_training(training: Training) -> Iterator[Metric]:
             ["model"],
             {(name,): reports[name]["fit_seconds"] for name in reports},
         )
+
+
+def _of_results(results: Results) -> Iterator[Metric]:
+    """These are gauges, since an erasure or a delete lowers them."""
+    scenarios = results["scenarios"]
+    lists = {(each["scenario"],): each["lists"] for each in scenarios}
+    events = {(each["scenario"], name): count for each in scenarios for name, count in each["events"].items()}
+    values = {(each["scenario"],): each["value"] for each in scenarios}
+    yield _gauges("lists_served", "Lists served by all replicas.", ["scenario"], lists)
+    yield _gauges("list_events", "Events credited to lists.", ["scenario", "type"], events)
+    yield _gauges("list_value", "The summed value of the events credited to lists.", ["scenario"], values)

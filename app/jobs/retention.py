@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from app.data.fields import DAY, now
 from app.errors import SnapshotError
 from app.snapshots.folder import Snapshots
-from app.store import events, imports, jobs, state, versions
+from app.store import events, exposures, imports, jobs, state, versions
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
 
@@ -31,8 +31,9 @@ def expire(transaction: Write) -> set[str]:
 def sweep(database: Database, snapshots: Snapshots) -> None:
     """Expire versions, and remove this store's folders that no kept version names. Other stores' are left alone.
 
-    What was kept to undo imports expires here too.
+    What was kept to undo imports expires here too, and so do the notes of recent erasures.
     """
+    database.write(exposures.expire_erasures)
     while database.write(imports.expire_some):
         time.sleep(_PAUSE_SECONDS)
     try:

@@ -29,6 +29,7 @@ EXCLUDE_CATEGORY = Field(description="No item in any of these categories.")
 EXCLUDE = Field(description="Never these items.")
 DESCRIBED_ONLY = Field(description="Only items that have a title, text, category, attribute or embedding.")
 FIELDS = Field(max_length=MAX_FIELDS, description="The attributes to return with each entry.")
+TRACK = Field(description="False for a preview: it is not counted, has no `list_id`, and passes over experiments.")
 SCENARIO = Field(description="A built-in or stored scenario. The request's filters add to its own.")
 
 
@@ -57,6 +58,7 @@ class ListOptions(TypedDict, total=False):
 
 class RequestOptions(ListOptions, total=False):
     scenario: Annotated[Label | None, SCENARIO]
+    track: Annotated[StrictBool, TRACK]
 
 
 def _built_in(name: str) -> str:

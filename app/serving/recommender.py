@@ -31,7 +31,8 @@ from app.serving.fold_in import LONG_HISTORY, Visit
 from app.serving.list_options import RequestOptions, ScenarioSettings, list_request
 from app.serving.live_version import LiveVersion
 from app.serving.notices import notices
-from app.serving.scenarios import Scenarios
+from app.serving.scenarios import Choice, Scenarios
+from app.serving.tracker import Tracker
 from app.serving.user_contexts import UserContexts
 from app.snapshots.folder import Snapshot
 from app.store.ratings import off_scale
@@ -44,11 +45,11 @@ _MAX_ITEMS_ON_LOOP, _MAX_DEPTH_ON_LOOP = 50_000, 200
 
 
 class Recommender:
-    def __init__(self, live: LiveVersion, users: UserContexts) -> None:
+    def __init__(self, live: LiveVersion, users: UserContexts, tracker: Tracker) -> None:
         self.sources: Counter[str] = Counter()
         """List entries given, by source."""
         self._live, self._users, self._cold = live, users, ColdStarts(live)
-        self._scenarios = Scenarios(live.store_cache)
+        self._scenarios, self._tracker = Scenarios(live.store_cache), tracker
         self._directory, self._catalogue = live.store_cache.directory, live.store_cache.catalogue
         # No more than can work at once, since each keeps the memory of several rows of scores.
         threads = max(usable_cores(), 2)
@@ -90,7 +91,7 @@ class Recommender:
     async def why_not(self, user_id: str, item_id: str, options: RequestOptions) -> replies.Standing:
         """Say where the item stands in the user's list, or what keeps it out."""
         snapshot = await self._current()
-        scenario, request = self._resolve(snapshot, options, user_id, None)
+        choice, request = self._resolve(snapshot, options, user_id, None)
         request = await self._with_subject(snapshot, request, user_id, (), None)
         item = self._catalogue.index.find(item_id)
         request = request._replace(explain=True, fields=(), page=range(self._catalogue.size if request.rules else 1))
@@ -108,12 +109,13 @@ class Recommender:
             "predicted_rating": ratings[0] if ratings else None,
             "source": None,
             "because": [],
-            "scenario": scenario,
+            "scenario": choice.asked,
             "model": model,
             "model_version": snapshot.version,
         }
         if found := notices(self._catalogue, request):
             answer["notices"] = found
+        replies.add_arm(choice, answer)
         if title := self._catalogue.titles.texts([item])[0]:
             answer["title"] = title
         if rule:
@@ -134,10 +136,11 @@ class Recommender:
 
     def _resolve(
         self, snapshot: Snapshot, options: RequestOptions, user_id: str | None, item_id: str | None
-    ) -> tuple[str, ListRequest]:
-        """Return the scenario that was asked for, and its settings combined with the request's."""
-        scenario = options.get("scenario") or ("similar" if item_id else "for_you")
-        return scenario, self._scenarios.request(scenario, options, snapshot, user_id or item_id or "")
+    ) -> tuple[Choice, ListRequest]:
+        """Return the scenario that answers, and its settings combined with the request's."""
+        asked = options.get("scenario") or ("similar" if item_id else "for_you")
+        choice = self._scenarios.choose(asked, user_id, self._tracker.is_running and options.get("track", True))
+        return choice, self._scenarios.request(choice.answering, options, snapshot, user_id or item_id or "")
 
     async def _with_subject(
         self, snapshot: Snapshot, request: ListRequest, user_id: str | None, history: History, item_id: str | None
@@ -170,19 +173,21 @@ class Recommender:
         self, options: RequestOptions, user_id: str | None, history: History, item_id: str | None
     ) -> replies.ItemList:
         snapshot = await self._current()
-        scenario, request = self._resolve(snapshot, options, user_id, item_id)
+        choice, request = self._resolve(snapshot, options, user_id, item_id)
         request = await self._with_subject(snapshot, request, user_id, history, item_id)
         pipeline = await self._pipeline(snapshot, request)
         found = notices(self._catalogue, request)
         entries = await (self._reranked if request.scenario == RERANK else self._page)(pipeline, request)
         listed: replies.ItemList = {
             "items": entries,
-            "scenario": scenario,
+            "scenario": choice.asked,
+            "list_id": self._tracker.count(choice, snapshot.version, user_id) if choice.tracked else None,
             "model": pipeline.model_for(request),
             "model_version": snapshot.version,
         }
         if found:
             listed["notices"] = found
+        replies.add_arm(choice, listed)
         return listed
 
     async def _page(self, pipeline: ListPipeline, request: ListRequest) -> list[replies.Entry]:

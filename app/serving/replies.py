@@ -13,6 +13,7 @@ from app.ranking.filters import Filter
 from app.ranking.model_set import Source
 from app.ranking.reasons import Reasons
 from app.ranking.rules.forms import MovingRule
+from app.serving.scenarios import Choice
 
 Rule = Literal[Filter, "scenario", "cap", MovingRule]
 
@@ -72,9 +73,15 @@ class Entry(TypedDict):
     attributes: NotRequired[Annotated[dict[str, Attribute], Field(description="Those of `fields` that the item has.")]]
 
 
-class ItemList(TypedDict):
+class _UnderExperiment(TypedDict, total=False):
+    experiment: Annotated[str, Field(description="The experiment that is running on the scenario, if one is.")]
+    arm: Annotated[str, Field(description="The user's arm in it.")]
+
+
+class ItemList(_UnderExperiment):
     items: list[Entry]
     scenario: _Scenario
+    list_id: Annotated[str | None, Field(description="Send it with the events that follow. Null if `track` is false.")]
     model: _Model
     model_version: _Version
     notices: NotRequired[Notices]
@@ -99,7 +106,7 @@ class Audience(TypedDict):
     model_version: _Version
 
 
-class Standing(TypedDict):
+class Standing(_UnderExperiment):
     user_id: str
     item_id: str
     title: NotRequired[_Title]
@@ -115,6 +122,11 @@ class Standing(TypedDict):
     model: _Model
     model_version: _Version
     notices: NotRequired[Notices]
+
+
+def add_arm(choice: Choice, reply: _UnderExperiment) -> None:
+    if experiment := choice.experiment:
+        reply["experiment"], reply["arm"] = experiment.name, experiment.arm_names[choice.arm]
 
 
 def with_ids(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:

@@ -1,10 +1,12 @@
 """Turns the scenario that a request names into settings."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import orjson
 
 from app.errors import NotFound
+from app.experiments.definition import Experiment
 from app.ranking.request import ListRequest
 from app.ranking.scenarios import BUILT_IN
 from app.serving.list_options import ListOptions, ScenarioSettings, list_request
@@ -26,6 +28,16 @@ def settings_of(name: str, stored: Mapping[str, str]) -> ScenarioSettings:
     raise NotFound(f"there is no scenario {name!r}", "scenario_not_found")
 
 
+class Choice(NamedTuple):
+    """The scenario that a request asked for, and the one that answers it. They differ only under an experiment."""
+
+    asked: str
+    answering: str
+    tracked: bool
+    experiment: Experiment | None = None
+    arm: int = 0
+
+
 class Scenarios:
     """The scenarios as one API worker knows them."""
 
@@ -33,6 +45,13 @@ class Scenarios:
         self._store_cache = store_cache
         self._stored = store_cache.scenarios
         self._decoded: dict[str, ScenarioSettings] = {}
+
+    def choose(self, name: str, user_id: str | None, tracked: bool) -> Choice:
+        """Apply any experiment on the scenario. A request with no user gets the control."""
+        if not (tracked and (experiment := self._store_cache.experiments.get(name))):
+            return Choice(name, name, tracked)
+        arm = experiment.arm_of(user_id) if user_id else 0
+        return Choice(name, experiment.definition.arms[experiment.arm_names[arm]].scenario, True, experiment, arm)
 
     def request(self, name: str, asked: ListOptions, snapshot: Snapshot, viewer: str) -> ListRequest:
         """Combine a scenario with a request's own options. `viewer` is the id of whom or what the list is for."""

@@ -13,6 +13,7 @@ from app.errors import Unavailable
 from app.serving.live_version import LiveVersion
 from app.serving.predictor import Predictor
 from app.serving.recommender import Recommender
+from app.serving.tracker import Tracker
 from app.serving.user_contexts import UserContexts
 from app.serving.warmup import warm_catalogue
 from app.serving.writer import GroupWriter
@@ -31,6 +32,7 @@ log = logging.getLogger("nextpick.serving")
 class Service:
     def __init__(self, settings: Settings, database: Database) -> None:
         self.settings, self.database = settings, database
+        self.tracker = Tracker(database)
         self._answer_from(LiveVersion(settings, database))
         self.ratings = GroupWriter(database, ratings.post)
         self.events = GroupWriter(database, events.post)
@@ -42,7 +44,7 @@ class Service:
         self.live = live
         self.users = users = UserContexts(live)
         self.predictor = Predictor(live, users)
-        self.recommender = Recommender(live, users)
+        self.recommender = Recommender(live, users, self.tracker)
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
@@ -53,7 +55,8 @@ class Service:
         await self.users.count_backlog(_COUNT_AT_START_SECONDS)
         following = asyncio.create_task(self._follow())
         try:
-            yield
+            async with self.tracker.running():
+                yield
         finally:
             following.cancel()
             self.live.store_cache.close()

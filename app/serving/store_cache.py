@@ -8,9 +8,10 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from app.config import DEFAULT_SCALE
 from app.errors import Unavailable
+from app.experiments.definition import Experiment
 from app.ranking.catalogue import Catalogue
 from app.serving.directory import Directory
-from app.store import scenarios, state
+from app.store import experiments, scenarios, state
 from app.store.engine.database import Database, Result
 from app.store.engine.inline_reader import InlineReader
 from app.store.engine.sqlite import SQLite
@@ -32,6 +33,8 @@ class StoreCache:
         self.live_version: str | None = None
         self.scenarios: dict[str, str] = {}
         """The settings of each stored scenario, as JSON."""
+        self.experiments: dict[str, Experiment] = {}
+        """The running ones, by the scenario that each splits."""
         self.reachable = True
         """Whether the database answered when it was last asked."""
         self.diverged = False
@@ -123,7 +126,8 @@ class StoreCache:
             self.diverged = True
             raise Unavailable("the database has come back from an earlier copy")
         if page.scenarios_changed != self._scenarios_changed:
-            self.scenarios = await self.read(scenarios.ALL)
+            # In this order, so that the scenarios of a new experiment's arms are there.
+            self.experiments, self.scenarios = await self.read(experiments.RUNNING), await self.read(scenarios.ALL)
             self._scenarios_changed = page.scenarios_changed
         if page.items:
             self.catalogue.apply(page.items)

@@ -1,6 +1,7 @@
 """Named scenarios. The store keeps each one's settings as JSON text, and does not look inside."""
 
 from app.errors import Conflict
+from app.store import experiments, state
 from app.store.engine.transaction import Lookup, Read, Write
 
 MAX_SCENARIOS = 1000
@@ -14,18 +15,17 @@ def get_all(transaction: Read) -> dict[str, str]:
 
 
 def put(transaction: Write, name: str, settings: str) -> None:
+    if transaction.scalar("SELECT settings FROM scenarios WHERE name = ?", name) == settings:
+        return
+    experiments.require_unused(transaction, name)
     transaction.sql("DELETE FROM scenarios WHERE name = ?", name)
     if transaction.scalar("SELECT count(*) FROM scenarios") >= MAX_SCENARIOS:
         raise Conflict(f"there are {MAX_SCENARIOS} scenarios already: delete one first", "too_many_scenarios")
     transaction.sql("INSERT INTO scenarios (name, settings) VALUES (?, ?)", name, settings)
-    mark_changed(transaction)
+    state.mark_scenarios_changed(transaction)
 
 
 def delete(transaction: Write, name: str) -> None:
     if transaction.sql("DELETE FROM scenarios WHERE name = ?", name).rowcount:
-        mark_changed(transaction)
-
-
-def mark_changed(transaction: Write) -> None:
-    """Make every API worker read the scenarios again."""
-    transaction.sql("UPDATE state SET scenarios_changed = ?", transaction.mark_changed())
+        experiments.require_unused(transaction, name)
+        state.mark_scenarios_changed(transaction)

@@ -64,6 +64,11 @@ def put(transaction: Write, /, **values: object) -> None:
     transaction.execute(update(state).values(**values))
 
 
+def mark_scenarios_changed(transaction: Write) -> None:
+    """Make every API worker read the scenarios and the running experiments again."""
+    transaction.sql("UPDATE state SET scenarios_changed = ?", transaction.mark_changed())
+
+
 def rating_span(transaction: Read) -> Scale | None:
     """Return the lowest and the highest rating, stored or staged, or None if there is none."""
     [(lowest, highest)] = transaction.sql(

@@ -8,7 +8,7 @@ from sqlalchemy import Select, func, select
 
 from app.data.records import User, UserFields
 from app.errors import InvalidInput, NotFound
-from app.store import kept_rows, records, staging
+from app.store import exposures, kept_rows, records, staging
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
 from app.store.numbering import find_user, touch_users, user_numbers
@@ -88,11 +88,12 @@ def count(transaction: Read) -> int:
     return int(transaction.scalar("SELECT count(user_id) FROM users"))
 
 
-def erase(transaction: Write, user_id: str) -> None:
-    """Remove the user's id, attributes, ratings and events, also from imports and from what is kept for undo."""
+def erase(transaction: Write, user_id: str, heir_number: int | None = None) -> None:
+    """Remove the user's id, attributes, ratings and events, also from imports, experiments and what undo keeps."""
     transaction.erased = True  # also for a stranger: this may be the retry of an erasure that a crash cut short
     staging.forget_user(transaction, user_id)
     redact_reports(transaction, user_id)
+    exposures.erase(transaction, user_id, heir_number)
     if number := find_user(transaction, user_id):
         for table in ("ratings", "events", "kept_ratings", "kept_events"):
             transaction.sql(f"DELETE FROM {table} WHERE user_number = ?", number)
@@ -114,7 +115,8 @@ def merge(transaction: Write, user_id: str, from_user_id: str) -> StoredUser:
         ignored = {"ignored": True} if visitor.ignored else {}  # the history that was ignored is now this user's
         records.revise(transaction, "users", [{"user_id": user_id, **gained, **ignored}])
         touch_users(transaction, [number])
-    erase(transaction, from_user_id)
+    exposures.merge(transaction, user_id, from_user_id)
+    erase(transaction, from_user_id, number)
     return get(transaction, user_id)
 
 

@@ -30,6 +30,7 @@ class _Narrowing(Closed):
     """No option has a default of its own here, since one that is left out comes from the scenario."""
 
     scenario: Annotated[Label | None, option.SCENARIO] = None
+    track: Annotated[bool | None, option.TRACK] = None
     model: Annotated[Label | None, option.MODEL] = None
     category: Annotated[_Categories, option.CATEGORY] = Field(default_factory=list)
     exclude_category: Annotated[_Categories, option.EXCLUDE_CATEGORY] = Field(default_factory=list)

@@ -56,11 +56,13 @@ async def metrics(service: TheService, request: Request) -> Response:
     """Prometheus metrics. Counts cover every worker of this server."""
     from app.api.metrics import exposition  # prometheus_client would slow every start
 
-    training = None
+    training, results = None, request.app.state.result_totals
     if service.live.reachable:
         with suppress(Unavailable, TimeoutError):
             training = await asyncio.wait_for(service.read(overview.training), _MAX_WAIT_SECONDS)
-    text = exposition(request.app.state.traffic.totals(), service.live, training)
+    if training:
+        await results.refresh(service, _MAX_WAIT_SECONDS)
+    text = exposition(request.app.state.traffic.totals(), service.live, training, results.latest)
     return Response(text, media_type="text/plain; version=0.0.4")
 
 

@@ -28,6 +28,7 @@ _EXPORTS = {
         FROM users WHERE user_id IS NOT NULL ORDER BY user_id""",
 }
 _BATCH_ROWS = {"ratings": 50_000, "events": 50_000, "kept_ratings": 50_000, "kept_events": 50_000, "staged": 4}
+_BATCH_ROWS |= {"exposures": 50_000, "list_counts": 50_000}
 _FEW_ROWS = 1000  # where a row may hold long texts
 
 
