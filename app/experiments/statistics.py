@@ -122,9 +122,8 @@ def _sign_of_difference(control: ArmSummary, arm: ArmSummary, errors: float) -> 
     difference, part = arm.mean - control.mean, arm.users / (control.users + arm.users)
     pooled = part * arm.variance + (1 - part) * control.variance + part * (1 - part) * difference**2
     variance = sum(max(each.variance, pooled) / each.users for each in (control, arm))
-    return (
-        0 if math.isclose(arm.mean, control.mean) or difference**2 <= errors**2 * variance else int(np.sign(difference))
-    )
+    is_clear = difference**2 > errors**2 * variance and not math.isclose(arm.mean, control.mean)
+    return int(np.sign(difference)) if is_clear else 0
 
 
 def _fits_shares(users: Array, shares: Sequence[float]) -> bool:
