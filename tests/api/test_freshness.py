@@ -76,7 +76,7 @@ def test_erasure_outlasts_a_rollback_and_the_return_of_the_id(serve):
     def answers(user):
         asked = [(f"/users/{user}/recommendations", {"explain": "true"}), (f"/users/{user}/recommendations/i2", {})]
         asked += [("/predict", {"user_id": user, "item_id": "i2", "explain": "true"})]
-        return [server.call("GET", path, **query) | {"user_id": None} for path, query in asked]
+        return [server.call("GET", path, **query) | {"user_id": None, "list_id": None} for path, query in asked]
 
     def neighbours_rating():
         return server.call("GET", "/predict", user_id="u0", item_id="rare")["rating"]

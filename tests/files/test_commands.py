@@ -35,7 +35,7 @@ def test_files_go_in_and_out_of_a_running_service_and_its_backup_serves_the_same
     server.retrain(models={"baseline": {}}, only=True)
     assert nextpick(server.data_dir, "backup", tmp_path / "backup").returncode == 0
     assert nextpick(tmp_path / "other", "restore", tmp_path / "backup").returncode == 0
-    path = "/users/{user_id}/recommendations".format(**checkerboard()[0])
+    path = "/users/{user_id}/recommendations?track=false".format(**checkerboard()[0])
     assert serve(data_dir=tmp_path / "other").call("GET", path) == server.call("GET", path)
 
 

@@ -20,12 +20,12 @@ def test_a_default_run_fits_the_core_models_and_a_restart_serves_them(serve, dat
     server.call("POST", "/ratings", checkerboard())
     job = server.retrain()
     assert {"popular", "baseline", "item_knn", "bias_svd", "svdpp"} <= set(job["models"])
-    before = server.call("GET", "/users/u0/recommendations")
+    before = server.call("GET", "/users/u0/recommendations", track="false")
     assert before["model_version"] == job["model_version"]
     server.stop()
 
     restarted = serve(database_url=database_url)
-    assert restarted.call("GET", "/users/u0/recommendations") == before
+    assert restarted.call("GET", "/users/u0/recommendations", track="false") == before
     assert len(restarted.call("GET", "/admin/jobs")["jobs"]) == 1
 
 

@@ -124,7 +124,7 @@ def test_32_writers_with_overlapping_batches_leave_every_replica_equal_to_the_da
     assert {(user, item): rating for user, item, rating in stored} == newest
 
     def lists(server):
-        return [server.call("GET", f"/users/{user}/recommendations", n=100) for user in users]
+        return [server.call("GET", f"/users/{user}/recommendations", n=100, track="false") for user in users]
 
     from_database = lists(replicas.serve("--no-worker"))  # a newcomer has nothing in memory
     for reply in from_database:

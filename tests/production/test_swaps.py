@@ -29,7 +29,7 @@ def test_swaps_under_load_fail_no_request_mix_no_versions_and_hold_no_memory(rep
     process, replies, settled, memory = psutil.Process(server.process.pid), defaultdict(list), {}, []
 
     def read(number):
-        reply = server.call(*READS[number])
+        reply = server.call(*READS[number]) | {"list_id": None}
         replies[number].append(reply)
         return reply
 
@@ -37,7 +37,7 @@ def test_swaps_under_load_fail_no_request_mix_no_versions_and_hold_no_memory(rep
         # Each version holds 5 MB of factors, and answers differently from the others.
         model = {"bias_svd": {"factors": 1024, "epochs": 2, "seed": seed}}
         version = server.retrain(**QUICK | {"models": model})["model_version"]
-        settled[version] = [server.call(*each) for each in READS]
+        settled[version] = [server.call(*each) | {"list_id": None} for each in READS]
         assert {version_of(reply) for reply in settled[version]} == {version}
 
     def mapped_versions():
