@@ -87,6 +87,10 @@ class ModelConfig(BaseModel, ABC):
     @abstractmethod
     def fit(self, data: Dataset, context: FitContext) -> Scorer: ...
 
+    def for_refit(self, data: Dataset) -> Self:
+        """Return the settings for the frequent runs between two selections: cheaper ones, where that loses little."""
+        return self
+
 
 class RatingModel(ModelConfig, ABC):
     """The settings of a model whose scorer has `predict`."""

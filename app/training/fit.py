@@ -99,12 +99,19 @@ class Fitter:
 
 
 def fit_selected(
-    selection: Selection, data: Dataset, fitter: Fitter, required: Set[str], catalogue: Catalogue | None = None
+    selection: Selection,
+    data: Dataset,
+    fitter: Fitter,
+    required: Set[str],
+    catalogue: Catalogue | None = None,
+    refit: bool = False,
 ) -> ModelSet:
     """Fit the selected models to the data. The `required` ones must succeed, and so must those of the defaults."""
     configs = configure(selection.models)
     if selection.list_blend is not None:
         configs[LIST_BLEND] = ListRecipe.model_validate(selection.list_blend, strict=False)
+    if refit:
+        configs = {name: config.for_refit(data) for name, config in configs.items()}
     fitter.phase("fitting", fitter.done, 1, len(configs))
     scorers = fitter.fit(configs, data, required | selection.used)
     if stack := selection.rating_blend:

@@ -10,7 +10,7 @@ from app.errors import InvalidInput
 from app.evaluation.rating_metrics import baseline_error
 from app.evaluation.swapped_ids import SharedIds
 from app.models.base import ModelConfig
-from app.models.bayesian.bayes_mf import BayesMF
+from app.models.bayesian.bayes_mf import MIN_SWEEPS, BayesMF
 from app.models.registry import configure
 from app.ranking.catalogue import Catalogue
 from app.ranking.model_set import BASELINE, LIST_BLEND, POPULAR, RATING_BLEND
@@ -22,7 +22,6 @@ GROWTH = 0.2  # this share of new or deleted interactions calls for a new select
 # Between models that held-out data cannot tell apart, the earlier wins.
 _PREFERRED = ("bayes_mf", "time_svdpp", "svdpp", "bias_svd", "next_item", "ease", "ials", "item_knn")
 _MIN_INTERACTIONS = 200  # with fewer, held-out data could not show a further model to be better
-_MIN_SWEEPS = 20
 _DRIFT = 1.02  # of the baseline's RMSE
 _CHEAP_TO_VALIDATE = 20_000  # interactions
 
@@ -141,7 +140,7 @@ def _optional_models(data: Dataset) -> tuple[dict[str, ModelConfig], set[str], d
         return {}, blends, left_out | {"bayes_mf": f"there are fewer than {_MIN_INTERACTIONS} ratings"}
     blends.add(RATING_BLEND)
     budget, full = Budget.of(data), BayesMF()
-    affordable = max(int(full.sweeps(data) * budget.seconds / full.cost(data)[0]), _MIN_SWEEPS)
+    affordable = max(int(full.sweeps(data) * budget.seconds / full.cost(data)[0]), MIN_SWEEPS)
     bayes = full if affordable >= full.sweeps(data) else BayesMF(epochs=affordable)
     if refusal := budget.refusal(*bayes.cost(data)):
         return {}, blends, left_out | {"bayes_mf": refusal}

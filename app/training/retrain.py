@@ -53,7 +53,7 @@ def retrain(settings: Settings, database: Database, job: jobs.StoredJob) -> None
         if faults and not request.force:
             _reject(database, job, given, request, report.rejected(given, selection, findings, fitter, faults))
             return
-        model_set = fit_selected(selection, given.data, fitter, planned.required, given.catalogue)
+        model_set = fit_selected(selection, given.data, fitter, planned.required, given.catalogue, bool(planned.refit))
 
     progress(0.95, "publishing")
     warm_up_models(model_set)

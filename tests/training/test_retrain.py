@@ -140,6 +140,25 @@ def test_models_are_selected_daily_on_request_and_for_a_suspect_load(site, later
     assert site.retrain(**SCHEDULED).status == "rejected"
 
 
+@pytest.mark.parametrize("site", ["bayes_mf,item_knn,ials"], indirect=True)
+def test_a_refit_takes_fewer_sweeps_and_keeps_nothing_of_what_was_taken_out(site):
+    site.grow(0, 1)
+    selected = site.retrain().result
+    before = site.retrain(**SCHEDULED).result
+    assert 4 * len(before["models"]["bayes_mf"]["curve"]) == len(selected["models"]["bayes_mf"]["curve"])
+    span = site.flood(40)
+    flooded = site.retrain(**SCHEDULED).result
+    site.database.write(loads.delete, loads.Load("ratings", *span))
+    after = site.retrain(**SCHEDULED).result
+    assert not any(each["contest"] for each in (before, flooded, after))
+
+    def scores(result):
+        model_set = site.snapshots.load(result["model_version"]).model_set
+        return [scorer.scores(model_set.data, 1).tolist() for scorer in model_set.scorers.values()]
+
+    assert scores(after) == scores(before) != scores(flooded)
+
+
 def test_force_publishes_a_flood_and_waiting_does_not(site, later):
     site.grow(0, 1)
     site.retrain()

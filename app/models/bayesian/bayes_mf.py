@@ -1,3 +1,5 @@
+from typing import Self
+
 import numpy as np
 from pydantic import Field
 
@@ -10,7 +12,8 @@ from app.models.confidence import Confidence, ConfidenceSource
 from app.models.context import FitContext
 
 _FACTORS = 31  # with the bias, two whole vectors
-_TARGET_SECONDS = 14
+_TARGET_SECONDS = 9
+MIN_SWEEPS = 20  # with fewer, the mean is too noisy to beat simpler models
 
 
 def _sweep_seconds(data: Dataset, factors: int) -> float:
@@ -27,14 +30,18 @@ class BayesMF(RatingModel):
 
     factors: int = Field(_FACTORS, ge=1, le=255, description="Length of each taste vector.")
     epochs: int | None = Field(
-        None, ge=1, le=5000, description="Gibbs sweeps. Unless set, 300 on small data, falling to 100 on large."
+        None, ge=1, le=5000, description="Gibbs sweeps. Unless set, 240 on small data, falling to 60 on large."
     )
     drift: bool = Field(True, description="Let users' and items' biases change with time, where ratings are dated.")
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
 
     def sweeps(self, data: Dataset) -> int:
-        return self.epochs or int(np.clip(_TARGET_SECONDS / _sweep_seconds(data, _FACTORS), 100, 300))
+        return self.epochs or int(np.clip(_TARGET_SECONDS / _sweep_seconds(data, _FACTORS), 60, 240))
+
+    def for_refit(self, data: Dataset) -> Self:
+        """Take a quarter of the sweeps, unless their number was set."""
+        return self if self.epochs else self.model_copy(update={"epochs": max(self.sweeps(data) // 4, MIN_SWEEPS)})
 
     def cost(self, data: Dataset) -> tuple[float, float]:
         """Roughly the processor seconds and the bytes that a fit takes."""

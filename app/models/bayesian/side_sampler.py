@@ -1,5 +1,6 @@
 """Sampling one side of the model, the users or the items: both are treated alike."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from app.models.context import FitContext, equal_ranges
 from app.models.factorization.factor_scorer import with_column
 from app.models.factorization.least_squares import RowProblem
 
+_OVERRELAXATION = 0.8
 _BLOCK = 40_000  # ratings
 _FIRST_DRIFT = 0.02  # a path's variance before any evidence
 _DRIFT_LIMIT = 0.25  # the half-normal prior on a path's deviation has this variance
@@ -84,8 +86,20 @@ class SideSampler:
         problem = RowProblem(
             ratings.indptr, ratings.columns, entries.weights, entries.targets, prior.precision, ridge, pull
         )
-        self.rows = problem.solve(factors, context, normals(self._random, *pull.shape))
+        self.rows = self._overrelaxed(problem, factors, _OVERRELAXATION if warmed_up else 0, context)
         return sum(each.squares for each in found), np.concatenate([each.latent_scores for each in found])
+
+    def _overrelaxed(self, problem: RowProblem, factors: Floats, alpha: float, context: FitContext) -> Floats:
+        """Draw each row on the far side of its mean: μ − α (row − μ) + √(1 − α²) · noise (Adler 1981).
+
+        That samples the same posterior as a plain draw. But successive errors cancel, so a mean needs fewer sweeps.
+        """
+        noise = normals(self._random, *self.rows.shape)
+        noise *= math.sqrt((1 - alpha) / (1 + alpha))
+        drawn = problem.solve(factors, context, noise)
+        drawn *= 1 + alpha
+        drawn -= alpha * self.rows
+        return drawn
 
     def _redraw_variances(self, sums: Array) -> None:
         """Draw each grid's path variance. Also redrawing the paths' scale against the errors mixes faster."""

@@ -55,10 +55,9 @@ class Head:
         """A table over the whole catalogue, of the `keep` strongest weights in each of the head's dense rows."""
         keep = min(keep, len(self))
         columns, values = np.zeros((len(self), keep), np.int32), np.zeros((len(self), keep), np.float32)
-        for start in range(0, len(self), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            strongest(rows(block), start, columns[block], values[block])
-            context.progress(0.5 + 0.5 * start / len(self))
+        blocks = [slice(start, start + _BLOCK) for start in range(0, len(self), _BLOCK)]
+        context.progress(0.5)
+        context.map(lambda block: strongest(rows(block), block.start, columns[block], values[block]), blocks)
         found = values != 0
         counts = np.zeros(self.n_items, np.int64)
         counts[self.items] = found.sum(axis=1)
