@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import results
 from benchmarks.report import chart, table
 
-PARTS = "accuracy", "lists", "fitting", "serving", "writing", "growth", "fold_in", "churn", "extensions"
+PARTS = "accuracy", "lists", "fitting", "serving", "writing", "growth", "fold_in", "churn", "extensions", "experiments"
 
 
 class Options(argparse.Namespace):

@@ -116,6 +116,9 @@ def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[],
     for name, requests in reads.items():
         yield name, _beside(empty, partial(wrk, port, requests))
 
+    with _experiment(server):
+        yield "Top-10 under an experiment", _beside(empty, partial(wrk, port, reads["Top-10"]))
+
     with store.start("worker") as worker:
         job = server.call("POST", "/admin/retrain")["job_id"]
         eventually(lambda: server.call("GET", f"/admin/jobs/{job}")["progress"] > 0.1)
@@ -167,6 +170,16 @@ def _scenario_timings(store: Store, data: Path) -> dict[str, Timing]:
     with ceiling() as empty, store.serving("--no-worker") as server:
         pin(server.process.pid)
         return {f"Scenario `{name}`": _beside(empty, partial(wrk, server.port, requests(name))) for name in BUILT_IN}
+
+
+@contextmanager
+def _experiment(server: Server) -> Iterator[None]:
+    """Both arms get the default list, so that the experiment is the only difference from plain top-10."""
+    arms = {name: {"share": 0.5, "scenario": "for_you"} for name in ("a", "b")}
+    metric = {"type": "purchase", "measure": "users"}
+    server.call("PUT", "/admin/experiments/speed", {"scenario": "for_you", "arms": arms, "metric": metric})
+    yield
+    server.call("POST", "/admin/experiments/speed/stop")
 
 
 @contextmanager

@@ -20,6 +20,7 @@ MIN_ACTIVE_USERS = 5  # with an outcome, in each arm, before there is an interva
 _SPLIT_ALARM = 0.001
 _TIGHTEST_AT_USERS = 5000
 _MIN_USERS_TO_REGRESS = 100
+_ROUGH = 0.2  # a ratio is rough while its margin is more than this part of it
 
 
 class ArmSummary(NamedTuple):
@@ -105,11 +106,13 @@ def _compare(control: ArmSummary, arm: ArmSummary, alpha: float) -> Comparison:
     if not control.active_users or control.mean <= 0:
         return Comparison(users, sign=sign)
     ratio = arm.mean / control.mean
-    if min(control.active_users, arm.active_users) < MIN_ACTIVE_USERS:
+    if min(control.active_users, arm.active_users) < MIN_ACTIVE_USERS or ratio <= 0:
         return Comparison(users, ratio - 1, sign=sign)
     margin = errors * math.sqrt(arm.variance / arm.users + ratio**2 * control.variance / control.users) / control.mean
-    lift = ratio - 1
-    return Comparison(users, lift, Interval(lift - margin, lift + margin), sign if abs(lift) > margin else 0)
+    # The delta method shrinks the margin with the ratio. On few users that would condemn arms that trail by chance.
+    upward = margin / ratio if ratio < 1 and margin > _ROUGH * ratio else margin
+    interval = Interval(ratio - 1 - margin, ratio - 1 + upward)
+    return Comparison(users, ratio - 1, interval, 0 if interval.low <= 0 <= interval.high else sign)
 
 
 def _sign_of_difference(control: ArmSummary, arm: ArmSummary, errors: float) -> int:
