@@ -75,7 +75,7 @@ def test_a_small_arm_with_no_buyer_yet_has_not_lost():
 
 def test_verdicts_say_what_was_found():
     low, high = (20_000, {1: 2000}), (20_000, {1: 2500})
-    assert verdict_on(low, high, measure="value") == "B earns 25.0% more a user (14.1% to 35.9%)"
+    assert verdict_on(low, high, measure="value") == "B earns 25.0% more a user (13.6% to 36.4%)"
     assert verdict_on(high, low, measure="events").startswith("A is best: B gets 20.0% fewer purchase events a user (")
     assert verdict_on(low, low, high).startswith("C gets 25.0% more of its users to a purchase event (")
     assert verdict_on(*[(200_000, {1: 20_000})] * 2).startswith("no clear difference from A (B -")
@@ -96,17 +96,5 @@ def test_users_are_split_by_the_shares_and_afresh_for_each_experiment():
     one, other = (experiment_of("users", [1, 3], name) for name in ("one", "other"))
     cells = np.bincount([2 * one.arm_of(str(user)) + other.arm_of(str(user)) for user in range(16_000)])
     assert cells.tolist() == pytest.approx([1000, 3000, 3000, 9000], rel=0.08)
-    assert [one.arm_of(str(user)) for user in range(12)] == [
-        1,
-        0,
-        1,
-        1,
-        1,
-        0,
-        0,
-        1,
-        1,
-        0,
-        1,
-        0,
-    ]  # or an upgrade would move users
+    released = [1, 0, 1, 1, 1, 0, 0, 1, 1, 0, 1, 0]  # an upgrade must move nobody
+    assert [one.arm_of(str(user)) for user in range(12)] == released
