@@ -67,12 +67,15 @@ def replay_metrics(graded: Mapping[Kind, ListScores], kinds: Sequence[Kind]) -> 
     return graded[kinds[0]].metrics | {names[kind]: graded[kind].metrics["ndcg"] for kind in kinds if kind in names}
 
 
-def ndcg_by_user(scores: ReplayScores, model: str, data: Dataset) -> dict[int, float]:
-    """Return the model's nDCG on each user's last few choices, by the user's number."""
+def ndcg_by_user(scores: ReplayScores, models: Iterable[str], data: Dataset) -> dict[str, dict[int, float]]:
+    """Return each model's nDCG on each user's last few choices, by the user's number."""
     if Kind.LAST not in scores.users:
         return {}
-    numbers, ndcg = data.user_numbers[scores.users[Kind.LAST]], scores.by_model[model][Kind.LAST].ndcg
-    return dict(zip(numbers.tolist(), ndcg.round(3).tolist(), strict=True))
+    numbers = data.user_numbers[scores.users[Kind.LAST]].tolist()
+    return {
+        name: dict(zip(numbers, scores.by_model[name][Kind.LAST].ndcg.round(3).tolist(), strict=True))
+        for name in models
+    }
 
 
 def replay_report(scores: ReplayScores, model: str) -> ReplayReport | None:

@@ -41,7 +41,7 @@ class ListChoice:
     blend: dict[str, Any] | None = None  # the settings of `list_blend`, if that is the model
     ranker: dict[str, Any] | None = None  # and the weights of its ranker
     ordered: bool = False  # whether the held-out interactions were the latest
-    ndcg_by_user: dict[int, float] = field(default_factory=dict)
+    ndcg_by_user: dict[str, dict[int, float]] = field(default_factory=dict)
     findings: Findings = field(default_factory=lambda: Findings({}, {}, []))
 
 
@@ -86,7 +86,8 @@ def select_list_model(
     default, faults = _best(scores, kinds, offered, plan.lists_fall_back)
     metrics = {name: replay_metrics(graded, kinds) for name, graded in scores.by_model.items() if kinds}
     findings = Findings(metrics, learnt.left_out if learnt else {}, faults, replay_report(scores, default))
-    choice = ListChoice(default, ordered=ordered, ndcg_by_user=ndcg_by_user(scores, default, data), findings=findings)
+    by_user = ndcg_by_user(scores, {default, *offered}, data)
+    choice = ListChoice(default, ordered=ordered, ndcg_by_user=by_user, findings=findings)
     if not learnt or default != LIST_BLEND:
         return choice
     examples += collect_examples(replay, judged, pipeline, rates)  # now that it has been judged, it may learn from all

@@ -37,7 +37,7 @@ def regressions(new: Selection, live: Selection, check_lists: bool) -> list[str]
     if then.interactions >= _SMALL:
         faults += _worse_predictions(now, then)
         if check_lists and (new.once or new.named == live.named):
-            faults += _worse_lists(now, then)
+            faults += _worse_lists(new, live)
     return faults
 
 
@@ -68,14 +68,23 @@ def _errors(now: Estimate, then: Estimate) -> str:
     return f"their RMSE is {math.sqrt(now.mean):.3g}, against {math.sqrt(then.mean):.3g} for the live version"
 
 
-def _worse_lists(now: Figures, then: Figures) -> list[str]:
-    users = now.ndcg_by_user.keys() & then.ndcg_by_user.keys()
-    if len(users) < MIN_CASES or now.ordered != then.ordered or now.items >= _OUTGROWN * then.items:
+def _worse_lists(new: Selection, live: Selection) -> list[str]:
+    """Compare the defaults. Unless the run chose its own models, the others that both tried must be worse too.
+
+    A default that follows trends rightly stops listing what a user chose some time ago, where a plainer model does not.
+    """
+    now, then = new.figures.ndcg_by_user, live.figures.ndcg_by_user
+    users = now.get(new.list_model, {}).keys() & then.get(live.list_model, {}).keys()
+    alike = new.figures.ordered == live.figures.ordered and new.figures.items < _OUTGROWN * live.figures.items
+    if len(users) < MIN_CASES or not alike:
         return []
-    new, old = (np.array([each.ndcg_by_user[user] for user in users]) for each in (now, then))
-    if not clearly_worse(-new, -old, None, _WORSE_NDCG):
+    others = () if new.once else now.keys() & then.keys()
+    pairs = [(now[new.list_model], then[live.list_model]), *((now[name], then[name]) for name in others)]
+    scores = np.array([[[each[user] for user in users] for each in pair] for pair in pairs])
+    if not all(clearly_worse(-after, -before, None, _WORSE_NDCG) for after, before in scores):
         return []
-    return [f"lists for the same users score {new.mean():.3g} (nDCG@10), against {old.mean():.3g} for the live version"]
+    after, before = scores[0].mean(axis=1)
+    return [f"lists for the same users score {after:.3g} (nDCG@10), against {before:.3g} for the live version"]
 
 
 def rejection(faults: list[str]) -> str:

@@ -31,7 +31,7 @@ class Figures(BaseModel):
     variance: float = 0  # of all ratings
     known_squared_error: Estimate | None = None  # on the ratings that the live version had
     arrivals: Arrivals | None = None  # the others
-    ndcg_by_user: dict[int, float] = {}  # on their last few choices, by number
+    ndcg_by_user: dict[str, dict[int, float]] = {}  # by model and then by user number, on their last few choices
 
 
 class Selection(BaseModel):

@@ -20,7 +20,8 @@ from app.snapshots.folder import Snapshots
 from app.store import events, jobs, loads, ratings, state, versions
 from app.store.engine import transaction
 from app.store.engine.migration import open_store
-from app.training import plan, retrain
+from app.training import plan, quality_gate, retrain
+from app.training.selection_result import Figures, Selection
 from tests.support.histories import episodes
 from tests.support.samples import START, planted
 
@@ -227,6 +228,17 @@ def test_a_load_that_spoils_the_same_users_lists_is_rejected(site):
     random = np.random.default_rng(0)
     site.view((user, f"episode{random.integers(1, 61)}", time + 1000) for user, _, time in members())
     assert "lists for the same users" in site.retrain().result["verdict"]
+
+
+@pytest.mark.parametrize(("plain_model", "rejected"), [(0.3, False), (0.1, True)])
+def test_lists_are_not_rejected_when_only_the_default_has_moved_on_from_old_choices(plain_model, rejected):
+    def selection(**ndcg):
+        by_user = {name: dict.fromkeys(range(50), value) for name, value in ndcg.items()}
+        figures = Figures(scale=(0, 5), interactions=10_000, items=100, ndcg_by_user=by_user)
+        return Selection(figures=figures, list_model="list_blend")
+
+    new, live = selection(list_blend=0.1, item_knn=plain_model), selection(list_blend=0.5, item_knn=0.3)
+    assert bool(quality_gate.regressions(new, live, check_lists=True)) == rejected
 
 
 def test_newcomers_whose_ratings_are_harder_to_predict_are_published(site):
