@@ -94,16 +94,22 @@ class Column:
                 return self._long_integers.get(item, number)
             return int(number) if number.is_integer() else number
         if code == _LIST:
-            spans, cells = self._members.arrays
-            return [self._values[member] for member in cells[spans[item, 0] : spans[item, 1]].tolist()]
+            return self._list(item)
         value: ScalarValue | None = self._values[code]
         return value
 
     def keys(self, item: int) -> Collection[Key]:
         """Return the item's distinct values: none, one, or the members of its list."""
-        if (value := self.value(item)) is None:
-            return ()
-        return set(map(_key, value)) if isinstance(value, list) else (_key(value),)
+        code = self._codes.item(item)
+        if code == _NUMBER:
+            return ((self._numbers.item(item),),)
+        if code == _LIST:
+            return set(map(_key, self._list(item)))
+        return () if code == _ABSENT else (self._values[code],)
+
+    def _list(self, item: int) -> list[ScalarValue]:
+        spans, cells = self._members.arrays
+        return [self._values[member] for member in cells[spans[item, 0] : spans[item, 1]].tolist()]
 
     def holders(self, keys: Collection[Key], size: int) -> Mask:
         """Mark those of the first `size` items that have any of these values."""

@@ -60,6 +60,7 @@ OPTIONS = {
     "diversity": st.just(0.6),
 }
 subjects = st.sampled_from([{"user_id": "picky"}, {"user_id": "stranger"}, {"item_id": "i1"}])
+bases = st.sampled_from(["for_you", "for_you", "similar", "bought_together", "best_sellers", "new", "buy_again"])
 
 
 @pytest.fixture(scope="module")
@@ -98,20 +99,21 @@ def capped_values(item, rules):
 @settings(max_examples=60, suppress_health_check=list(HealthCheck))
 @given(
     subjects,
+    bases,
     st.fixed_dictionaries({}, optional=OPTIONS),
     st.fixed_dictionaries({}, optional=RULES),
     st.randoms(use_true_random=True),
 )
 @example(
     {"user_id": "picky"},
+    "for_you",
     {"include_seen": True},
     {"pin": [{"item_id": DISLIKED, "position": 1}], "boost": [{"item_ids": [DISLIKED], "factor": 1000}]},
     Random(0),
 )
-def test_lists_keep_to_their_rules(shop, subject, options, rules, random):
-    shop.call(
-        "PUT", "/admin/scenarios/random", {"base": "similar" if "item_id" in subject else "for_you", **options, **rules}
-    )
+def test_lists_keep_to_their_rules(shop, subject, base, options, rules, random):
+    shop.call("PUT", "/admin/scenarios/random", {"base": base, **options, **rules})
+    options = {"scenario": base, **options}
     plain, whole = listed(shop, **subject, **options), listed(shop, **subject, scenario="random")
     disliked = {DISLIKED} if subject.get("user_id") == "picky" else set()
     assert len(set(whole)) == len(whole) and set(whole) <= set(plain) and not SOLD_OUT & set(whole)
@@ -189,3 +191,10 @@ def test_why_not_names_the_cap_and_the_place_without_it(shop):
     rank, item = next((rank, item) for rank, item in enumerate(plain, 1) if item not in capped)
     detail = shop.call("GET", f"/users/u0/recommendations/{item}", scenario="varied")["detail"]
     assert "'brand'" in detail and f"number {rank}." in detail
+
+
+def test_no_rule_adds_to_a_list_of_the_users_own_items(shop):
+    rules = {"pin": [{"item_id": "i3", "position": 1}], "boost": [{"item_ids": "i5", "factor": 99}], "explore": 1}
+    shop.call("PUT", "/admin/scenarios/again", {"base": "buy_again", **rules})
+    assert sorted(listed(shop, user_id="picky", scenario="again")) == ["i0", "i2"]
+    assert shop.call("GET", "/users/picky/recommendations/i3", scenario="again")["rule"] == "scenario"

@@ -15,7 +15,7 @@ from app.ranking.model_set import ModelSet
 from app.serving import fold_in, user_contexts
 from app.serving.service import Service
 from app.snapshots.folder import Snapshots
-from app.store import events, items, ratings, state, users
+from app.store import events, items, ratings, scenarios, state, users
 from app.store.feeds import changes, interactions
 from tests.support.samples import checkerboard
 
@@ -220,3 +220,9 @@ def test_filters_on_many_attributes_all_get_answers_and_read_each_attribute_once
         assert len(reads) == 3
 
     asyncio.run(check())
+
+
+def test_a_scenario_outlives_the_model_that_it_names(service, database):
+    for model, answering in ("baseline", "baseline"), ("dropped", "item_knn"):
+        database.write(scenarios.put, "home", f'{{"base": "for_you", "model": "{model}"}}')
+        assert asyncio.run(service.recommender.recommend("u0", {"scenario": "home"}))["model"] == answering

@@ -16,8 +16,8 @@ from app.ranking.activity import ROW, ItemActivity
 from app.ranking.column import Key
 from app.ranking.ranked_items import RankedItems
 from app.ranking.rules.forms import MovingRule
-from app.ranking.rules.in_force import RulesInForce
-from app.ranking.rules.order import Order
+from app.ranking.rules.in_force import Cap, RulesInForce
+from app.ranking.rules.order import Order, Scored
 from app.ranking.score_source import ScoreSource
 
 _ENOUGH_USERS = 10  # `explore` draws from the items that fewer have met
@@ -45,14 +45,14 @@ class Arrangement:
     ) -> None:
         self._order, self._rules, self._activity = order, rules, activity
         self._waiting = eligible.copy()  # neither placed nor known to be capped
-        self._counts: list[dict[Key, int]] = [{} for _ in rules.caps]
+        self._tallies: list[tuple[Cap, dict[Key, int]]] = [(cap, {}) for cap in rules.caps]
         pinned = sorted((item for item in rules.pins if eligible[item]), key=rules.pins.__getitem__)
-        self._pins = deque(_entries(order.scored(pinned), "pin") if pinned else ())
+        self._pins = deque(Placed(*each, "pin") for each in order.scored(pinned))
         if asked_about:
-            self._count(asked_about, always=True)
+            self._count(asked_about)
         for pin in self._pins:
             self._waiting[pin.item] = False
-            self._count(pin.item, always=True)
+            self._count(pin.item)
 
     def entries(self, expected: int) -> Iterator[Placed]:
         """Yield the whole list. `expected` is about how much of it will be read."""
@@ -71,9 +71,10 @@ class Arrangement:
 
     def capped_by(self, item: int) -> str | None:
         """Name an attribute whose cap has no room for the item, given what has been placed so far."""
-        for cap, counts in zip(self._rules.caps, self._counts, strict=True):
-            if any(counts.get(key, 0) >= cap.limit for key in cap.column.keys(item)):
-                return cap.attribute
+        for cap, counts in self._tallies:
+            for key in cap.column.keys(item):
+                if counts.get(key, 0) >= cap.limit:
+                    return cap.attribute
         return None
 
     def _explored(self, expected: int) -> tuple[Iterator[Placed], float]:
@@ -84,48 +85,35 @@ class Arrangement:
         drawn[: len(users)] &= users < _ENOUGH_USERS
         drawn[self._rules.disliked] = False
 
-        def first(n: int, among: Mask) -> RankedItems:
-            return self._order.scored(best(lots, among & drawn, n))
+        def first(n: int, among: Mask) -> list[Scored]:
+            return self._order.scored(best(lots, among & drawn, n).tolist())
 
         return self._queue(first, int(expected * self._rules.explore) + 1, "explore"), float(lots[0])
 
-    def _queue(self, first: Callable[[int, Mask], RankedItems], n: int, rule: MovingRule | None) -> Iterator[Placed]:
+    def _queue(self, first: Callable[[int, Mask], list[Scored]], n: int, rule: MovingRule | None) -> Iterator[Placed]:
         """Yield the items in the order that `first` gives, passing over any that is placed or capped by its turn."""
         waiting, factors = self._waiting, self._rules.factors
         while True:
-            ranked = first(n, waiting)
-            for entry in _entries(ranked, rule):
-                if waiting[entry.item]:
-                    waiting[entry.item] = False
-                    if self._count(entry.item):
-                        boosted = not rule and factors is not None and factors[entry.item] != 1
-                        yield entry._replace(rule="boost") if boosted else entry
-            if len(ranked.items) < n:
+            batch = first(n, waiting)
+            for item, score, source in batch:
+                if waiting[item]:
+                    waiting[item] = False
+                    if not self.capped_by(item):
+                        self._count(item)
+                        boosted = factors is not None and factors.item(item) != 1
+                        yield Placed(item, score, source, rule or ("boost" if boosted else None))
+            if len(batch) < n:
                 return
             self._drop_capped()
             n *= _GROWTH
 
-    def _count(self, item: int, always: bool = False) -> bool:
-        """Count the item against the caps if they all have room, and return whether they had."""
-        tallies = [
-            (counts, key, cap.limit)
-            for cap, counts in zip(self._rules.caps, self._counts, strict=True)
-            for key in cap.column.keys(item)
-        ]
-        for counts, key, limit in tallies:
-            if counts.get(key, 0) >= limit and not always:
-                return False
-        for counts, key, _ in tallies:
-            counts[key] = counts.get(key, 0) + 1
-        return True
+    def _count(self, item: int) -> None:
+        for cap, counts in self._tallies:
+            for key in cap.column.keys(item):
+                counts[key] = counts.get(key, 0) + 1
 
     def _drop_capped(self) -> None:
         """Rule out at once all the items whose value is used up, so that a tight cap need not walk the catalogue."""
-        for cap, counts in zip(self._rules.caps, self._counts, strict=True):
+        for cap, counts in self._tallies:
             if full := [key for key, placed in counts.items() if placed >= cap.limit]:
                 self._waiting &= ~cap.column.holders(full, len(self._waiting))
-
-
-def _entries(ranked: RankedItems, rule: MovingRule | None) -> Iterator[Placed]:
-    for item, score, source in zip(ranked.items.tolist(), ranked.scores.tolist(), ranked.sources, strict=True):
-        yield Placed(item, score, source, rule)

@@ -53,7 +53,7 @@ class RulesInForce(NamedTuple):
 
 
 def _current(rules: Sequence[_Rule], moment: int) -> list[_Rule]:
-    return [rule for rule, (start, end) in zip(rules, map(period, rules), strict=True) if start <= moment < end]
+    return [rule for rule in rules if (dates := period(rule))[0] <= moment < dates[1]]
 
 
 def _factors(boosts: list[Boost], catalogue: Catalogue) -> Array:

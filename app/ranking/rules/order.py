@@ -4,6 +4,7 @@ A boost divides an item's rank, not its score. Scores differ in scale and sign b
 of one list, so no change to them could mean the same everywhere.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from copy import copy
 from itertools import tee
@@ -15,6 +16,7 @@ from app.ranking import diversity
 from app.ranking.ranked_items import RankedItems, top_items
 from app.ranking.score_source import ScoreSource
 
+Scored = tuple[int, float, ScoreSource]  # an item, its score, and what gave it
 Diversify = Callable[[RankedItems, range], RankedItems]
 """Reorders a list for variety, and returns that page of it."""
 
@@ -30,19 +32,22 @@ class Order:
         lifts = np.empty(0) if factors is None else factors[(factors > 1) & eligible]
         self._lifted, self._greatest_lift = len(lifts), float(lifts.max(initial=1))
 
-    def scored(self, items: Numbers | list[int]) -> RankedItems:
-        """Return those eligible items with their scores, in the order given, without any that no source scores."""
-        among = np.zeros(len(self._eligible), bool)
-        among[items] = True
-        ranked = self._plain(among, len(items))
-        places = {item: place for place, item in enumerate(ranked.items.tolist())}
-        return ranked.at([places[item] for item in items if item in places])
+    def scored(self, items: list[int]) -> list[Scored]:
+        """Return those items in the order given, each from the first source that scores it. Any other is left out."""
+        found: dict[int, Scored] = {}
+        sources = copy(self._sources)
+        while len(found) < len(items) and (source := next(sources, None)):
+            for item in items:
+                if item not in found and item < len(source.scores) and (score := source.scores.item(item)) > -math.inf:
+                    found[item] = item, score, source
+        return [found[item] for item in items if item in found]
 
-    def first(self, n: int, among: Mask) -> RankedItems:
+    def first(self, n: int, among: Mask) -> list[Scored]:
         """Return the first `n` of those eligible items, or all that the list holds."""
         if self._factors is None and not self._diversify:
-            return self._plain(among, n)
-        wanted, depth = min(n, int(np.count_nonzero(among))), int(n * min(self._greatest_lift, _DEEPENING)) + 1
+            ranked = self._plain(among, n)
+            return list(zip(ranked.items.tolist(), ranked.scores.tolist(), ranked.sources, strict=True))
+        depth = int(n * min(self._greatest_lift, _DEEPENING)) + 1
         while True:
             if self._diversify:
                 depth = diversity.depth(range(depth))
@@ -54,8 +59,9 @@ class Order:
                 ranked = self._diversify(ranked.at(places[:count].tolist()), range(count))
                 places = np.arange(count)
             places = places[among.take(ranked.items.take(places))]
-            if whole or len(places) >= wanted:
-                return ranked.at(places[:n].tolist())
+            if whole or len(places) >= n or len(places) == np.count_nonzero(among):
+                items, scores = ranked.items.tolist(), ranked.scores.tolist()
+                return [(items[place], scores[place], ranked.sources[place]) for place in places[:n].tolist()]
             depth *= _DEEPENING
 
     def _plain(self, among: Mask, n: int) -> RankedItems:
