@@ -1,5 +1,20 @@
 """The errors that a user can meet. The API sends them as problem documents; commands print them."""
 
+from typing_extensions import TypedDict
+
+
+class Choice(TypedDict):
+    value: str
+    label: str
+
+
+class Question(TypedDict):
+    """What to ask the user. The request goes through when it is sent again with `option` set to a choice's value."""
+
+    text: str
+    option: str
+    choices: list[Choice]
+
 
 class NextpickError(Exception):
     """A failure whose message names the cause. `code` is stable, for programs to test."""
@@ -7,8 +22,9 @@ class NextpickError(Exception):
     status = 500
     code = "internal_error"
 
-    def __init__(self, message: str, code: str | None = None) -> None:
+    def __init__(self, message: str, code: str | None = None, question: Question | None = None) -> None:
         super().__init__(message)
+        self.question = question
         self.code = code or self.code
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from http import HTTPStatus
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, Any, NoReturn, NotRequired
 
 import orjson
 from fastapi import Request, Response
@@ -11,7 +11,7 @@ from pydantic import Field
 from starlette.exceptions import HTTPException
 from typing_extensions import TypedDict
 
-from app.errors import InvalidInput, NextpickError
+from app.errors import InvalidInput, NextpickError, Question
 
 MEDIA_TYPE = "application/problem+json"
 HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "2"}}
@@ -25,6 +25,7 @@ class Problem(TypedDict):
     status: int
     code: Annotated[str, Field(description="Stable, for programs to test.")]
     detail: Annotated[str, Field(description="Names the field or row, and the cause.")]
+    question: NotRequired[Question]
 
 
 def document(status: int, code: str, detail: str) -> Problem:
@@ -32,8 +33,15 @@ def document(status: int, code: str, detail: str) -> Problem:
 
 
 class ProblemReply(Response):
-    def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
-        body = orjson.dumps(document(status, code, detail))
+    def __init__(
+        self,
+        status: int,
+        code: str,
+        detail: str,
+        headers: Mapping[str, str] | None = None,
+        question: Question | None = None,
+    ) -> None:
+        body = orjson.dumps({**document(status, code, detail), **({"question": question} if question else {})})
         super().__init__(body, status, headers or HEADERS.get(status), MEDIA_TYPE)
         self.code = code
 
@@ -51,7 +59,7 @@ def problem_for(error: Exception) -> ProblemReply:
         first = error.errors()[0]
         error = InvalidInput(f"{first['loc'][-1]}: {first['msg']}")
     if isinstance(error, NextpickError):
-        return ProblemReply(error.status, error.code, str(error))
+        return ProblemReply(error.status, error.code, str(error), question=error.question)
     if isinstance(error, HTTPException):
         return ProblemReply(error.status_code, HTTPStatus(error.status_code).name.lower(), error.detail, error.headers)
     return ProblemReply(500, "internal_error", "the server met an unexpected error: its log has it under X-Request-ID")

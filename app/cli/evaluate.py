@@ -8,7 +8,19 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from app.cli.files import Columns, DateOrder, Decimal, Encoding, Separator, Sheet, SkipBadRows, TimeUnit, read_options
+from app.cli.files import (
+    Columns,
+    DateOrder,
+    Decimal,
+    Encoding,
+    NullIds,
+    Separator,
+    Sheet,
+    SkipBadRows,
+    TimeUnit,
+    Unrated,
+    read_options,
+)
 from app.cli.train import Models, parse_models, progress_bar
 from app.config import Settings, load_settings
 from app.errors import InvalidInput
@@ -52,6 +64,8 @@ def evaluate(
     decimal: Decimal = None,
     time_unit: TimeUnit = None,
     sheet: Sheet = None,
+    unrated: Unrated = None,
+    null_ids: NullIds = None,
     skip_bad_rows: SkipBadRows = False,
 ) -> None:
     """Compare models on held-out data. Nothing is stored or published."""

@@ -29,6 +29,8 @@ DateOrder = Annotated[options.DateOrder | None, typer.Option(help=HELP["date_ord
 Decimal = Annotated[DecimalMark | None, typer.Option(help=HELP["decimal"])]
 TimeUnit = Annotated[options.TimeUnit | None, typer.Option(help=HELP["time_unit"])]
 Sheet = Annotated[str | None, typer.Option(help=HELP["sheet"])]
+Unrated = Annotated[str | None, typer.Option(help=HELP["unrated"])]
+NullIds = Annotated[options.NullIds | None, typer.Option(help=HELP["null_ids"])]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help=HELP["skip_bad_rows"])]
 OutputFormat = Annotated[Format | None, typer.Option(help="By default as the output's name ends, or else csv.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="By default, standard output.")]
@@ -59,6 +61,8 @@ def import_file(
     time_unit: TimeUnit = None,
     sheet: Sheet = None,
     event_type: Annotated[str | None, typer.Option("--event-type", "--type", help=HELP["event_type"])] = None,
+    unrated: Unrated = None,
+    null_ids: NullIds = None,
     skip_bad_rows: SkipBadRows = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help=HELP["dry_run"])] = False,
 ) -> None:
@@ -70,7 +74,7 @@ def import_file(
     settings = load_settings()
     database = open_store(settings)
     with _showing_progress() as progress:
-        report, job = accept(settings, database, kind, file, chosen, dry_run, progress)
+        report, job = accept(settings, database, kind, file, chosen, dry_run, progress, file.name)
         summary = _completed(settings, database, job, progress)["summary"] if job else report.summary()
     if job and summary["changed"]:
         print(f"This import is job {job.job_id}. `nextpick undo {job.job_id}` takes it back.")
@@ -98,11 +102,16 @@ def undo(
 
 def summary_lines(summary: Summary) -> Iterator[str]:
     yield from summary["understood"]
+    if preview := summary.get("preview"):
+        yield "The first rows, as stored:"
+        yield from (f"  {', '.join(f'{name}={value!r}' for name, value in row.items())}" for row in preview)
     for row in summary["bad"]:
         yield f"Bad row at {place(row)}: {row['cause']}."
     if summary["bad_rows"]:
         listed = f" (the first {len(summary['bad'])} are listed)" if summary["bad_rows"] > len(summary["bad"]) else ""
         yield f"Skipped {summary['bad_rows']:,} bad row{'s' * (summary['bad_rows'] != 1)}{listed}."
+        for each in summary.get("bad_causes", ()):
+            yield f"  {each['rows']:,}: {each['column'] or 'the row'} {each['cause']}"
     if repeats := summary.get("repeats"):
         yield f"Rows dropped as repeats{' or as older ratings' * (summary['kind'] == 'ratings')}: {repeats:,}."
     rows = f"{summary['rows']:,} {summary['kind'][: -1 if summary['rows'] == 1 else None]}"

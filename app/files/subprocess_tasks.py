@@ -12,11 +12,13 @@ from app.store import jobs, staging
 from app.store.engine.database import Database
 
 
-def accept_upload(settings: Settings, kind: Kind, path: Path, options: ReadOptions, dry_run: bool) -> jobs.StoredJob:
+def accept_upload(
+    settings: Settings, kind: Kind, path: Path, options: ReadOptions, dry_run: bool, name: str | None
+) -> jobs.StoredJob:
     from app.files.importing.stage import accept
 
     database = Database(settings)
-    report, job = accept(settings, database, kind, path, options, dry_run)
+    report, job = accept(settings, database, kind, path, options, dry_run, name=name)
     return job or database.write(staging.submit, {"batch": None}, {"summary": report.summary()}, ended=True)
 
 

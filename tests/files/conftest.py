@@ -1,5 +1,6 @@
 import itertools
 
+import orjson
 import pytest
 
 from app.files.importing.apply import apply
@@ -31,14 +32,16 @@ def read(saved, tmp_path_factory):
     scratch = tmp_path_factory.mktemp("scratch")
 
     def unused(frame):
-        return [each.name for each in frame if each.name in ("order_id", "value", "bulk") and not each.count()]
+        return [
+            each.name for each in frame if each.name in ("order_id", "value", "list_id", "bulk") and not each.count()
+        ]
 
     def read_rows(content, kind="ratings", scale=None, limit=1 << 30, **given):
         options = ReadOptions(**given)
         report = ReadReport(kind, options.skip_bad_rows)
         with read_file(saved(content), options, scale, limit, report, scratch) as checked:
             if kind in ("items", "users"):
-                return [row for row, _ in checked.descriptions()], report.summary()
+                return [orjson.loads(row) for _, row in checked.descriptions()], report.summary()
             frames = (frame.drop(unused(frame)) for frame, _ in checked.interactions())
             return [row for frame in frames for row in frame.rows()], report.summary()
 

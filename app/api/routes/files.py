@@ -11,6 +11,7 @@ from starlette.requests import ClientDisconnect
 from app.api.bodies import Malformed
 from app.api.routes.jobs import JOB_REPLIES, Job, job_reply
 from app.api.routing import Closed, TheService, new_router
+from app.data.fields import Label
 from app.errors import NotFound, Unavailable
 from app.files import subprocess_tasks
 from app.files.options import HELP, Format, Kind, ReadOptions, check_size
@@ -36,6 +37,7 @@ _file_processes = asyncio.Semaphore(2)  # bounds the memory that one worker's fi
 
 class ImportQuery(ReadOptions):
     dry_run: bool = Field(False, description=HELP["dry_run"])
+    name: Label | None = Field(None, description="The file's name, which the summary keeps.")
     wait: bool = Field(False, description="Answer when the rows are stored.")
 
 
@@ -50,11 +52,11 @@ async def import_file(
     """Import the file that is the request's body. It is checked whole before the reply; a job then stores it."""
     if request.headers.get("content-type", "").startswith("multipart/"):
         raise Malformed("send the file itself as the body, and not as a form: curl --data-binary @FILE")
-    options = ReadOptions.model_construct(**query.model_dump(exclude={"dry_run", "wait"}))
+    options = ReadOptions.model_construct(**query.model_dump(exclude={"dry_run", "name", "wait"}))
     with scratch_folder(service.settings) as scratch:
         await _receive(request, scratch / "upload", service.settings.max_import_bytes)
         async with _file_processes:
-            arguments = service.settings, kind, scratch / "upload", options, query.dry_run
+            arguments = service.settings, kind, scratch / "upload", options, query.dry_run, query.name
             job = await run_in_subprocess(subprocess_tasks.accept_upload, *arguments)
     return await job_reply(service, job, query.wait or query.dry_run)
 

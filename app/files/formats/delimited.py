@@ -10,8 +10,9 @@ import polars as pl
 
 from app.files.formats.source import LONGEST_ROW, Text
 from app.files.formats.table import FAULT, LINE
-from app.files.parsing.column_mapping import REQUIRED, ColumnMapping
+from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.header import CELLS, Grid, Row, head, named_header, usual_width
+from app.files.parsing.names import REQUIRED
 from app.files.parsing.report import ReadReport, shown
 
 # Rarer in text first: where two fit equally, that one is no accident.
@@ -21,6 +22,7 @@ _HEAD_CHARACTERS = 100_000
 
 _OPENED = ' *"(?:[^"]|"")*'
 _QUOTED = f'{_OPENED}" *'
+_ESCAPED = r' *"(?:[^"\\\r\n]|\\[^\r\n])*" *'  # as MySQL writes a quote: \"
 _BARE = r"[^\r\n]*?"
 _LINE_END = r"\r\n|\r|\n"
 
@@ -85,7 +87,9 @@ def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.
     A quote counts only around a whole cell, so that `12" vinyl` and `"Heroes" (1977)` stay as they are.
     """
     between = " +" if separator == " " else pl.escape_regex(separator)
-    cell = f"(?:{_QUOTED}|{_OPENED}\\z|{_BARE})" if more else f"(?:{_QUOTED}|{_BARE})"
+    escapes = '\\"' in text
+    quoted = f"{_QUOTED}|{_ESCAPED}" if escapes else _QUOTED
+    cell = f"(?:{quoted}|{_OPENED}\\z|{_BARE})" if more else f"(?:{quoted}|{_BARE})"
     end = f"{_LINE_END}|\\z" if more else _LINE_END
     rows = pl.Series([text]).str.extract_all(f"{cell}(?:{between}{cell})*(?:{end})").explode().drop_nulls()
     rest = ""
@@ -95,11 +99,14 @@ def _split_quoted(text: str, separator: str, line: int, more: bool) -> tuple[pl.
     rows = rows.str.strip_chars_end("\r\n")
     if separator == " ":
         rows = rows.str.strip_chars(" ")
-    pieces = (rows + "\n").str.extract_all(f"(?:{_QUOTED}|{_BARE})(?:{between}|\\n)")
+    pieces = (rows + "\n").str.extract_all(f"(?:{quoted}|{_BARE})(?:{between}|\\n)")
 
     raw = pl.element().str.strip_suffix(separator).str.strip_suffix("\n").str.strip_chars(" ")
-    inner = raw.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
-    unquoted = pl.when(raw.str.contains(f"^{_QUOTED}$")).then(inner).when(raw != "").then(raw)
+    inner = raw.str.strip_prefix('"').str.strip_suffix('"')
+    readings = [pl.when(raw.str.contains(f"^{_QUOTED}$")).then(inner.str.replace_all('""', '"', literal=True))]
+    if escapes:
+        readings.append(pl.when(raw.str.contains(f"^{_ESCAPED}$")).then(inner.str.replace_all(r"""\\(["'\\])""", "$1")))
+    unquoted = pl.coalesce(*readings, pl.when(raw != "").then(raw))
     unclosed = pl.col(CELLS).list.eval(pl.element().str.contains('^ *"[^"]*$')).list.any()
     fault: pl.Expr = pl.when(unclosed).then(pl.lit("has a quote that opens and never closes"))
     if separator not in _IN_PROSE and (spans > 1).any():

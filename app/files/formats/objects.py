@@ -10,13 +10,15 @@ import orjson
 import polars as pl
 
 from app.files.formats.source import LONGEST_ROW, Text
-from app.files.formats.table import FAULT, LINE, Record, Table, trimmed
+from app.files.formats.table import FAULT, LINE, SAMPLE_ROWS, Cells, Table, trimmed
 from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.report import ReadReport, unreadable
 
-STARTS_AS_JSON = re.compile(r'\s*(\{\s*["}]|\[\s*[{\]])')
+_COMMENTS = r"(?:\s*(?:#|//)[^\r\n]*+)*+\s*"  # above the data
+STARTS_AS_JSON = re.compile(_COMMENTS + r'(\{\s*["}]|\[\s*[{\]])')
 
-_ARRAY = re.compile(r'\s*(\{\s*"[^"]*"\s*:\s*)?\[(?=\s*\{)|\s*\[')  # bare, or under one key as in {"ratings": […]}
+# An array is bare, or under one key as in {"ratings": […]}.
+_ARRAY = re.compile(_COMMENTS + r'(?:\{\s*"[^"]*"\s*:\s*\[(?=\s*\{)|\[)')
 _GAP = re.compile(r"[\s,]*")
 _MAX_KEYS = 2000
 
@@ -29,46 +31,78 @@ class Objects(Table):
     def __init__(self, text: Text, column_mapping: ColumnMapping, report: ReadReport) -> None:
         self._text, self._column_mapping = text, column_mapping
         start = next(text.blocks())
-        self._array = _ARRAY.match(start)
-        self._by_line = not self._array and isinstance(_parse_line(start.lstrip().partition("\n")[0]), dict)
+        comments = re.match(_COMMENTS, start)[0]  # type: ignore[index]
+        first, _, rest = start[len(comments) :].replace("\r", "\n").partition("\n")
+        is_line = isinstance(_parse_line(first), dict)
+        self._array = None if is_line and rest.strip() else _ARRAY.match(start)
+        self._by_line = is_line and not self._array
+        self._start, self._first_line = len(comments), len(re.findall(r"\r\n?|\n", comments)) + 1
         self._keys: dict[str, None] = {}
-        self._fields: dict[str, str] = {}
+        self._sample: list[dict[str, Any]] = []
+        self._fields: dict[str, str] = {}  # each field's key
         report.note(f"{'JSON Lines' if self._by_line else 'JSON'} in {text.encoding}.")
+        if comments.strip():
+            report.note(f"Passed over the comment above line {self._first_line}.")
 
     def frames(self) -> Iterator[pl.DataFrame]:
-        for lines, faults, objects in self._batches():
-            cells = {name: _as_text([each.get(key) for each in objects]) for key, name in self._fields.items()}
+        for lines, faults, columns in self.batches():
+            cells = {name: _as_text(values) for name, values in columns.items()}
             yield pl.DataFrame({LINE: lines, FAULT: pl.Series(faults, dtype=pl.String), **cells})
 
-    def records(self) -> Iterator[Record]:
-        for lines, faults, objects in self._batches():
-            for line, fault, each in zip(lines, faults, objects, strict=True):
-                yield Record(line, fault, {self._fields[key]: each[key] for key in each if key in self._fields})
-
-    def _batches(self) -> Iterator[tuple[list[int], list[str | None], list[dict[str, Any]]]]:
+    def batches(self) -> Iterator[Cells]:
         for lines, values in self._lines() if self._by_line else self._stream():
             objects = [value if type(value) is dict else {} for value in values]
-            keys = self._keys | dict.fromkeys(chain.from_iterable(objects))
-            if len(keys) > _MAX_KEYS:
-                raise unreadable(f"the objects have more than {_MAX_KEYS} different keys")
-            if len(keys) > len(self._keys):  # an optional key may first appear late
-                names, self._keys = list(keys), keys
-                self._fields = {names[at]: name for at, name in self._column_mapping.assign(names).items()}
+            keys = dict.fromkeys(chain.from_iterable(objects))
+            opened = [key for key in keys if self._column_mapping.opens(key)]
+            if any(type(each.get(key)) in (dict, list) for key in opened for each in objects):
+                rows = [(at, row) for at, each in enumerate(objects) for row in self._flattened(each)]
+                lines, values = ([column[at] for at, _ in rows] for column in (lines, values))
+                objects = [row for _, row in rows]
+                keys = dict.fromkeys(chain.from_iterable(objects))
+            if new := [key for key in keys if key not in self._keys]:  # an optional key may first appear late
+                self._assign(new, objects)
             if lines:
-                yield lines, [None if type(value) is dict else value for value in values], objects
+                columns = {name: [each.get(key) for each in objects] for name, key in self._fields.items()}
+                yield Cells(lines, [None if type(value) is dict else value for value in values], columns)
+
+    def _assign(self, new_keys: list[str], objects: list[dict[str, Any]]) -> None:
+        self._keys |= dict.fromkeys(new_keys)
+        if len(self._keys) > _MAX_KEYS:
+            raise unreadable(f"the objects have more than {_MAX_KEYS} different keys")
+        self._sample = self._sample or objects[:SAMPLE_ROWS]
+        for key in new_keys:
+            if len(self._sample) < 2 * SAMPLE_ROWS and not any(key in each for each in self._sample):
+                self._sample.append(next(each for each in objects if key in each))
+        names = list(self._keys)
+        rows = [["" if (value := each.get(key)) is None else str(value) for key in names] for each in self._sample]
+        self._fields = {name: names[at] for name, at in self._column_mapping.assign(names, rows).items()}
+
+    def _flattened(self, record: dict[str, Any], prefix: str = "") -> list[dict[str, Any]]:
+        """Return the record with nested fields as `key.field`, once for each record in its first list of them."""
+        rows: list[dict[str, Any]] = [{}]
+        for key, value in record.items():
+            name, is_list = prefix + key, type(value) is list
+            inner = value if is_list and len(rows) == 1 else [value]
+            if inner and all(type(each) is dict for each in inner) and self._column_mapping.opens(name, is_list):
+                parts = [part for each in inner for part in self._flattened(each, f"{name}.")]
+                rows = [row | part for row in rows for part in (parts if len(rows) == 1 else parts[:1])]
+            else:
+                for row in rows:
+                    row[name] = value
+        return rows
 
     def _lines(self) -> Iterator[Batch]:
         first = 1
         for block in self._text.whole_lines():
             texts = (block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block).split("\n")[:-1]
-            lines = [line for line, text in enumerate(texts, first) if text and not text.isspace()]
+            lines = [line for line, text in enumerate(texts, first) if text.strip() and line >= self._first_line]
             yield lines, [_parse_line(texts[line - first]) for line in lines]
             first += len(texts)
 
     def _stream(self) -> Iterator[Batch]:
         """Decode JSON values one at a time, with the standard library's decoder, which can stop after a value."""
         decode, text, line = json.JSONDecoder().raw_decode, "", 1
-        at = self._array.end() if self._array else 0
+        at = self._array.end() if self._array else self._start
         for block in chain(self._text.blocks(), [None]):
             text, counted = text + (block or ""), 0
             batch: Batch = [], []

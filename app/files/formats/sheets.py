@@ -10,6 +10,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 from app.errors import InvalidInput, TooLarge
+from app.files.formats.padding import with_padding_as_text
 from app.processes import Child, Killed
 
 MEMORY_BYTES = 368 << 20  # with the process that waits for it, an import stays within 500 MB
@@ -47,7 +48,8 @@ def _convert_within_cap(path: Path, wanted: str | None, scratch: Path) -> dict[s
 def _write_sheets(path: Path, wanted: str | None, scratch: Path) -> dict[str, Path]:
     import fastexcel
 
-    book = fastexcel.read_excel(path.read_bytes())  # given a path, it would go by the extension
+    # Given a path, it would go by the extension.
+    book = fastexcel.read_excel(with_padding_as_text(path.read_bytes()))
     files = {name: scratch / f"{number}.arrow" for number, name in enumerate(book.sheet_names)}
     for name, file in files.items():
         if wanted in (None, name):

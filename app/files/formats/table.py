@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 import polars as pl
 
 LINE, FAULT = "line", "fault"
-MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-")  # where a number or a time belongs
+# Where a number or a time belongs, in lower case.
+MISSING = ("", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "\\n", "-", "0000-00-00", "0000-00-00 00:00:00")
+SAMPLE_ROWS = 100  # by which columns are chosen
 
 
-class Record(NamedTuple):
-    line: int
-    fault: str | None  # why the row could not be taken apart
-    cells: dict[str, Any]
+class Cells(NamedTuple):
+    """Some rows, column by column."""
+
+    lines: list[int]
+    faults: list[str | None]  # why a row could not be taken apart
+    columns: dict[str, list[Any]]
 
 
 class Table(ABC):
@@ -28,10 +32,11 @@ class Table(ABC):
     def frames(self) -> Iterator[pl.DataFrame]:
         """Yield frames of `LINE`, `FAULT` and the cells as text, null where empty."""
 
-    def records(self) -> Iterator[Record]:
+    def batches(self) -> Iterator[Cells]:
+        """Yield the cells as Python values, of the types that the format gives."""
         for frame in self.frames():
-            for cells in frame.iter_rows(named=True):
-                yield Record(cells.pop(LINE), cells.pop(FAULT), cells)
+            columns = frame.to_dict(as_series=False)
+            yield Cells(columns.pop(LINE), columns.pop(FAULT), columns)
 
     def column(self, name: str) -> Iterator[pl.DataFrame]:
         """Yield frames of `LINE` and `cell`, for looking ahead at what one column holds."""

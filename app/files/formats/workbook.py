@@ -9,7 +9,7 @@ from app.files.formats.sheets import convert
 from app.files.formats.table import FAULT, LINE
 from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.header import CELLS, Grid, head, named_header
-from app.files.parsing.report import ReadReport, ambiguous, shown, unreadable
+from app.files.parsing.report import ReadReport, question, shown, unreadable
 
 _BATCH_CELLS = 200_000
 
@@ -28,7 +28,8 @@ def open_workbook(
     if not fitting:
         raise unreadable("the workbook is empty")
     if len(fitting) > 1:
-        raise ambiguous(f"several sheets could hold the {column_mapping.kind} ({listed}): choose one with --sheet")
+        text = f"several sheets could hold the {column_mapping.kind}: which is it?"
+        raise question(text, "sheet", {name: name for name in fitting[:20]})
     sheet = _sheet(sheets[fitting[0]])
 
     def frames() -> Iterator[pl.DataFrame]:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import orjson
 import polars as pl
 
 from app.config import Scale, Settings
@@ -30,7 +31,7 @@ _DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
 _PARTS_AT_ONCE = 3
 
 _ALIKE = ["user_id", "item_id", "type", "order_id", "weight"]
-_OPTIONAL = "order_id", "value", "bulk"  # left out of a part where no row has one
+_OPTIONAL = "order_id", "value", "list_id", "bulk"  # left out of a part where no row has one
 
 
 def accept(
@@ -41,12 +42,14 @@ def accept(
     options: ReadOptions,
     dry_run: bool = False,
     progress: Progress = no_progress,
+    name: str | None = None,
 ) -> tuple[ReadReport, jobs.StoredJob | None]:
     """Check a file, stage its rows and queue their job, which completes even if this process dies.
 
     Returns the report and the job. A dry run makes no job.
     """
     report = ReadReport(kind, options.skip_bad_rows, progress)
+    report.name = name and name.encode(errors="replace").decode()  # a path need not be valid text
     scale = database.read(_scale_in_force)
     with (
         scratch_folder(settings) as scratch,
@@ -139,19 +142,20 @@ def _with_stated(
 
 
 def _described(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
-    rows, size = [], 0
-    for row, row_size in checked.descriptions():
-        rows.append(row)
-        size += row_size
+    rows: dict[str, bytes] = {}
+    size = 0
+    for id_, row in checked.descriptions():
+        rows[id_] = row
+        size += len(row)
         if len(rows) >= _DESCRIBED_ROWS or size >= _DESCRIBED_BYTES:
             yield _described_part(rows, kind), len(rows)
-            rows, size = [], 0
+            rows, size = {}, 0
     if rows:
         yield _described_part(rows, kind), len(rows)
 
 
-def _described_part(rows: list[dict[str, Any]], kind: Kind) -> Part:
+def _described_part(rows: dict[str, bytes], kind: Kind) -> Part:
+    content = {"rows": orjson.Fragment(b"[%b]" % b",".join(rows.values()))}
     if kind == "items":
-        return Part("[]", dump_json({"rows": rows}))
-    user_ids = [row["user_id"] for row in rows]
-    return Part(dump_json(user_ids), dump_json({"user_ids": user_ids, "rows": rows}))
+        return Part("[]", dump_json(content))
+    return Part(dump_json(list(rows)), dump_json({"user_ids": list(rows), **content}))

@@ -1,145 +1,169 @@
-"""Which column holds what: the fields of each kind, and the names under which files have them."""
+"""Which column holds what: as `--columns` says, or else by the columns' names and their first cells."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from app.errors import InvalidInput
-from app.files.options import Kind
-from app.files.parsing.report import ReadReport, ambiguous, shown
-
-EXTRA = "+"  # before the name of a column that becomes an attribute
-
-_PEOPLE = "user customer member reviewer visitor client account person profile reader buyer shopper player"
-_THINGS = "item movie product book article film artist track song album game anime business recipe video content"
-
-
-def _ids(things: str, codes: str = "") -> list[str]:
-    numbered = [f"{thing}{suffix}" for suffix in ("id", "no", "number", "key", "code") for thing in things.split()]
-    return [*numbered, *codes.split(), *things.split()]
-
-
-_USER, _ITEM = _ids(_PEOPLE, "uid"), _ids(_THINGS, "iid isbn isbn13 asin parentasin sku stockcode imdbid")
-_TIME = "timestamp datetime ratedat unixreviewtime eventtime date time ts epoch createdat created updatedat when"
-_ORDERS = "order invoice transaction receipt basket"
-_VALUE = "value linetotal linevalue lineamount revenue salesvalue salesamount salesprice totalprice"
-_PAIR = {"user_id": [*_USER, "username", "login", "email"], "item_id": [*_ITEM, "title"]}
-_WHEN = {"timestamp": _TIME.split(), "clock": ["time"]}  # the time of day, where the date has a column of its own
-
-# Of a field's names, the earliest that a file has is taken.
-_NAMES: dict[Kind, dict[str, list[str]]] = {
-    "ratings": _PAIR
-    | {"rating": ["rating", "ratings", "stars", "score", "overall", "rate", "grade", "vote", "value"]}
-    | _WHEN
-    | {"weight": ["weight", "confidence"], "bulk": ["bulkload"]},
-    "events": _PAIR
-    | {"type": ["type", "eventtype", "event", "eventname", "action", "behavior", "behaviour", "interaction"]}
-    | _WHEN
-    | {"weight": ["weight", "count", "plays", "playcount", "listencount", "quantity", "qty", "strength"]}
-    | {"event_id": ["eventid"], "mark": ["repeatmark"], "bulk": ["bulkload"]}
-    | {"order_id": _ids(_ORDERS), "value": _VALUE.split(), "unit_price": ["unitprice", "price", "itemprice"]},
-    "items": {
-        "item_id": [_ITEM[0], "id", *_ITEM[1:]],
-        "title": ["title", "name", *(f"{thing}{end}" for end in ("title", "name") for thing in _THINGS.split())],
-        "text": ["text", "description", "plot", "overview", "synopsis", "summary", "abstract"],
-        "categories": ["categories", "category", "genres", "genre", "tags"],
-        "attributes": ["attributes"],
-        "available": ["available", "isavailable"],
-        "deleted": ["deleted"],
-        "embedding": ["embedding"],
-    },
-    "users": {"user_id": [_USER[0], "id", *_USER[1:], "username"], "attributes": ["attributes"]}
-    | {"ignored": ["ignored"]},
-}
-# Failing those, a name such as `Book-Rating` or `purchase_date` says it by its end.
-_ENDINGS = {"rating": ("rating", "stars", "score"), "timestamp": ("timestamp", "date", "datetime", "time", "edat")}
-# Unless it is about the item or the person, or is a length of time.
-_OTHER_MEANING = re.compile(
-    "average|avg|mean|predicted|helpful|release|publi|birth|signup|(watch|play|dwell|run|read|cook|prep)(ing)?time"
+from app.files.options import EXPORTED, ReadOptions, UsedColumn
+from app.files.parsing.column_choice import CONSTANT, LEFT_OUT, ColumnChoice
+from app.files.parsing.contents import Column
+from app.files.parsing.names import (
+    LINE_LISTS,
+    NAMES,
+    NESTED,
+    OFFERED,
+    REQUIRED,
+    TYPE_SUFFIX,
+    WITHHELD,
+    plain,
+    recognise,
 )
-_UNIT = re.compile(r"\(.*?\)|\[.*?\]|:(token|float)$")
+from app.files.parsing.report import ReadReport, question, shown
 
-REQUIRED: dict[Kind, tuple[str, ...]] = {
-    "ratings": ("user_id", "item_id", "rating"),
-    "events": ("user_id", "item_id"),
-    "items": ("item_id",),
-    "users": ("user_id",),
-}
+# Before the name of a column that becomes an attribute, and of a flag that offers or withholds an item.
+EXTRA, OFFERS, WITHHOLDS = "+", "?", "!"
 
-
-def _plain(name: str) -> str:
-    return "".join(filter(str.isalnum, _UNIT.sub("", name[:256].casefold())))
-
-
-def recognise(kind: Kind, names: Sequence[str]) -> dict[int, str]:
-    """Return the field of each column whose name is a usual one, by position."""
-    left = {at: name for at, name in enumerate(map(_plain, names)) if not name.isdigit()}
-    found = {}
-    for field, known in _NAMES[kind].items():
-        fitting = [(known.index(name), at) for at, name in left.items() if name in known]
-        fitting = fitting or [(0, at) for at in _by_ending(field, left)]
-        if fitting:
-            found[at := min(fitting)[1]] = field
-            del left[at]
-    return found
-
-
-def _by_ending(field: str, names: dict[int, str]) -> list[int]:
-    ends = _ENDINGS.get(field, ())
-    fitting = [at for at, name in names.items() if name.endswith(ends) and not _OTHER_MEANING.search(name)]
-    return [] if field == "rating" and len(fitting) > 1 else fitting  # which of several is for --columns to say
+_INTERNAL = "clock", "mark", "bulk"
+_USES = {EXTRA: "attribute", OFFERS: "available", WITHHOLDS: "available"}
 
 
 class ColumnMapping:
     """The fields of one kind, as `--columns` amends them."""
 
-    def __init__(self, kind: Kind, columns: str | None, report: ReadReport) -> None:
-        self.kind, self._report = kind, report
-        self.keeps_extras = kind in ("items", "users")
-        entries = [entry.strip() for entry in columns.split(",")] if columns else []
-        self.in_order = [] if any("=" in entry for entry in entries) else entries
-        self._by_header = {} if self.in_order else dict(map(self._pair, entries))
-        if self.in_order and (missing := self.missing(recognise(kind, self.in_order))):
-            raise InvalidInput(f"--columns names no {missing}")
+    def __init__(self, options: ReadOptions, report: ReadReport) -> None:
+        self.kind, self._options, self._report = report.kind, options, report
+        self.keeps_extras = self.kind in ("items", "users")
+        self.constants: dict[str, str] = {}
+        self.is_export = False  # of this service, so every cell means what it says
+        self.is_order_log = False
+        self._settled: dict[str, str] = {}  # the choice so far, where a format may bring more columns later
+        entries = [entry.strip() for entry in options.columns.split(",")] if options.columns else []
+        by_header = next((at for at, entry in enumerate(entries) if "=" in entry), len(entries))
+        self.in_order = entries[:by_header]
+        pairs = re.split(",(?=[^,]*=)", ",".join(entries[by_header:])) if entries[by_header:] else []
+        self._given = dict(map(self._pair, pairs))
+        if self.in_order and (missing := self.missing(self.fields(self.in_order))):
+            raise InvalidInput(f"--columns names no {' or '.join(missing)}")
 
     def _pair(self, entry: str) -> tuple[str, str]:
-        name, _, header = entry.partition("=")
-        if not header or not (field := recognise(self.kind, [name]).get(0)):
-            fields = ", ".join(name for name in _NAMES[self.kind] if name not in ("clock", "mark", "bulk"))
+        name, _, header = map(str.strip, entry.partition("="))
+        field = name if name in NAMES[self.kind] else next(iter(recognise(self.kind, [name])), None)
+        if not header or not field:
+            fields = ", ".join(name for name in NAMES[self.kind] if name not in _INTERNAL)
             raise InvalidInput(f"--columns: expected field=header with one of {fields}, not {shown(entry)}")
-        return header.strip().casefold(), field
+        return field, header
 
-    def fields(self, names: Sequence[str]) -> dict[int, str]:
-        told = {at: field for at, name in enumerate(names) if (field := self._by_header.get(name.strip().casefold()))}
-        found = recognise(self.kind, ["" if at in told else name for at, name in enumerate(names)])
-        return {at: field for at, field in found.items() if field not in self._by_header.values()} | told
+    def opens(self, path: str, is_list: bool = False) -> bool:
+        """Whether the record under that key is read as columns `key.field`. A list of them gives a row for each."""
+        if any(_spelt(header).startswith(f"{_spelt(path)}.") for header in self._given.values()):
+            return not (is_list and self.keeps_extras)
+        known = LINE_LISTS if is_list else NESTED
+        return not self.keeps_extras and path.count(".") < 3 and plain(path.rpartition(".")[2]) in known
 
-    def missing(self, fields: dict[int, str]) -> str:
-        wanted = dict.fromkeys((*REQUIRED[self.kind], *self._by_header.values()))
-        return " or ".join(field for field in wanted if field not in fields.values())
+    def _told(self, names: Sequence[str]) -> dict[str, int]:
+        places = {_spelt(name): at for at, name in reversed(list(enumerate(names)))}
+        given = {field: header for field, header in self._given.items() if header != LEFT_OUT}
+        told = {field: places[_spelt(header)] for field, header in given.items() if _spelt(header) in places}
+        return {field: names.index(name) for field, name in self._settled.items()} | told
 
-    def assign(self, names: Sequence[str]) -> dict[int, str]:
-        """Return each used column's field, or `EXTRA` and its attribute's name, and note the choice in the report."""
-        fields = self.fields(names)
+    def fields(self, names: Sequence[str]) -> dict[str, int]:
+        """Return the position of each field's column, going by the names alone."""
+        told = self._told(names)
+        found = recognise(self.kind, ["" if at in told.values() else name for at, name in enumerate(names)])
+        return {field: at for field, at in found.items() if field not in self._given} | told
+
+    def missing(self, fields: Iterable[str]) -> list[str]:
+        """Return the fields that need a column and are not among those."""
+        spared = {field for field, header in self._given.items() if header == LEFT_OUT or header[0] == CONSTANT}
+        wanted = dict.fromkeys((*REQUIRED[self.kind], *self._given))
+        return [field for field in wanted if field not in {*fields, *spared}]
+
+    def assign(self, names: Sequence[str], rows: Sequence[Sequence[str]], header: Sequence[str] = ()) -> dict[str, int]:
+        """Return the position of each field, attribute and flag, and note the choice in the report.
+
+        `rows` are the first ones, as text. `header` is the file's own, if `names` were given in its place.
+        """
+        columns = [
+            Column(at, name, [row[at] if at < len(row) else "" for row in rows]) for at, name in enumerate(names)
+        ]
+        self.is_export = list(names) == list(EXPORTED[self.kind])
+        by_name = bool(self.in_order) or self.is_export
+        choice = ColumnChoice(self.kind, columns, self.fields(names) if by_name else self._told(names), self._given)
+        fields = choice.fields
+        given = ((field, text) for field, text in self._given.items() if field not in fields)
+        self.constants = {field: text[1:] for field, text in given if text.startswith(CONSTANT)}
+        if not by_name:
+            choice.complete()
         if missing := self.missing(fields):
-            raise self.unnamed(missing, names)
-        others = {at: name.strip() for at, name in enumerate(names) if at not in fields and _is_named(name)}
-        for at, name in others.items():
-            if names.index(names[at]) != at and (self.keeps_extras or names.index(names[at]) in fields):
-                raise ambiguous(f"two columns are named {shown(name)}: name them in order with --columns")
-        taken = (name if names[at] == name else f"{name} from {shown(names[at])}" for at, name in fields.items())
+            raise choice.ask_for(missing)
+        self._settled = {field: column.name for field, column in fields.items()}
+        for column in choice.others():
+            first = columns[names.index(column.name)]
+            if first is not column and (self.keeps_extras or first in fields.values()):
+                raise question(f"two columns are named {shown(column.name)}: name the columns in order", "columns")
+        if self.keeps_extras:
+            fields |= self._from_log(choice) if self._is_log(choice) else _extras(choice)
+        else:
+            if not by_name:
+                choice.check_unused(has_event_type=bool(self._options.event_type))
+            self._read_as_orders(fields)
+        self._note(choice, header)
+        return {field: column.at for field, column in fields.items()}
+
+    def _read_as_orders(self, fields: dict[str, Column]) -> None:
+        """Decide whether the rows are the lines of orders, whose weight is their quantity."""
+        quantity, value, price = fields.pop("quantity", None), fields.get("value"), fields.get("unit_price")
+        self.is_order_log = "order_id" in fields or bool(quantity and (value or price))
+        if quantity and "weight" not in self._given and (self.is_order_log or "weight" not in fields):
+            fields["weight"] = quantity
+        if value and price and "value" not in self._given and value.name.count(".") < price.name.count("."):
+            del fields["value"]  # it stands outside the list of lines, so it is the whole order's
+
+    def _is_log(self, choice: ColumnChoice) -> bool:
+        """Whether a file of items is an order log. Raises an error for another log, which describes nothing."""
+        names, key = [column.name for column in choice.columns], choice.fields.get(*REQUIRED[self.kind])
+        if not key or plain(key.name) == "id":
+            return False
+        log = recognise("events", names)
+        if self.kind == "items" and log.keys() >= {"user_id", "quantity"}:
+            self.is_order_log = "order_id" in log or any(column.holds_order_numbers() for column in choice.columns)
+        pair = [choice.columns[log[field]] for field in ("user_id", "item_id") if field in log]
+        is_paired = len(pair) == 2 and all(each.is_named_id() for each in pair) and len(choice.fields) == 1
+        is_wrong = is_paired and (key.repeats() or "rating" in recognise("ratings", names))
+        if is_wrong and not self.is_order_log and not self._options.columns:
+            both = " with ".join(shown(each.name) for each in pair)
+            raise InvalidInput(f"the file pairs {both}, so it holds ratings or events, not {self.kind}", "wrong_kind")
+        return self.is_order_log
+
+    def _from_log(self, choice: ColumnChoice) -> dict[str, Column]:
+        """Return what else an order's line says of its product: its price, and its description as a title."""
+        prices = [each for each in choice.others() if "unit_price" in recognise("events", [each.name])]
+        title = {"title": choice.fields["text"]} if choice.is_open("title") and "text" in choice.fields else {}
+        return title | {EXTRA + each.name.strip(): each for each in prices}
+
+    def _note(self, choice: ColumnChoice, header: Sequence[str]) -> None:
+        own = [(header[each.at] if each.at < len(header) else "") or each.name.strip() for each in choice.columns]
+        self._report.headers = {field: own[column.at] for field, column in choice.fields.items()}
+        used = sorted((column.at, _USES.get(field[0], field)) for field, column in choice.fields.items())
+        listed = sorted([*used, *((each.at, None) for each in choice.others())], key=lambda each: each[0])
+        self._report.columns = [UsedColumn(column=own[at], field=use) for at, use in listed]
+        taken = [use if own[at] == use else f"{use} from {shown(own[at])}" for at, use in used if use != "attribute"]
+        taken += [f"{field} is always {shown(text)}" for field, text in self.constants.items()]
         self._report.note(f"Columns: {', '.join(taken)}.")
-        if others:
-            fate = "Attributes" if self.keeps_extras else "Not used"
-            self._report.note(f"{fate}: {', '.join(map(shown, list(others.values())[:50]))}.")
-        return fields | ({at: EXTRA + name for at, name in others.items()} if self.keeps_extras else {})
-
-    def unnamed(self, missing: str, names: Sequence[str]) -> InvalidInput:
-        return ambiguous(
-            f"no column is named as the {missing} among {', '.join(map(shown, names[:12]))}: say what the columns"
-            f" hold with --columns, in order ({','.join(REQUIRED[self.kind])},…) or by header (field=header)"
-        )
+        for fate, wanted in (("Attributes", "attribute"), ("Not used", None)):
+            if names := [shown(own[at]) for at, use in listed if use == wanted]:
+                self._report.note(f"{fate}: {', '.join(names[:50])}.")
 
 
-def _is_named(name: str) -> bool:
-    """Whether a column has a real name. A data frame's index is saved with none, or with one of these."""
-    return name.strip() not in ("", "-", "_", "Unnamed: 0", "__index_level_0__")
+def _extras(choice: ColumnChoice) -> dict[str, Column]:
+    """Return a catalogue's other columns as attributes, and those that are stock or visibility flags as such too."""
+    extras = {EXTRA + TYPE_SUFFIX.sub("", column.name.strip()): column for column in choice.others()}
+    for column in choice.others() if choice.is_open("available") else ():
+        for mark, names in ((OFFERS, OFFERED), (WITHHOLDS, WITHHELD)):
+            if names.fullmatch(plain(column.name)) and column.holds_flags():
+                extras[mark + column.name] = column
+    return extras
+
+
+def _spelt(header: str) -> str:
+    return header.strip().casefold().replace(", ", ",")

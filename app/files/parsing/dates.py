@@ -7,7 +7,7 @@ import polars as pl
 from app.data.fields import DAY, MILLISECONDS_FROM, latest
 from app.files.formats.table import LINE, Table
 from app.files.options import DateOrder, ReadOptions
-from app.files.parsing.report import ReadReport, ambiguous, shown
+from app.files.parsing.report import ReadReport, question, shown
 
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTHS = {name: number for number, name in enumerate(_MONTH_NAMES, 1)}
@@ -16,8 +16,10 @@ _GAP = r"(?:st|nd|rd|th)?(?:[-/]|[.,]? |\.)"
 _SPELT = (
     rf"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<a>{_PART}){_GAP}(?P<b>{_PART}){_GAP}(?P<c>[0-9]{{1,4}})"
     r"(?:(?:t|,? +| at )(?P<hour>[0-9]{1,2}):(?P<minute>[0-9]{2})(?::(?P<second>[0-9]{2})(?:[.,](?P<part>[0-9]+))?)?"
-    r" ?(?P<half>am|pm)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>[01][0-9]):?(?P<minutes>[0-5][0-9])?)?)?$"
+    r" ?(?P<half>am|pm)? ?(?:z|utc|gmt)?(?:(?P<sign>[+-])(?P<hours>[01][0-9]):?(?P<minutes>[0-5][0-9])?"
+    r"(?: [a-z]{2,5}| \([a-z ]+\)| [+-][0-9]+)?)?)?$"  # a zone's name after its offset
 )
+_CLOCK_BEFORE_YEAR = r"^((?:[a-z]{3} )?[a-z]{3} [0-9]{1,2}) ([0-9]{1,2}:.*) ([0-9]{4})$"  # as C's ctime has it
 _YEAR_LAST = r"^([0-9]{1,2})([-/. ]) ?([0-9]{1,2})[-/., ] ?[0-9]{2}"
 _THREE_NUMBERS = r"^(?P<a>[0-9]{1,2})[-/. ] ?(?P<b>[0-9]{1,2})[-/., ] ?(?P<c>[0-9]+)"
 _COMPACT = r"^((?:19|20)[0-9]{2})(0[1-9]|1[0-2])([0-3][0-9])(?:([0-2][0-9])([0-5][0-9])([0-5][0-9]))?$"
@@ -26,6 +28,8 @@ _SPREADSHEET_1970 = 25_569  # in a spreadsheet's count of days
 _LIKELY_DAYS = 32_874, 54_789  # 1990 and 2050
 _YEAR_OR_MONTH = r"^(19[5-9]|20[0-4])[0-9](0[1-9]|1[0-2])?$"
 _LIKELY_SECONDS_FROM = 100_000_000  # 1973
+_DAY_OR_MONTH = {"dmy": "day first", "mdy": "month first"}
+_EPOCH = {"epoch": "seconds from 1970"}
 
 
 class Times:
@@ -53,24 +57,22 @@ class Times:
             return numbers.cast(pl.Int64)
         if self._unit is None:
             if numbers.is_between(*_LIKELY_DAYS).all():
-                raise ambiguous(
-                    f"the time {shown(cells[numbers.is_not_null().arg_true()[0]])} may count a spreadsheet's days or"
-                    " seconds from 1970; settle it with --time-unit days or --time-unit epoch"
-                )
+                cell = shown(cells[numbers.is_not_null().arg_true()[0]])
+                text = f"column {self._report.column('timestamp')}: what does a time such as {cell} count?"
+                raise question(text, "time_unit", {"days": "a spreadsheet's days"} | _EPOCH)
             counts = cells.filter(numbers.is_not_null())
             if counts.str.contains(_YEAR_OR_MONTH).all():
-                raise ambiguous(
-                    f"the time {shown(counts[0])} looks like a year or a month, which is too coarse; leave the column"
-                    " out with --columns, or say that it counts seconds from 1970 with --time-unit epoch"
+                raise question(
+                    f"column {self._report.column('timestamp')}: {shown(counts[0])} looks like a year or a month,"
+                    " which is too coarse. Leave it out with timestamp=- among the columns, unless it counts seconds",
+                    "time_unit",
+                    _EPOCH,
                 )
             if counts.str.contains(_COMPACT).all():
                 self._report.note("Times such as 20210314 are read as dates.")
                 return self._spelt(cells.str.replace(_COMPACT, "$1-$2-$3 $4:$5:$6").str.strip_suffix(" ::"))
             if numbers.is_between(0, _LIKELY_SECONDS_FROM).all():
-                self._report.note(
-                    f"Times such as {shown(counts[0])} are read as seconds from 1970. If that column holds something"
-                    " else, say so with --columns."
-                )
+                self._report.note(f"Times such as {shown(counts[0])} are read as seconds from 1970.")
             self._unit = "epoch"
         number = pl.lit(numbers)
         epoch = (
@@ -87,7 +89,7 @@ class Times:
 
     def _spelt(self, cells: pl.Series) -> pl.Series:
         distinct = cells.unique().drop_nulls()
-        plain = distinct.str.to_lowercase().str.replace_all(r"\s+", " ")
+        plain = distinct.str.to_lowercase().str.replace_all(r"\s+", " ").str.replace(_CLOCK_BEFORE_YEAR, "$1 $3 $2")
         parts = plain.str.extract_groups(_SPELT).struct.unnest()
         a, b, c = (pl.col(name).cast(pl.Int64, strict=False) for name in "abc")
         told_first = pl.lit(self._order == "ymd") & (pl.col("c").str.len_bytes() <= 2)
@@ -121,10 +123,8 @@ class Times:
                 return
             doubtful = doubtful or next(cells.filter(first & (a != c)).select(LINE, "cell").iter_rows(), None)
         if doubtful:
-            raise ambiguous(
-                f"line {doubtful[0]}, column timestamp: {shown(doubtful[1])} may begin with its year; settle it with"
-                " --date-order dmy, mdy or ymd"
-            )
+            text = f"{self._report.where(doubtful[0], 'timestamp')}: {shown(doubtful[1])} may begin with its year"
+            raise question(text, "date_order", _DAY_OR_MONTH | {"ymd": "year first"})
 
     def _settle(self) -> DateOrder:
         doubtful, dotted = None, True
@@ -137,17 +137,18 @@ class Times:
                 for test in ((a > 12) & (b <= 12), (b > 12) & (a <= 12), a != b)
             )
             if dmy and mdy:
-                raise ambiguous(
-                    f"line {dmy[0]} has the day first, in {shown(dmy[1])}, and line {mdy[0]} the month, in"
-                    f" {shown(mdy[1])}; choose with --date-order dmy or --date-order mdy"
-                )
+                text = f"line {dmy[0]} has the day first, in {shown(dmy[1])}"
+                text += f", and line {mdy[0]} the month, in {shown(mdy[1])}"
+                raise question(text, "date_order", _DAY_OR_MONTH)
             if dmy or mdy:
                 return "dmy" if dmy else "mdy"
             doubtful, dotted = doubtful or either, dotted and (cells["gap"] == ".").all()
         if doubtful and dotted:  # wherever dates are written with dots, the day comes first
             return "dmy"
-        where = f"line {doubtful[0]}, column timestamp: in {shown(doubtful[1])}" if doubtful else "in the dates"
-        raise ambiguous(f"{where} day and month cannot be told apart; settle it with --date-order dmy or mdy")
+        where = (
+            f"{self._report.where(doubtful[0], 'timestamp')}: in {shown(doubtful[1])}" if doubtful else "in the dates"
+        )
+        raise question(f"{where} day and month cannot be told apart", "date_order", _DAY_OR_MONTH)
 
 
 def _year(digits: pl.Expr) -> pl.Expr:

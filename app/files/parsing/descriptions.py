@@ -1,174 +1,217 @@
-"""Checking items and users a row at a time, with the API's own validation."""
+"""Checking items and users a column at a time, with the API's own validation."""
 
-import math
+import html
 import re
-from collections.abc import Callable, Iterator
-from functools import lru_cache
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
+import polars as pl
 from pydantic import TypeAdapter, ValidationError
 
-from app.data.records import Item, User
-from app.data.validation import describe
+from app.data.fields import parse_attribute, parse_id, parse_text
+from app.data.records import Attributes, Categories, Embedding
 from app.files.formats.objects import whole
-from app.files.formats.table import FAULT, LINE, MISSING, Record, Table
-from app.files.options import BadRow, ReadOptions
-from app.files.parsing.column_mapping import EXTRA, REQUIRED
-from app.files.parsing.numbers import CURRENCY, Numbers, is_number
-from app.files.parsing.report import ReadReport, shown
+from app.files.formats.table import Cells, Table
+from app.files.options import ReadOptions
+from app.files.parsing import attributes, null_ids
+from app.files.parsing.attributes import NULLS, Converter
+from app.files.parsing.column_mapping import EXTRA, OFFERS, WITHHOLDS, ColumnMapping
+from app.files.parsing.contents import truth
+from app.files.parsing.lists import members, parse_list
+from app.files.parsing.names import REQUIRED
+from app.files.parsing.report import Fault, ReadReport, shown
 
-_TRUTH = {"true": True, "false": False}
-_YES_OR_NO = _TRUTH | {"yes": True, "no": False, "y": True, "n": False, "t": True, "f": False, "1": True, "0": False}
-_CODE = re.compile(r"0[0-9]|\+|[0-9]{16}")  # postcodes, phone and serial numbers, which a number would garble
-_CURRENCY = re.compile(CURRENCY)
-_QUOTED_ENTRY = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+Row = dict[str, Any]
+
 _NO_CATEGORIES = "(no genres listed)"
 _TOTALS = ("total", "totals", "grand total", "sum")
+_TAG = re.compile(r"(?:\s*</?[a-zA-Z!][^<>]*>)+\s*")
+
+_check_attributes = TypeAdapter[Any](Attributes).validate_python
+_check_categories = TypeAdapter[Any](Categories).validate_python
+_check_embedding = TypeAdapter[Any](Embedding).validate_python
 
 
-class _BadCell(ValueError):
-    def __init__(self, column: str | None, cause: str) -> None:
-        self.column, self.cause = column, cause
-
-
-def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[dict[str, Any]]:
+def checked(table: Table, mapping: ColumnMapping, options: ReadOptions, report: ReadReport) -> Iterator[list[Row]]:
     """Yield the good rows in the API's form. They may also have `deleted`, and extra columns as `more_attributes`."""
-    reader = _Reader(table, options, report)
-    for record in table.records():
-        try:
-            row = reader.row(record)
-        except _BadCell as error:
-            report.reject([BadRow(line=record.line, column=error.column, cause=error.cause)])
-        else:
-            yield row
+    reader = _Reader(table, mapping, options, report)
+    return map(reader.rows, table.batches())
 
 
 class _Reader:
-    def __init__(self, table: Table, options: ReadOptions, report: ReadReport) -> None:
+    def __init__(self, table: Table, mapping: ColumnMapping, options: ReadOptions, report: ReadReport) -> None:
         [self._key] = REQUIRED[report.kind]
-        self._validate: Callable[[object], dict[str, Any]] = TypeAdapter[Any](
-            Item if report.kind == "items" else User
-        ).validate_python
-        self._typed = table.typed
-        self._types = {} if table.typed else _attribute_types(table, report)
-        self._numbers = {
-            name: lru_cache(4096)(Numbers(table, name, options.decimal, report).parse)
-            for name, type_ in self._types.items()
-            if type_ is float
-        }
+        self._typed, self._mapping, self._report = table.typed, mapping, report
+        self._attributes = {} if table.typed else attributes.converters(table, options, report)
+        self._null_ids = null_ids.NullIdFinder(table, self._key, options.null_ids, report)
+        self._faults: dict[int, Fault | None] = {}  # by place in the batch; None for a row that is left out
 
-    def row(self, record: Record) -> dict[str, Any]:
-        if record.fault:
-            raise _BadCell(None, record.fault)
-        row: dict[str, Any] = {}
-        extras = {}
-        for name, cell in record.cells.items():
-            if cell is None or (type(cell) is float and math.isnan(cell)):
-                continue
-            if not name.startswith(EXTRA):
-                row[name] = _field(name, cell)
-            elif (value := self._attribute(name, cell)) is not None:
-                extras[name.removeprefix(EXTRA)] = value
-        if not self._typed and extras and len(row) == 1 and str(row.get(self._key)).casefold() in _TOTALS:
-            raise _BadCell(self._key, "looks like a row of totals")
-        deleted, replaces = row.pop("deleted", False), "attributes" in row
-        if extras and isinstance(row.get("attributes", {}), dict):
-            row["attributes"] = row.get("attributes", {}) | extras
+    def rows(self, batch: Cells) -> list[Row]:
+        lines = batch.lines
+        self._faults = {at: Fault(lines[at], None, cause) for at, cause in enumerate(batch.faults) if cause}
+        given = batch.columns | {name: [text] * len(lines) for name, text in self._mapping.constants.items()}
+        columns = {name: self._convert(name, cells, lines) for name, cells in given.items()}
+        self._check_ids(columns.setdefault(self._key, [None] * len(lines)), lines)
+        if flags := [columns.pop(name) for name in list(columns) if name.startswith((OFFERS, WITHHOLDS))]:
+            columns["available"] = [False not in said and (True in said or None) for said in zip(*flags, strict=True)]
+            self._report.tally("Rows that a flag makes unavailable", columns["available"].count(False))
+        extras = {name.removeprefix(EXTRA): columns.pop(name) for name in list(columns) if name.startswith(EXTRA)}
+        if extras:
+            columns["more_attributes"] = [each or None for each in _records(extras)]
+        rows = _records(columns)
+        for at, row in enumerate(rows) if extras else ():
+            if "more_attributes" in row and (len(row) == 2 or "attributes" in row or len(extras) > 256):
+                self._check_extras(row, at, lines[at])
+        self._report.reject([fault for _, fault in sorted(self._faults.items()) if fault])
+        return [row for at, row in enumerate(rows) if at not in self._faults] if self._faults else rows
+
+    def _convert(self, name: str, cells: list[Any], lines: list[int]) -> list[Any]:
+        """Return a column's values, with None for an empty or bad cell. Equal texts are converted once."""
+        convert = self._converter(name)
         try:
-            row = self._validate(row)
-        except ValidationError as error:
-            column, _, cause = describe(error).partition("; ")[0].partition(": ")
-            raise _BadCell(shown(column)[1:-1], cause.replace("is required", "is empty")) from None
-        if extras and not replaces:
-            row["more_attributes"] = row.pop("attributes")
-        return row | {"deleted": True} if deleted else row
+            if self._typed:
+                return [None if cell is None or cell != cell else convert(cell) for cell in cells]
+            known = {cell: convert(cell) for cell in set(cells) if cell is not None}
+            return list(map(known.get, cells))
+        except ValueError:
+            pass
+        values: list[Any] = [None] * len(cells)
+        for at, cell in enumerate(cells):
+            try:
+                values[at] = None if cell is None or cell != cell else convert(cell)
+            except ValueError as error:
+                self._faults.setdefault(at, Fault(lines[at], name, _cause(error), shown(cell)))
+        return values
 
-    def _attribute(self, name: str, cell: Any) -> Any:
-        if self._typed:  # attributes are single values, so a list or an object is kept as its JSON
-            return _as_json(name, cell) if isinstance(cell, list | dict) else cell
-        if self._types[name] is str:
-            return cell
-        if cell.lower() in MISSING:
-            return None
-        if self._types[name] is bool:
-            return _TRUTH[cell.lower()]
-        return whole(self._numbers[name](_CURRENCY.sub("", cell, 1)))
+    def _converter(self, name: str) -> Converter:
+        if name.startswith(EXTRA):
+            return _attribute(name.removeprefix(EXTRA), self._attributes.get(name, attributes.from_typed))
+        if name.startswith(OFFERS):
+            return truth
+        if name.startswith(WITHHOLDS):
+            return lambda cell: None if (said := truth(cell)) is None else not said
+        header = self._report.headers.get(name, "").lower()
+        if name in ("title", "text") and self._mapping.is_export:
+            return _text
+        if name == "text" and "html" in header:
+            return lambda cell: _prose(html.unescape(_TAG.sub(" ", cell)).strip() if type(cell) is str else cell)
+        if name == "categories" and header.endswith("_seq"):
+            return lambda cell: _categories(str(cell).split())
+        return _FIELDS.get(name, _id)
+
+    def _check_ids(self, ids: list[str | None], lines: list[int]) -> None:
+        cells = pl.Series(ids, dtype=pl.String)
+        for at in cells.is_null().arg_true():
+            self._faults.setdefault(at, Fault(lines[at], self._key, "is empty"))
+        if not self._mapping.is_export and (nulls := self._null_ids.find(cells)) is not None:
+            for at in nulls.arg_true():
+                left_out = self._null_ids.leaves_out(lines[at], cells[at])
+                self._report.tally(null_ids.LEFT_OUT, left_out)
+                self._faults[at] = None if left_out else Fault(lines[at], self._key, null_ids.CAUSE, shown(cells[at]))
+
+    def _check_extras(self, row: Row, at: int, line: int) -> None:
+        """Check a row that has further columns, and join them to its `attributes` if it gives those."""
+        if len(row) == 2 and not self._typed and row.get(self._key, "").casefold() in _TOTALS:
+            self._faults.setdefault(at, Fault(line, self._key, "looks like a row of totals"))
+        if "attributes" in row:
+            row["attributes"] = row["attributes"] | row.pop("more_attributes")
+        if len(row.get("attributes") or row["more_attributes"]) > 256:
+            self._faults.setdefault(at, Fault(line, None, "has more than 256 attributes"))
 
 
-def _as_json(name: str, cell: object) -> str:
+def _records(columns: dict[str, list[Any]]) -> list[Row]:
+    """Return the columns as rows, which leave out what is None."""
+    rows: list[Row] = [{} for _ in next(iter(columns.values()))]
+    for name, values in columns.items():
+        for row, value in zip(rows, values, strict=True):
+            if value is not None:
+                row[name] = value
+    return rows
+
+
+def _cause(error: ValueError) -> str:
+    if isinstance(error, ValidationError):
+        return "is not valid: " + error.errors(include_input=False)[0]["msg"].removeprefix("Value error, ")
+    return str(error)
+
+
+def _attribute(name: str, convert: Converter) -> Converter:
+    def checked_value(cell: Any) -> Any:
+        return None if (value := convert(cell)) is None else parse_attribute(value)
+
     try:
-        return orjson.dumps(cell, default=str).decode()
-    except TypeError as error:
-        raise _BadCell(shown(name.removeprefix(EXTRA)), f"cannot be kept as text: {error}") from None
+        parse_id(name)
+    except ValueError:  # a fault only in the rows that have a value
+        return lambda cell: _check_attributes({name: checked_value(cell)})
+    return checked_value
 
 
-def _field(name: str, cell: Any) -> Any:
-    if name in ("available", "deleted", "ignored"):
-        if (truth := _YES_OR_NO.get(str(whole(cell)).lower())) is None:
-            raise _BadCell(name, f"{shown(cell)} is not true or false")
-        return truth
-    if name == "categories":
-        return _categories(cell) if isinstance(cell, str) else cell if isinstance(cell, list) else [whole(cell)]
-    if name == "attributes":
-        try:
-            found = orjson.loads(cell) if isinstance(cell, str) else cell
-        except orjson.JSONDecodeError:
-            raise _BadCell(name, f"{shown(cell)} is not a JSON object") from None
-        return {key: value for key, value in found.items() if value is not None} if isinstance(found, dict) else found
-    if name == "embedding" and isinstance(cell, str):
-        try:
-            return orjson.loads(cell)
-        except orjson.JSONDecodeError:
-            raise _BadCell(name, f"{shown(cell)} is not a JSON list of numbers") from None
-    if name in ("title", "text"):
-        return str(whole(cell)) if type(cell) in (int, float) else cell
-    return cell.strip() if isinstance(cell, str) else whole(cell)
+def _id(cell: Any) -> str:
+    return parse_id(cell.strip() if type(cell) is str else whole(cell))
 
 
-def _categories(cell: str) -> Any:
-    """Split `Comedy|Drama`, `Comedy; Drama`, `Comedy, Drama`, or a list as JSON or Python writes it."""
-    if cell.startswith("[") and cell.endswith("]"):
-        try:
-            return orjson.loads(cell)
-        except orjson.JSONDecodeError:
-            if entries := _QUOTED_ENTRY.findall(cell):
-                return [single or double for single, double in entries]
-    separator = next((each for each in "|;" if each in cell), ",")
-    return [name for entry in cell.split(separator) if (name := entry.strip()) and name != _NO_CATEGORIES]
+def _text(cell: Any) -> str:
+    return parse_text(str(whole(cell)) if type(cell) in (int, float) else cell)
 
 
-def _attribute_types(table: Table, report: ReadReport) -> dict[str, type]:
-    """Return each extra column's type: numbers, or true and false, only if every one of its cells is."""
-    possible: dict[str, set[type]] = {}
-    spoilt: dict[str, tuple[int, str]] = {}
-    currencies: dict[str, str] = {}
-    numeric = set()
-    for frame in table.frames():
-        frame = frame.filter(frame[FAULT].is_null())
-        extras = [name for name in frame.columns if name.startswith(EXTRA)]
-        if not extras:
-            break
-        for name in extras:
-            types = possible.setdefault(name, {bool, float})
-            for cell in frame[name].drop_nulls().unique(maintain_order=True) if types else ():
-                if cell.lower() in MISSING:
-                    continue
-                types &= {bool} if cell.lower() in _TRUTH else {float} if _is_amount(cell) else set()
-                if float in types and (sign := _CURRENCY.search(cell)):  # amounts in two currencies do not compare
-                    types &= {float} if currencies.setdefault(name, sign[0].strip()) == sign[0].strip() else set()
-                if not types:
-                    spoilt[name] = frame[LINE].filter(frame[name] == cell)[0], cell
-                    break
-                if float in types:
-                    numeric.add(name)
-    for name in sorted(numeric & spoilt.keys()):
-        line, cell = spoilt[name]
-        report.note(f"{shown(name.removeprefix(EXTRA))} is kept as text, since line {line} has {shown(cell)}.")
-    for name in sorted(currencies.keys() - spoilt.keys()):
-        report.note(f"{shown(name.removeprefix(EXTRA))} is kept as numbers, without its {currencies[name]}.")
-    return {name: types.pop() if len(types) == 1 else str for name, types in possible.items()}
+def _title(cell: Any) -> str | None:
+    if type(cell) is str:
+        return None if cell in NULLS else parse_text(cell)
+    if isinstance(cell, list | dict) and (parts := members(cell)) is not None:
+        return parse_text(" ".join(filter(None, (str(part).strip() for part in parts)))) or None
+    return _text(cell)
 
 
-def _is_amount(cell: str) -> bool:
-    return is_number(_CURRENCY.sub("", cell, 1)) and not _CODE.match(cell)
+def _prose(cell: Any) -> str | None:
+    """Return a text, whose paragraphs may stand in a list."""
+    is_list = type(cell) is str and cell.startswith(("['", '["', "[]"))
+    return _title(parts if is_list and (parts := parse_list(cell, bare=False)) is not None else cell)
+
+
+def _categories(cell: Any) -> list[str] | None:
+    """Read a list, or split `Comedy|Drama`, `Comedy; Drama` or `Comedy, Drama`."""
+    if not isinstance(cell, str):
+        names = members(cell)
+    elif cell in NULLS:
+        return None
+    elif (names := parse_list(cell)) is None and not cell.startswith(("[{", '{"', "{'")):
+        separator = next((each for each in "|;" if each in cell), ",")
+        names = [name for name in cell.split(separator) if name.strip() != _NO_CATEGORIES]
+    if names is None:
+        raise ValueError("is not a list of names")
+    stripped = (name.strip() if type(name) is str else whole(name) for name in names)
+    found: list[str] = _check_categories([name for name in stripped if name != ""])
+    return found
+
+
+def _flag(cell: Any) -> bool | None:
+    if (said := truth(cell)) is None and cell not in NULLS:
+        raise ValueError("is not true or false")
+    return said
+
+
+def _json(cell: Any, expected: str) -> Any:
+    try:
+        return orjson.loads(cell) if isinstance(cell, str) else cell
+    except orjson.JSONDecodeError:
+        raise ValueError(f"is not a JSON {expected}") from None
+
+
+def _given_attributes(cell: Any) -> Any:
+    found = None if cell in NULLS else _json(cell, "object")
+    if isinstance(found, dict):
+        found = {key: attributes.from_typed(value) for key, value in found.items() if value is not None}
+    return None if found is None else _check_attributes(found)
+
+
+_FIELDS: dict[str, Converter] = {
+    "title": _title,
+    "text": _prose,
+    "categories": _categories,
+    "attributes": _given_attributes,
+    "embedding": lambda cell: None if cell in NULLS else _check_embedding(_json(cell, "list of numbers")),
+    "available": _flag,
+    "ignored": _flag,
+    "deleted": lambda cell: _flag(cell) or None,
+}

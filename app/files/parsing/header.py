@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import polars as pl
 
-from app.files.formats.table import FAULT, LINE, Table, trimmed
-from app.files.options import EXPORTED, Kind
-from app.files.parsing.column_mapping import REQUIRED, ColumnMapping, recognise
+from app.files.formats.table import FAULT, LINE, SAMPLE_ROWS, Table, trimmed
+from app.files.options import Kind
+from app.files.parsing.column_mapping import ColumnMapping
+from app.files.parsing.names import REQUIRED, recognise
 from app.files.parsing.numbers import is_number
-from app.files.parsing.report import ReadReport, ambiguous, shown, unreadable
+from app.files.parsing.report import ReadReport, question, shown, unreadable
 from app.files.writer import FORMULA_START
 
 CELLS = "cells"
 
-_HEAD_ROWS = 100
 _HEADER_WITHIN = 30
 _MAX_COLUMNS = 1000
 _NUMBERED_NAME = re.compile(r"(col|column|field|var|v|x)[ _]?[0-9]", re.IGNORECASE)
@@ -33,9 +33,9 @@ class Row(NamedTuple):
 
 def head(frame: pl.DataFrame) -> list[Row]:
     """Return the first rows that are not empty."""
-    rows = frame.head(3 * _HEAD_ROWS).select(LINE, pl.col(CELLS).list.head(_MAX_COLUMNS + 1)).iter_rows()
+    rows = frame.head(3 * SAMPLE_ROWS).select(LINE, pl.col(CELLS).list.head(_MAX_COLUMNS + 1)).iter_rows()
     stripped = (Row(line, [(cell or "").strip() for cell in cells]) for line, cells in rows)
-    return [row for row in stripped if any(row.cells)][:_HEAD_ROWS]
+    return [row for row in stripped if any(row.cells)][:SAMPLE_ROWS]
 
 
 def usual_width(rows: list[Row]) -> tuple[int, float]:
@@ -54,6 +54,14 @@ def named_header(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
         and (not column_mapping.keeps_extras or _heads_the_rest(row, rows, len(fields)))
     ]
     return max(whole)[-1] if whole else None
+
+
+def partial_header(rows: list[Row], column_mapping: ColumnMapping, least: int = 2) -> Row | None:
+    """Return the first full row if it is all words, of which at least so many name a field."""
+    width = usual_width(rows)[0] if rows else 0
+    row = next((row for row in rows if len(row.cells) >= width and 2 * _filled(row) > width), None)
+    is_header = row and not _has_digits(row) and len(column_mapping.fields(row.cells)) >= least
+    return row if is_header else None
 
 
 def _heads_the_rest(row: Row, rows: list[Row], named: int) -> bool:
@@ -84,7 +92,7 @@ class Grid(Table):
         self._header = (
             _header_under_given_names(rows, column_mapping)
             if column_mapping.in_order
-            else named_header(rows, column_mapping)
+            else _header(rows, column_mapping)
         )
         first = self._header or next(
             (row for row in rows if _filled(row) > 1 or len(column_mapping.in_order) == 1), rows[0]
@@ -95,20 +103,20 @@ class Grid(Table):
         if self._width > _MAX_COLUMNS:
             raise unreadable(f"the file has more than {_MAX_COLUMNS} columns")
         if len(column_mapping.in_order) > self._width:
-            raise ambiguous(
-                f"--columns names {len(column_mapping.in_order)} columns, and the file has {self._width};"
-                " see also --separator"
-            )
+            text = f"{len(column_mapping.in_order)} columns are named, and the file has {self._width}"
+            raise question(f"{text}. Does something else stand between its cells?", "separator")
         names = column_mapping.in_order or (self._header.cells if self._header else _usual_names(body, column_mapping))
         if above := [row for row in rows if row.line < first.line]:
             report.note(f"Passed over what stands above line {first.line}, beginning {shown(above[0].cells[0])}.")
         report.note(f"The header is on line {first.line}." if self._header else "There is no header.")
-        self._fields = column_mapping.assign(names)
+        self._fields = column_mapping.assign(
+            names, [row.cells for row in body], self._header.cells if self._header else ()
+        )
         if column_mapping.in_order and len(names) < self._width:
             report.note(f"Not used: the columns after the first {len(names)}.")
         # Separators at the end of the header need not be repeated on every row.
         self._least = max(at for at, cell in enumerate(first.cells) if cell) + 1 if self._header else self._width
-        self._verbatim = column_mapping.keeps_extras and names == list(EXPORTED[column_mapping.kind])
+        self._verbatim = column_mapping.is_export
 
     def frames(self) -> Iterator[pl.DataFrame]:
         cells, count = pl.col(CELLS), pl.col(CELLS).list.len()
@@ -119,7 +127,7 @@ class Grid(Table):
                 cause = pl.format(f"has {{}} cells where {self._width} are expected", count)
                 ragged = pl.when(beyond | (count < self._least)).then(cause)
                 frame = frame.with_columns(pl.coalesce(FAULT, ragged))
-            named = frame.select(LINE, FAULT, *(self._column(frame, at, name) for at, name in self._fields.items()))
+            named = frame.select(LINE, FAULT, *(self._column(frame, at, name) for name, at in self._fields.items()))
             yield named.filter(~self._holds_no_row(frame, named))
 
     def _column(self, frame: pl.DataFrame, at: int, name: str) -> pl.Series:
@@ -134,7 +142,7 @@ class Grid(Table):
 
     def _holds_no_row(self, frame: pl.DataFrame, named: pl.DataFrame) -> pl.Series:
         """Select empty rows, and repeats of the header, as in files that were joined end to end."""
-        at, name = next(iter(self._fields.items()))
+        name, at = next(iter(self._fields.items()))
         header = self._header.cells if self._header else [""] * self._width
         if not (named[name].has_nulls() or (named[name] == header[at]).any()):
             return pl.repeat(False, len(frame), eager=True)
@@ -142,24 +150,42 @@ class Grid(Table):
         return (joined == "") | (joined == "".join(header))
 
 
-def _usual_names(body: list[Row], column_mapping: ColumnMapping) -> list[str]:
-    """Return column names for a file without a header, if its rows look like the usual order."""
-    order, first = _USUAL_ORDER.get(column_mapping.kind, []), body[0].cells
+def _header(rows: list[Row], column_mapping: ColumnMapping) -> Row | None:
+    """Return the header, if there is one. Rows in the usual order need none, so one of unknown names comes last."""
+    header = named_header(rows, column_mapping)
+    header = header or (partial_header(rows, column_mapping) if _may_be_header(rows) else None)
+    body = [row for row in rows if _filled(row) > 1] or rows
+    return header or (None if _usual_order(body, column_mapping.kind) else partial_header(rows, column_mapping, 0))
+
+
+def _usual_order(body: list[Row], kind: Kind) -> list[str]:
+    """Return the fields of rows without a header if they look like the usual order, and else none."""
+    order, first = _USUAL_ORDER.get(kind, []), body[0].cells
     usual = usual_width(body)[0]
     width = max((at + 1 for row in body for at, cell in enumerate(row.cells[:usual]) if cell), default=0)
-    fits = len(REQUIRED[column_mapping.kind]) <= width <= min(len(order), len(first))
-    if fits and column_mapping.kind == "ratings":
+    fits = len(REQUIRED[kind]) <= width <= min(len(order), len(first))
+    if fits and kind == "ratings":
         fits = is_number(first[2])
     elif fits:  # a third column of numbers could be a count or a time
         fits = (width < 3 or not first[2][:1].isdigit()) and not any(_is_set_apart(body, at) for at in range(width))
-    if not fits or column_mapping.missing(dict(enumerate(order[:width]))):
-        raise column_mapping.unnamed(column_mapping.missing(column_mapping.fields(first)), first)
-    if _may_be_header(body):
-        raise ambiguous(
-            f"line {body[0].line} may be a header or a row ({', '.join(map(shown, first[:width]))}): say which with"
-            f" --columns, by header (user_id=…,item_id=…) or, if there is none, in order ({','.join(order[:width])})"
+    return order[:width] if fits else []
+
+
+def _usual_names(body: list[Row], column_mapping: ColumnMapping) -> list[str]:
+    """Return column names for a file without a header. Raises a question unless its rows are in the usual order."""
+    first, needed = body[0], REQUIRED[column_mapping.kind]
+    cells = ", ".join(map(shown, first.cells[:12]))
+    if not (order := _usual_order(body, column_mapping.kind)):
+        raise question(
+            f"no column is named as the {' or '.join(needed)} in line {first.line} ({cells}): say what the columns"
+            f" hold, in order ({','.join(needed)},…) or by header (field=header)",
+            "columns",
         )
-    return order[:width]
+    if _may_be_header(body):
+        by_header = ",".join(map("{}={}".format, order, first.cells))
+        answers = {by_header: "it is a header", ",".join(order): "it is a row"}
+        raise question(f"line {first.line} may be a header or a row ({cells}): which is it?", "columns", answers)
+    return order
 
 
 def _may_be_header(rows: list[Row]) -> bool:
@@ -176,8 +202,10 @@ def _header_under_given_names(rows: list[Row], column_mapping: ColumnMapping) ->
     wide = [row for row in rows if _filled(row) >= min(2, len(column_mapping.in_order))]
     if not wide:
         return None
-    first, fields = wide[0], recognise(column_mapping.kind, column_mapping.in_order)
-    found = recognise(column_mapping.kind, first.cells)
+    first, kind = wide[0], column_mapping.kind
+    fields, found = (
+        {at: field for field, at in recognise(kind, names).items()} for names in (column_mapping.in_order, first.cells)
+    )
     ids = [at for at, field in fields.items() if field in ("user_id", "item_id")]
     if all(at in found or _is_set_apart(wide, at) for at in ids) and (
         column_mapping.keeps_extras or not _has_digits(first)
@@ -195,7 +223,7 @@ def _header_under_given_names(rows: list[Row], column_mapping: ColumnMapping) ->
     if not column_mapping.keeps_extras and not _has_digits(first) and differs:
         return first
     lower = named_header(rows, column_mapping)  # under a title
-    return lower if lower and set(ids) <= column_mapping.fields(lower.cells).keys() else None
+    return lower if lower and set(ids) <= set(column_mapping.fields(lower.cells).values()) else None
 
 
 def _has_digits(row: Row) -> bool:

@@ -12,97 +12,53 @@ from typing import Any
 import polars as pl
 
 from app.data import fields
+from app.data.event_types import is_purchase, resolve
 from app.data.records import FIRST_MARK, MARKS
-from app.files.formats.table import FAULT, LINE, MISSING, Table
+from app.files.formats.table import MISSING, Table
 from app.files.importing.prefetch import one_ahead
-from app.files.options import BadRow, ReadOptions
-from app.files.parsing.column_mapping import REQUIRED
+from app.files.options import ReadOptions
+from app.files.parsing import null_ids
+from app.files.parsing.batch import Batch
+from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.dates import Times
+from app.files.parsing.names import REQUIRED
 from app.files.parsing.numbers import CURRENCY, TWO_READINGS, Numbers
-from app.files.parsing.report import LISTED, ReadReport, shown
+from app.files.parsing.report import ReadReport, shown
 
-DEFAULT_TYPE = "event"
+DEFAULT_TYPE, PURCHASE, RETURN = "event", "purchase", "return"
+GUEST = "guest-"  # before the id of an order that has no customer
 
+_IDS = "user_id", "item_id", "visitor", "order_id", "event_id", "type"
 _NUMERIC = "rating", "weight", "value", "unit_price"
 _CURRENCY = re.compile(CURRENCY)
 _LOOKS_CONVERTED = r"^[0-9]+\.0$|^[0-9](\.[0-9]+)?[eE]\+[0-9]+$"
 
 
-class _Batch:
-    """A frame of cells, and each row's first fault."""
-
-    def __init__(self, frame: pl.DataFrame) -> None:
-        self._frame = frame.with_row_index("row")  # in JSON, many rows may share a line
-        self._faults = [self._frame.filter(pl.col(FAULT).is_not_null()).select("row", LINE, column=None, cause=FAULT)]
-
-    def cells(self, name: str) -> pl.Series:
-        if name in self._frame.columns:
-            return self._frame[name]
-        return pl.repeat(None, len(self), dtype=pl.String, eager=True).alias(name)
-
-    def __len__(self) -> int:
-        return len(self._frame)
-
-    def refuse(self, name: str, rows: pl.Series, cause: str | dict[str, str]) -> None:
-        """Record a fault in those rows. `cause` is one for them all, or each distinct cell's."""
-        if rows.any():
-            bad = self._frame.select("row", LINE, cell=self.cells(name)).filter(rows)
-            text = pl.lit(cause) if isinstance(cause, str) else pl.col("cell").replace_strict(cause)
-            self._faults.append(bad.select("row", LINE, column=pl.lit(name), cause=text, cell="cell"))
-
-    def convert(self, name: str, values: pl.Series, parse: Callable[[str], Any]) -> pl.Series:
-        """Fill the gaps in `values` from the cells that `parse` accepts, and refuse the other cells."""
-        cells = self.cells(name)
-        parsed, causes = {}, {}
-        for cell in cells.filter(values.is_null()).drop_nulls().unique().to_list():
-            try:
-                parsed[cell] = parse(cell)
-            except ValueError as error:
-                causes[cell] = str(error)
-        if causes:
-            self.refuse(name, cells.is_in(list(causes)), causes)
-        if parsed:
-            values = values.fill_null(cells.replace_strict(parsed, default=None, return_dtype=values.dtype))
-        return values.alias(name)
-
-    def ids(self, name: str) -> pl.Series:
-        cells, causes = self.cells(name), {}
-        for cell in cells.filter(~cells.str.contains(fields.PLAIN_ID)).unique().to_list():
-            try:
-                fields.parse_id(cell)
-            except ValueError as error:
-                causes[cell] = "must be text or a whole number" if cell.startswith("\0") else str(error)
-        if causes:
-            self.refuse(name, cells.is_in(list(causes)), causes)
-        return cells
-
-    def good(self, columns: list[pl.Series], report: ReadReport) -> pl.DataFrame:
-        frame = pl.DataFrame([self._frame[LINE], *columns])
-        faults = pl.concat(self._faults, how="diagonal_relaxed").unique("row", keep="first").sort("row")
-        report.reject([_bad_row(fault) for fault in faults.head(LISTED).iter_rows(named=True)], len(faults))
-        return frame.filter(~self._frame["row"].is_in(faults["row"].implode())) if len(faults) else frame
-
-
-def _bad_row(fault: dict[str, Any]) -> BadRow:
-    cell = f"{shown(fault['cell'].removeprefix(chr(0)))} " if fault.get("cell") else ""
-    return BadRow(line=fault[LINE], column=fault["column"], cause=cell + fault["cause"])
-
-
-def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[pl.DataFrame]:
+def checked(table: Table, mapping: ColumnMapping, options: ReadOptions, report: ReadReport) -> Iterator[pl.DataFrame]:
     """Yield the good rows with their `LINE`, under the API's names. The scale is not checked yet."""
     times = Times(table, options, report)
     numbers = {name: Numbers(table, name, options.decimal, report) for name in _NUMERIC}
+    finders = {name: null_ids.NullIdFinder(table, name, options.null_ids, report) for name in _IDS}
     span: list[int] = []
     for frame in one_ahead(table.frames()):
-        batch = _Batch(_with_clock(frame))
+        frame = frame.with_columns(**{name: pl.lit(text) for name, text in mapping.constants.items()})
+        batch = Batch(_with_clock(frame))
+        if not mapping.is_export:
+            _settle_ids(batch, {name: finders[name] for name in _IDS if name in report.headers}, report)
         for name in REQUIRED[report.kind]:
             batch.refuse(name, batch.cells(name).is_null(), "is empty")
         columns = [batch.ids("user_id"), batch.ids("item_id")]
-        if report.kind == "ratings":
-            columns.append(_numbers(batch, "rating", numbers["rating"].parse))
-        else:
-            columns += _event_columns(batch, frame, options, report)
         weight = _numbers(batch, "weight", _optional(numbers["weight"].parse))
+        if report.kind == "ratings":
+            columns.append(rating := _numbers(batch, "rating", numbers["rating"].parse))
+            if options.unrated not in (None, "none"):
+                report.tally("Rows left out as unrated", batch.leave_out(rating == float(options.unrated)))
+        else:
+            value = _value(batch, weight, numbers)
+            types = _types(batch, "type" in frame.columns, mapping, options, report)
+            if mapping.is_order_log:
+                types, weight = _with_returns(types, weight, report)
+            columns += [types, batch.ids("event_id"), batch.convert("mark", _nulls(batch, pl.Int64), _mark)]
         outside = (weight <= fields.MIN_WEIGHT) | (weight > fields.MAX_WEIGHT)
         batch.refuse("weight", outside, f"must be above {fields.MIN_WEIGHT} and at most {fields.MAX_WEIGHT:,.0f}")
         time = batch.convert("timestamp", times.parse(batch.cells("timestamp")), _optional(_time))
@@ -110,13 +66,47 @@ def checked(table: Table, options: ReadOptions, report: ReadReport) -> Iterator[
         batch.refuse("timestamp", time > fields.latest(), fields.TOO_LATE)
         columns += [time, weight]
         if report.kind == "events":
-            columns += [batch.ids("order_id"), _value(batch, weight, numbers)]
+            columns += [
+                batch.ids("order_id"),
+                value,
+                batch.convert("list_id", _nulls(batch, pl.String), fields.parse_list_id),
+            ]
         good = batch.good([*columns, batch.convert("bulk", _nulls(batch, pl.Boolean), _bulk)], report)
         _note_converted_ids(good, report)
         span += good.select(first=pl.min("timestamp"), last=pl.max("timestamp")).row(0)
         yield good
     span = [time for time in span if time is not None]
     report.note(f"Times run from {fields.iso(min(span))} to {fields.iso(max(span))}." if span else "No row is dated.")
+
+
+def _settle_ids(batch: Batch, finders: dict[str, null_ids.NullIdFinder], report: ReadReport) -> None:
+    """Empty the ids that stand for none. A row with no user is its visitor's, or else a guest's order."""
+    has_orders = "order_id" in finders
+    nulls = {name: finder.find(batch.cells(name), has_orders and name == "user_id") for name, finder in finders.items()}
+
+    def real(name: str) -> pl.Series:
+        return batch.cells(name) if (rows := nulls.get(name)) is None else batch.cells(name).set(rows, None)
+
+    users = real("user_id")
+    stand_ins = {
+        "visitor": ("", "Rows stored under their visitor's id, since they have no user"),
+        "order_id": (GUEST, f"Lines of guests, stored as anonymous baskets under the user {GUEST}ORDER"),
+    }
+    for name, (prefix, tally) in stand_ins.items():
+        if name in finders and (empty := users.null_count()):
+            users = users.fill_null(prefix + real(name))
+            report.tally(tally, empty - users.null_count())
+    for name in dict.fromkeys(("user_id", *finders)):
+        cells = users if name == "user_id" else real(name)
+        if (
+            name in REQUIRED[report.kind]
+            and (rows := nulls.get(name)) is not None
+            and (rows := rows & cells.is_null()).any()
+        ):
+            if finders[name].leaves_out(*batch.first(name, rows)):
+                report.tally(null_ids.LEFT_OUT, batch.leave_out(rows))
+            batch.refuse(name, rows, null_ids.CAUSE)
+        batch.replace(name, pl.lit(cells))
 
 
 def _with_clock(frame: pl.DataFrame) -> pl.DataFrame:
@@ -128,7 +118,7 @@ def _with_clock(frame: pl.DataFrame) -> pl.DataFrame:
     )
 
 
-def _numbers(batch: _Batch, name: str, parse: Callable[[str], float | None]) -> pl.Series:
+def _numbers(batch: Batch, name: str, parse: Callable[[str], float | None]) -> pl.Series:
     cells = pl.lit(batch.cells(name))
     number = cells.cast(pl.Float64, strict=False)
     sure = pl.select(pl.when(number.is_finite() & ~cells.str.contains(TWO_READINGS)).then(number)).to_series()
@@ -145,20 +135,33 @@ def _time(cell: str) -> int:
     raise ValueError("is not a time in a known form, such as 2021-03-14 10:30:00")
 
 
-def _event_columns(batch: _Batch, frame: pl.DataFrame, options: ReadOptions, report: ReadReport) -> list[pl.Series]:
-    if "type" not in frame.columns:
-        report.note(f"Events have the type {shown(options.event_type or DEFAULT_TYPE)}, which --event-type sets.")
+def _types(
+    batch: Batch, has_column: bool, mapping: ColumnMapping, options: ReadOptions, report: ReadReport
+) -> pl.Series:
+    default = options.event_type or (PURCHASE if mapping.is_order_log else DEFAULT_TYPE)
+    if not has_column:
+        why = "these are the lines of orders" if mapping.is_order_log else "no column gives one"
+        report.note(f"Events have the type {shown(default)}{'' if options.event_type else f', since {why}'}.")
     elif not options.event_type:
-        batch.refuse("type", batch.cells("type").is_null(), "is empty, and --event-type gives no other")
-    marks = batch.convert("mark", _nulls(batch, pl.Int64), _mark)
-    return [batch.ids("type").fill_null(options.event_type or DEFAULT_TYPE), batch.ids("event_id"), marks]
+        batch.refuse("type", batch.cells("type").is_null(), "is empty, and no other event type is given")
+    return batch.ids("type").fill_null(default)
 
 
-def _nulls(batch: _Batch, type_: type[pl.DataType]) -> pl.Series:
+def _with_returns(types: pl.Series, weight: pl.Series, report: ReadReport) -> tuple[pl.Series, pl.Series]:
+    """Return the types and weights, with each purchase of a negative quantity as a return."""
+    negative = (weight < 0).fill_null(False)
+    names = types.filter(negative).unique().to_list()
+    returns = [name for name in names if resolve(name).is_return]
+    bought = negative & types.is_in([name for name in names if is_purchase(name) and name not in returns])
+    report.tally("Lines with a negative quantity, stored as returns", int(bought.sum()))
+    return types.set(bought, RETURN), weight.abs().zip_with(bought | types.is_in(returns), weight)
+
+
+def _nulls(batch: Batch, type_: type[pl.DataType]) -> pl.Series:
     return pl.repeat(None, len(batch), dtype=type_, eager=True)
 
 
-def _value(batch: _Batch, weight: pl.Series, numbers: dict[str, Numbers]) -> pl.Series:
+def _value(batch: Batch, weight: pl.Series, numbers: dict[str, Numbers]) -> pl.Series:
     """Return each line's money: its value, or else its unit price times its weight."""
 
     def money(name: str) -> pl.Series:
@@ -185,4 +188,4 @@ def _mark(cell: str) -> int:
 def _note_converted_ids(rows: pl.DataFrame, report: ReadReport) -> None:
     for name in ("user_id", "item_id"):
         if rows[name].head(1000).str.contains(_LOOKS_CONVERTED).any():
-            report.note(f"Some of {name} look like 12.0 or 1E+11. They are kept as written: 12.0 is not the id 12.")
+            report.note(f"Some of {report.column(name)} look like 12.0 or 1E+11. They stay so: 12.0 is not the id 12.")

@@ -8,7 +8,7 @@ import polars as pl
 
 from app.files.formats.table import LINE, Table
 from app.files.options import DecimalMark
-from app.files.parsing.report import ReadReport, ambiguous, shown
+from app.files.parsing.report import ReadReport, question, shown
 
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 CURRENCY = r"^[$€£¥₹]\s?|\s?[$€£¥₹]$"
@@ -21,6 +21,7 @@ def _grammar(mark: str, group: str) -> str:
 
 _GRAMMARS: dict[DecimalMark, str] = {"point": _grammar(".", ","), "comma": _grammar(",", ".")}
 _MATCHERS = {mark: re.compile(grammar) for mark, grammar in _GRAMMARS.items()}
+_PLAIN = re.compile(r"-?[0-9]{1,15}(\.[0-9]{1,2})?")
 _TO_PLAIN = {"point": str.maketrans("", "", ", '’"), "comma": str.maketrans(",", ".", ". '’")}
 
 
@@ -34,6 +35,11 @@ def is_number(text: str) -> bool:
     return bool(_readings(text))
 
 
+def are_numbers(cells: pl.Expr) -> pl.Expr:
+    """`is_number`, for a column."""
+    return cells.str.normalize("NFKC").str.replace("−", "-", literal=True).str.contains("|".join(_GRAMMARS.values()))
+
+
 class Numbers:
     """Reads one column. Its other cells settle what 1,234 means."""
 
@@ -41,6 +47,8 @@ class Numbers:
         self._table, self._column, self._mark, self._report = table, column, mark, report
 
     def parse(self, text: str) -> float:
+        if _PLAIN.fullmatch(text):
+            return float(text)
         readings = _readings(text)
         if not readings:
             raise ValueError("is not a number")
@@ -48,7 +56,7 @@ class Numbers:
             self._mark = self._mark or self._settle()
             readings = {self._mark: readings[self._mark]}
         if "point" not in readings:
-            self._report.note(f"The column {shown(self._column.removeprefix('+'))} has decimal commas.")
+            self._report.note(f"The column '{self._report.column(self._column)}' has decimal commas.")
         return next(iter(readings.values()))
 
     def _settle(self) -> DecimalMark:
@@ -63,8 +71,9 @@ class Numbers:
                 unsure = unsure.filter(pl.col("cell").str.contains(","))
             doubtful = doubtful or next(unsure.select(LINE, "cell").iter_rows(), None)
         if doubtful:
-            raise ambiguous(
-                f"line {doubtful[0]}, column {self._column.removeprefix('+')}: {shown(doubtful[1])} may have a decimal"
-                " mark or a thousands mark; settle it with --decimal point or --decimal comma"
+            where = self._report.where(doubtful[0], self._column)
+            text = (
+                f"{where}: {shown(doubtful[1])} may have a decimal mark or a thousands mark. Which is the decimal mark?"
             )
+            raise question(text, "decimal", {"point": "as in 1,234.5", "comma": "as in 1.234,5"})
         return "point"

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
-import orjson
 import polars as pl
 
 from app.config import Scale
+from app.data.fields import MAX_ID_BYTES, iso_or_none
 from app.errors import InvalidInput
 from app.files.formats.delimited import open_delimited
 from app.files.formats.objects import STARTS_AS_JSON, Objects
@@ -17,11 +18,15 @@ from app.files.formats.source import Text, first_bytes, unpack
 from app.files.formats.table import LINE, Table
 from app.files.formats.workbook import open_workbook
 from app.files.importing.grouping import ByUser
+from app.files.importing.merging import ById
 from app.files.options import ReadOptions
 from app.files.parsing import descriptions, interactions
 from app.files.parsing.column_mapping import ColumnMapping
-from app.files.parsing.report import ReadReport, unreadable
+from app.files.parsing.names import REQUIRED
+from app.files.parsing.report import LISTED, PREVIEWED, ReadReport, unreadable
 from app.files.parsing.scale import ScaleCheck
+
+_PREVIEWED_ENTRIES = 20
 
 
 class Checked:
@@ -30,31 +35,69 @@ class Checked:
     scale: Scale | None = None
 
     def __init__(self, spill: IO[bytes]) -> None:
-        self._spill, self._by_user = spill, ByUser(spill)
+        self._by_user, self._by_id = ByUser(spill), ById(spill)
 
-    def fill(self, table: Table, options: ReadOptions, scale: Scale | None, report: ReadReport) -> None:
-        if report.kind in ("items", "users"):
-            for row in descriptions.checked(table, options, report):
-                self._spill.write(orjson.dumps(row, option=orjson.OPT_APPEND_NEWLINE))
-                report.rows += 1
+    def fill(
+        self, table: Table, mapping: ColumnMapping, options: ReadOptions, scale: Scale | None, report: ReadReport
+    ) -> None:
+        if mapping.keeps_extras:
+            self._fill_descriptions(table, mapping, options, report)
             return
-        check = ScaleCheck(scale, report) if report.kind == "ratings" else None
-        for rows in interactions.checked(table, options, report):
+        check = (
+            ScaleCheck(scale, options.unrated or ("none" if mapping.is_export else None), report)
+            if report.kind == "ratings"
+            else None
+        )
+        first: list[dict[str, Any]] = []
+        for rows in interactions.checked(table, mapping, options, report):
             if check:
                 check.add(rows)
-            self._by_user.add(rows.drop(LINE))
+            self._by_user.add(rows := rows.drop(LINE))
+            first += rows.head(LISTED - len(first)).drop("mark", "bulk", strict=False).to_dicts()
             report.rows += len(rows)
         self.scale = check.finish() if check else None
+        kept = (row for row in first if not self.scale or self.scale.low <= row["rating"] <= self.scale.high)
+        report.preview = [
+            _previewed(row | {"timestamp": iso_or_none(row["timestamp"])}) for row in islice(kept, PREVIEWED)
+        ]
+
+    def _fill_descriptions(
+        self, table: Table, mapping: ColumnMapping, options: ReadOptions, report: ReadReport
+    ) -> None:
+        [key], count = REQUIRED[report.kind], 0
+        for rows in descriptions.checked(table, mapping, options, report):
+            self._by_id.add(rows, key, keep_first=mapping.is_order_log)
+            count += len(rows)
+        report.rows = self._by_id.finish()
+        report.preview = [_previewed(row) for row in self._by_id.first.values()]
+        if mapping.is_order_log:
+            report.note(f"Lines of orders: {count:,}. Each product is stored once, as its first lines describe it.")
+        elif count > report.rows:
+            report.note(
+                f"Rows that repeat an id: {count - report.rows:,}. Their filled cells replace the earlier ones."
+            )
 
     def interactions(self) -> Iterator[tuple[pl.DataFrame, bool]]:
         """Yield the rows as `ByUser.groups` does, with one rating for each pair."""
         for rows, goes_on in self._by_user.groups():
             yield _newest(rows.filter(pl.col("rating").is_between(*self.scale))) if self.scale else rows, goes_on
 
-    def descriptions(self) -> Iterator[tuple[dict[str, Any], int]]:
-        """Yield each row, and its size in bytes."""
-        self._spill.seek(0)
-        return ((orjson.loads(line), len(line)) for line in self._spill)
+    def descriptions(self) -> Iterator[tuple[str, bytes]]:
+        """Yield each item or user once: its id, and its row as JSON."""
+        return self._by_id.rows()
+
+
+def _previewed(row: dict[str, Any]) -> dict[str, Any]:
+    """Return a row without its empty fields, and with long texts and lists cut short."""
+
+    def short(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {name: short(each) for name, each in islice(value.items(), _PREVIEWED_ENTRIES)}
+        if isinstance(value, list):
+            return list(map(short, value[:_PREVIEWED_ENTRIES])) + ["…"] * (len(value) > _PREVIEWED_ENTRIES)
+        return f"{value[:MAX_ID_BYTES]}…" if isinstance(value, str) and len(value) > MAX_ID_BYTES else value
+
+    return {name.removeprefix("more_"): short(value) for name, value in row.items() if value is not None}
 
 
 @contextmanager
@@ -67,7 +110,10 @@ def read_file(
         try:
             plain = unpack(path, limit, scratch, report)
             if plain.stat().st_size:
-                checked.fill(_open_table(plain, options, limit, report, scratch), options, scale, report)
+                mapping = ColumnMapping(options, report)
+                checked.fill(
+                    _open_table(plain, mapping, options, limit, report, scratch), mapping, options, scale, report
+                )
             else:  # as JSON Lines with no rows is
                 report.note("The file is empty.")
         except OSError as error:
@@ -79,9 +125,11 @@ def read_file(
         yield checked
 
 
-def _open_table(path: Path, options: ReadOptions, limit: int, report: ReadReport, scratch: Path) -> Table:
+def _open_table(
+    path: Path, column_mapping: ColumnMapping, options: ReadOptions, limit: int, report: ReadReport, scratch: Path
+) -> Table:
     """Open the file in the format that its content shows: standard input and a request's body have no name."""
-    column_mapping, magic = ColumnMapping(report.kind, options.columns, report), first_bytes(path)
+    magic = first_bytes(path)
     if magic == b"PAR1":
         return Parquet(path, limit, column_mapping, report)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):

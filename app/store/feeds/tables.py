@@ -20,7 +20,7 @@ _EXPORTS = {
     "ratings": f"""SELECT user_id, item_id, rating, timestamp, weight, bulk FROM {_PAIRS.format("ratings")}
         ORDER BY user_id, item_id""",
     "events": f"""SELECT user_id, item_id, type, timestamp, weight, event_id,
-        CASE WHEN stated >= {FIRST_MARK} THEN stated - {FIRST_MARK} END, nullif(order_id, ''), value, bulk
+        CASE WHEN stated >= {FIRST_MARK} THEN stated - {FIRST_MARK} END, nullif(order_id, ''), value, list_id, bulk
         FROM {_PAIRS.format("events")} ORDER BY user_id, events.number""",
     "items": """SELECT item_id, title, text, CAST(categories AS TEXT), CAST(attributes AS TEXT), available, deleted,
         CAST(embedding AS TEXT) FROM items WHERE item_id IS NOT NULL ORDER BY item_id""",
