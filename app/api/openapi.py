@@ -58,7 +58,8 @@ def describe(routes: Sequence[BaseRoute], settings: Settings) -> Json:
     components = document["components"]
     schemas = components["schemas"]
     del schemas["HTTPValidationError"], schemas["ValidationError"]
-    schemas["Problem"] = TypeAdapter(problems.Problem).json_schema()
+    schemas["Problem"] = TypeAdapter(problems.Problem).json_schema(ref_template="#/components/schemas/{model}")
+    schemas |= schemas["Problem"].pop("$defs")
     components["securitySchemes"] = _SCHEMES
     components["responses"] = {_PROBLEMS[status][0]: _problem_reply(status) for status in _PROBLEMS}
     for path, operations in document["paths"].items():

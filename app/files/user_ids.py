@@ -23,7 +23,7 @@ def read_user_ids(settings: Settings, path: Path, columns: str | None) -> list[s
         def read(columns: str | None) -> list[str]:
             report = ReadReport("users", False)
             with read_file(plain, ReadOptions(columns=columns), None, limit, report, scratch) as checked:
-                return list(dict.fromkeys(row["user_id"] for row, _ in checked.descriptions()))
+                return [id_ for id_, _ in checked.descriptions()]
 
         try:
             return read(columns)

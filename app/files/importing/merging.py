@@ -2,61 +2,54 @@
 
 from array import array
 from collections.abc import Iterator
+from functools import reduce
+from itertools import groupby
+from operator import itemgetter
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
-from app.files.parsing.report import PREVIEWED
-
 Row = dict[str, Any]
 
 
 class ById:
-    """Memory goes to eight bytes a row, and to the rows of ids that are still to come again."""
+    """Keeps only each row's size and the hash of its id in memory."""
 
     def __init__(self, spill: IO[bytes]) -> None:
-        self._spill, self._hashes = spill, array("q")
+        self._spill, self._hashes, self._sizes = spill, array("q"), array("q")
         self._keep_first = False
-        self._is_last = np.zeros(0, bool)
-        self.first: dict[str, Row] = {}  # the first few ids' rows
+        self._order = np.zeros(0, np.int64)
 
     def add(self, rows: list[Row], key: str, keep_first: bool) -> None:
         """Add rows whose id is under `key`. Where an id repeats, later cells win, unless `keep_first`."""
         self._keep_first = keep_first
-        ids = [row[key] for row in rows]
-        self._hashes.extend(map(hash, ids))
-        self._spill.write(
-            b"".join([b"%b\t%b\n" % (id_.encode(), orjson.dumps(row)) for id_, row in zip(ids, rows, strict=True)])
-        )
-        for id_, row in zip(ids, rows, strict=True):
-            if id_ in self.first or len(self.first) < PREVIEWED:
-                self.first[id_] = self._merged(self.first.get(id_), row)
+        lines = [b"%b\t%b\n" % (row[key].encode(), orjson.dumps(row)) for row in rows]
+        self._hashes.extend([hash(row[key]) for row in rows])
+        self._sizes.extend(map(len, lines))
+        self._spill.writelines(lines)
 
     def finish(self) -> int:
         """Return the number of different ids."""
-        _, from_end = np.unique(np.array(self._hashes)[::-1], return_index=True)
-        self._is_last = np.zeros(len(self._hashes), bool)
-        self._is_last[::-1][from_end] = True
-        return len(from_end)
+        _, first, group = np.unique(np.array(self._hashes), return_index=True, return_inverse=True)
+        self._order = np.argsort(first[group], kind="stable")
+        return len(first)
 
     def rows(self) -> Iterator[tuple[str, bytes]]:
-        """Yield each id with its row as JSON, in the order of their last rows."""
+        """Yield each id with its row as JSON, in the order of their first rows."""
+        starts = (np.cumsum(self._sizes) - self._sizes)[self._order]
         self._spill.seek(0)
-        waiting: dict[bytes, Row] = {}
-        for line, is_last in zip(self._spill, self._is_last.tolist(), strict=True):
-            id_, _, text = line.partition(b"\t")
-            if not is_last:
-                waiting[id_] = self._merged(waiting.get(id_), orjson.loads(text))
-            elif id_ in waiting:
-                yield id_.decode(), orjson.dumps(self._merged(waiting.pop(id_), orjson.loads(text)))
-            else:
-                yield id_.decode(), text
-        yield from ((id_.decode(), orjson.dumps(row)) for id_, row in waiting.items())  # if two ids shared a hash
+        lines = self._spill if (np.diff(starts) > 0).all() else map(self._line_at, starts)
+        for id_, group in groupby((line.partition(b"\t") for line in lines), itemgetter(0)):
+            texts = [text for _, _, text in group]
+            text = texts[0] if len(texts) == 1 else orjson.dumps(reduce(self._merged, map(orjson.loads, texts)))
+            yield id_.decode(), text
 
-    def _merged(self, earlier: Row | None, later: Row) -> Row:
-        if earlier is None:
-            return later
+    def _line_at(self, start: int) -> bytes:
+        self._spill.seek(start)
+        return self._spill.readline()
+
+    def _merged(self, earlier: Row, later: Row) -> Row:
         return _merged(later, earlier) if self._keep_first else _merged(earlier, later)
 
 

@@ -121,7 +121,7 @@ class ColumnMapping:
 
     def _is_log(self, choice: ColumnChoice) -> bool:
         """Whether a file of items is an order log. Raises an error for another log, which describes nothing."""
-        names, key = [column.name for column in choice.columns], choice.fields.get(*REQUIRED[self.kind])
+        names, key = [column.name for column in choice.columns], choice.fields.get(REQUIRED[self.kind][0])
         if not key or plain(key.name) == "id":
             return False
         log = recognise("events", names)

@@ -12,7 +12,7 @@ from typing import Any
 import polars as pl
 
 from app.data import fields
-from app.data.event_types import is_purchase, resolve
+from app.data.event_types import names_purchase, resolve
 from app.data.records import FIRST_MARK, MARKS
 from app.files.formats.table import MISSING, Table
 from app.files.importing.prefetch import one_ahead
@@ -152,7 +152,7 @@ def _with_returns(types: pl.Series, weight: pl.Series, report: ReadReport) -> tu
     negative = (weight < 0).fill_null(False)
     names = types.filter(negative).unique().to_list()
     returns = [name for name in names if resolve(name).is_return]
-    bought = negative & types.is_in([name for name in names if is_purchase(name) and name not in returns])
+    bought = negative & types.is_in([name for name in names if names_purchase(name) and name not in returns])
     report.tally("Lines with a negative quantity, stored as returns", int(bought.sum()))
     return types.set(bought, RETURN), weight.abs().zip_with(bought | types.is_in(returns), weight)
 

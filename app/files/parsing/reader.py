@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, Any
 
+import orjson
 import polars as pl
 
 from app.config import Scale
@@ -69,7 +70,7 @@ class Checked:
             self._by_id.add(rows, key, keep_first=mapping.is_order_log)
             count += len(rows)
         report.rows = self._by_id.finish()
-        report.preview = [_previewed(row) for row in self._by_id.first.values()]
+        report.preview = [_previewed(orjson.loads(row)) for _, row in islice(self._by_id.rows(), PREVIEWED)]
         if mapping.is_order_log:
             report.note(f"Lines of orders: {count:,}. Each product is stored once, as its first lines describe it.")
         elif count > report.rows:
