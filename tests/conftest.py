@@ -3,12 +3,15 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+import scipy.linalg  # noqa: F401 (brings a BLAS of its own, which can be limited only once it is loaded)
+from threadpoolctl import threadpool_limits
 
 from app.config import Settings
 from app.store.engine.migration import open_store
 from tests.support.postgres import Cluster, find_binaries
 from tests.support.server import Server
 
+threadpool_limits(1)  # as in a retrain: idle BLAS threads spin, and stall the other test processes
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 hypothesis.settings.load_profile("seeded")
 

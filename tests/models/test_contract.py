@@ -47,6 +47,7 @@ def two_camps():
     fame = np.append(random.uniform(0.5, 1.4, ITEMS - 1), 0.1)
     users, items = np.nonzero(random.random(own.shape) < np.where(own, 0.55, 0.2) * fame)
     values = np.where(own[users, items], 4, 1) + random.integers(2, size=len(users))
+    values[::40] = 3  # neither liked nor disliked
     times = START + 86_400 * (users + 40 * random.integers(8, size=len(users))) + random.integers(999, size=len(users))
     ratings = Interactions.from_pairs(SHAPE, users + 1, items + 1, values, random.uniform(0.5, 2, len(users)), times)
     strengths = random.integers(1, 9, len(users[::3]))

@@ -47,7 +47,8 @@ def test_ease_is_a_ridge_regression_of_each_item_on_the_others():
     weights = ridge_without_self(gram + np.diag(3 + 0.5 * gram.diagonal()), gram)
     scorer = EASE(regularization=3, dropout=0.5).fit(data, FitContext(2))
     np.testing.assert_allclose(scorer.table.matrix().toarray(), weights, atol=1e-5)
-    np.testing.assert_allclose(scorer.scores(data, 7)[1:], (x @ weights)[7, 1:], atol=1e-5)
+    expected = (x @ weights)[7]  # an item that no weight reaches is left to the fallbacks
+    np.testing.assert_allclose(scorer.scores(data, 7), np.where(abs(expected) > 1e-9, expected, -np.inf), atol=1e-5)
 
 
 def test_next_item_averages_over_every_order_that_the_times_allow():

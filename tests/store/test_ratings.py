@@ -97,10 +97,10 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
     np.testing.assert_array_equal(data.ratings.times, [5, 1, np.nan])
     assert (data.events.rows().tolist(), data.events.values.tolist(), data.events.times.tolist()) == ([3], [3], [9])
     assert data.item_features.rows.row_counts.tolist() == [0, 1, 1, 1]
-    assert (data.texts, data.liked_from, data.feedback.values.tolist()) == (("", "a", "b", "c"), 3, [0, 0, 1, 1])
+    assert (data.texts, data.liked_from, data.pairs.values.tolist()) == (("", "a", "b", "c"), 3, [-1, 0, 1, 1])
 
     some = database.look_up(interactions.histories(database.dialect, [2, 3], 1))
-    assert (some.ratings.indptr.tolist(), some.events.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])
+    assert (some.ratings.indptr.tolist(), some.log.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])
 
 
 def test_fractions_extremes_and_scattered_weights_come_back_whole(database):

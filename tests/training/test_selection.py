@@ -60,10 +60,13 @@ def trained():
 
 
 def test_the_default_beats_the_baseline_and_popularity(trained):
-    findings, model_set, test = trained
+    _, model_set, test = trained
     ours, baseline = (score_ratings(model_set.trained, name, test) for name in (model_set.rating_model, "baseline"))
     assert ours.metrics["rmse"] < 0.85 * baseline.metrics["rmse"]
-    assert findings.metrics[model_set.list_model]["ndcg"] > findings.metrics["popular"]["ndcg"]
+    liked, pipeline = replace(test, values=(test.values >= 4).astype(np.float32)), ListPipeline.of(model_set)
+    users = eval_users(model_set.data, liked, 800)
+    ours, popular = (score_lists(pipeline, name, liked, users) for name in (model_set.list_model, "popular"))
+    assert ours.metrics["ndcg"] > popular.metrics["ndcg"]
     assert set(CORE) <= set(model_set.scorers)
 
 
