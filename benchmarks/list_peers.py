@@ -3,6 +3,7 @@
 Each is told how many rows of the task's log have happened, is sometimes trained, and answers questions.
 """
 
+import warnings
 from collections import defaultdict
 
 import numpy as np
@@ -125,6 +126,7 @@ class Implicit(_InProcess):
     def train(self) -> None:
         from implicit import nearest_neighbours
         from implicit.cpu.als import AlternatingLeastSquares
+        from implicit.utils import ParameterWarning
 
         rows = np.flatnonzero(self.liked[: self.told])
         likes = self._matrix(self._users[rows], self.items[rows])
@@ -133,7 +135,8 @@ class Implicit(_InProcess):
             self._model = AlternatingLeastSquares(random_state=0, **self._settings)
         else:
             self._model = getattr(nearest_neighbours, self._name)(**self._settings)
-        self._model.fit(likes, show_progress=False)
+        with warnings.catch_warnings(action="ignore", category=ParameterWarning):  # about its own weighted matrix
+            self._model.fit(likes, show_progress=False)
 
     def scores(self, likes: np.ndarray) -> np.ndarray:
         row, model = self._matrix(np.zeros_like(likes), likes), self._model
