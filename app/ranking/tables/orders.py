@@ -11,7 +11,7 @@ from app.data.sparse import Sparse, offsets_of
 from app.models.context import FitContext
 from app.models.neighbors.similarity import Cosine, flipped, neighbor_table, thinned
 
-_PARTNERS = 200  # kept for each item
+_PARTNERS = 400  # kept for each item
 _HALF_LIFE, _LASTING = 0.25, 0.2  # an order's age is the share of orders that came after it
 _PRIOR_ORDERS = 10
 _POPULARITY_DISCOUNT = 0.25
