@@ -55,6 +55,11 @@ def next_basket(log: pl.DataFrame, _: Path) -> Task:
     return Task(log.filter(~held), _by_user(log.filter(held)), ("Recall",), include_seen=True)
 
 
+def buy_again(log: pl.DataFrame, folder: Path) -> Task:
+    """Ask for the same baskets, from a list of the user's own items alone."""
+    return next_basket(log, folder)._replace(scenario="buy_again")
+
+
 def session(log: pl.DataFrame, folder: Path) -> Task:
     """Ask for the next view in the published test visits. Items that were viewed before count."""
     visits = read_lines(folder / "diginetica/cases.tsv.gz")

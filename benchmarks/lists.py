@@ -20,6 +20,7 @@ _TEXT_MODEL = "Xenova/all-MiniLM-L6-v2"
 TASKS = {
     "replay": (list_tasks.replay, ("deskdrop", "movietweetings", "online-retail", "amazon-music", "ml-1m"), {}),
     "next-basket": (list_tasks.next_basket, ("tafeng", "online-retail"), {}),
+    "buy-again": (list_tasks.buy_again, ("tafeng", "online-retail"), {}),
     "session": (list_tasks.session, ("diginetica",), {}),
     "cart": (list_tasks.cart, ("online-retail",), {}),
     "next-item": (list_tasks.next_item, ("beauty", "ml-1m-watched"), {}),

@@ -9,7 +9,7 @@ from app.kernels.neighbors.scoring import table_cells, weighted_rows
 from app.kernels.ranking.cold_start import add_likes
 from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.kernels.ranking.diversity import spread_out
-from app.kernels.ranking.scenarios import due_scores, rises
+from app.kernels.ranking.scenarios import above_zero, due_scores, rises
 from app.kernels.ranking.terms import favour_popular
 from app.kernels.support.compiler import Uncached as Uncached
 from app.kernels.support.compiler import only_cached_kernels as only_cached_kernels
@@ -82,5 +82,6 @@ def warm_up_catalogue() -> None:
     penalised(ones, dislike_penalties(data.ratings.arrays, items[:0], ones[:0], 3))
     ItemActivity(TrainedCounts.of(data)).add(changed_votes(votes_of(data), votes_of(data), 1)[0])
     rises(np.ones(3), np.ones(3), np.ones(3), np.ones(2))
+    above_zero(np.ones(3))
     due_scores(items, items, np.ones(3), 1.0, ones, ones)
     top_reasons(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

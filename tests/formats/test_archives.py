@@ -6,6 +6,7 @@ import tarfile
 
 import pytest
 
+from app.ranking.scenarios import BUILT_IN
 from tests.formats.record import ARCHIVES, scores
 from tests.support.load import QUICK
 from tests.support.postgres import find_binaries
@@ -45,6 +46,9 @@ def test_a_store_and_a_snapshot_of_a_released_format_open_whole(archive, serve, 
     for path, recorded in expected["records"].items():
         assert holds(server.call("GET", path), recorded), path
     check_scores(server, expected["scores"])
+    for scenario in BUILT_IN:
+        assert server.listed("u1", scenario=scenario, explain=True) or scenario == "recently_viewed", scenario
+    assert server.call("GET", "/items/i1/users")["model_version"] == expected["version"]
     assert server.retrain(**QUICK)["data"]["ratings"] == stats["ratings"]
 
 

@@ -1,4 +1,4 @@
-"""The scores of `trending` and `buy_again`."""
+"""The scores of `trending`, `best_sellers` and `buy_again`."""
 
 import numpy as np
 
@@ -34,6 +34,15 @@ def rises(short: Array, middle: Array, long: Array, scales: Array) -> Array:
         rise = (np.float32(short[i] * of_short) - usual_short) / np.sqrt(usual_short + noise)
         rise += (np.float32(middle[i] * of_middle) - usual_middle) / np.sqrt(usual_middle + noise)
         scores[i] = rise if rise > _MIN_RISE else np.float32(-np.inf)
+    return scores
+
+
+@kernel
+def above_zero(counts: Array) -> Array:
+    """Return the counts as scores, with −∞ for none."""
+    scores = np.empty(len(counts), np.float32)
+    for i in range(len(counts)):
+        scores[i] = np.float32(counts[i]) if counts[i] > 0 else np.float32(-np.inf)
     return scores
 
 

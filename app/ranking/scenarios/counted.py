@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from app.kernels.ranking.scenarios import rises
+from app.kernels.ranking.scenarios import above_zero, rises
 from app.ranking.activity import HALF_LIVES, ROW
 from app.ranking.scenarios.base import ListInputs
 from app.ranking.score_source import ScoreSource
@@ -26,8 +26,7 @@ def trending(given: ListInputs) -> Iterator[ScoreSource]:
 def best_sellers(given: ListInputs) -> Iterator[ScoreSource]:
     """Yield the items that have been bought, by their sales, and then all items, by their likes less their dislikes."""
     counts, size = given.activity.counts, len(given.eligible)
-    sales = counts[ROW["sales"]].astype(np.float32)
-    yield ScoreSource("popular", np.where(sales > 0, sales, np.float32(-np.inf)))
+    yield ScoreSource("popular", above_zero(counts[ROW["sales"]]))
     likes = np.zeros(max(size, counts.shape[1]), np.float32)
     likes[: counts.shape[1]] = counts[ROW["likes"]] - counts[ROW["dislikes"]]
     yield ScoreSource("popular", likes)
