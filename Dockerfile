@@ -15,6 +15,7 @@ COPY --from=build /opt/nextpick /opt/nextpick
 ENV PATH=/opt/nextpick/bin:$PATH \
     NEXTPICK_DATA_DIR=/data \
     NUMBA_CACHE_DIR=/data/kernels \
+    HF_HOME=/data/huggingface \
     PYTHONUNBUFFERED=1
 USER 10001
 WORKDIR /data

@@ -3,25 +3,25 @@
 #   for name in NEXTPICK_READ_KEY NEXTPICK_API_KEY NEXTPICK_METRICS_KEY NEXTPICK_ADMIN_KEY POSTGRES_PASSWORD; do
 #     echo "$name=$(openssl rand -hex 24)"
 #   done > .env
+#
+# Any other setting in that file is passed on too. A line such as EXTRAS=embeddings builds the image with those extras.
 
 x-nextpick: &nextpick
-  build: .
+  build:
+    context: .
+    args:
+      EXTRAS: ${EXTRAS:-}
   init: true
   restart: unless-stopped
   stop_grace_period: 30s
+  env_file: .env
   environment:
     NEXTPICK_API_KEY: ${NEXTPICK_API_KEY:?set it in .env}
     NEXTPICK_ADMIN_KEY: ${NEXTPICK_ADMIN_KEY:?set it in .env}
-    NEXTPICK_READ_KEY: ${NEXTPICK_READ_KEY:-}
-    NEXTPICK_METRICS_KEY: ${NEXTPICK_METRICS_KEY:-}
-    NEXTPICK_PATH_PREFIX: ${NEXTPICK_PATH_PREFIX:-}
+    NEXTPICK_DATA_DIR: /data
     NEXTPICK_DATABASE_URL: postgresql://nextpick@db/nextpick
     # Apart from the URL, so that a password may hold any character.
     PGPASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
-    NEXTPICK_RATING_SCALE: ${NEXTPICK_RATING_SCALE:-}
-    NEXTPICK_LIKED_FROM: ${NEXTPICK_LIKED_FROM:-}
-    NEXTPICK_RETRAIN_EVERY: ${NEXTPICK_RETRAIN_EVERY:-}
-    NEXTPICK_MODELS: ${NEXTPICK_MODELS:-}
   volumes:
     - models:/data
   depends_on:
@@ -43,6 +43,7 @@ services:
 
   db:
     image: postgres:17
+    shm_size: 1gb # parallel queries fail in Docker's default of 64 MB
     restart: unless-stopped
     environment:
       POSTGRES_USER: nextpick
