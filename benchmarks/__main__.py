@@ -9,7 +9,10 @@ from pathlib import Path
 from benchmarks import results
 from benchmarks.report import chart, table
 
-PARTS = "accuracy", "lists", "fitting", "serving", "writing", "growth", "fold_in", "churn", "extensions", "experiments"
+PARTS = (
+    "accuracy", "lists", "fitting", "serving", "writing", "growth", "retraining", "fold_in", "churn", "extensions",
+    "experiments",
+)  # fmt: skip
 
 
 class Options(argparse.Namespace):

@@ -53,17 +53,17 @@ def run(options, scratch: Path) -> Iterator[Row]:
                 )
                 server.retrain(models={model: {} for model in MODELS.split()}, only=True, force=True)
                 for model in MODELS.split():
-                    yield Row({"Model": f"`{model}`", "RMSE": _grade_ratings(server, test, model)["RMSE"]})
+                    yield Row({"Model": f"`{model}`", "RMSE": grade_ratings(server, test, model)["RMSE"]})
             else:
                 server.retrain()
-                grades = _grade_ratings(server, test) if task == "ratings" else _grade_lists(server, train, test, top)
+                grades = grade_ratings(server, test) if task == "ratings" else grade_lists(server, train, test, top)
                 gain = float(grades["nDCG@10"]) / float(grades["Popularity"]) if task == "lists" else None
                 yield Row(cells | grades, f"{name}, {how}", gain)
         finally:
             server.stop()
 
 
-def _grade_ratings(server: Server, test: pl.DataFrame, model: str | None = None) -> dict[str, str]:
+def grade_ratings(server: Server, test: pl.DataFrame, model: str | None = None) -> dict[str, str]:
     """The default is asked as users ask it. A named model is also told each rating's time."""
     pairs = test.select("user_id", "item_id", at="timestamp") if model else test.select("user_id", "item_id")
     answers = pl.concat(
@@ -77,7 +77,7 @@ def _grade_ratings(server: Server, test: pl.DataFrame, model: str | None = None)
     return grades
 
 
-def _grade_lists(server: Server, train: pl.DataFrame, test: pl.DataFrame, top: int) -> dict[str, str]:
+def grade_lists(server: Server, train: pl.DataFrame, test: pl.DataFrame, top: int) -> dict[str, str]:
     liked = pl.col("rating") >= 0.8 * top
     seen = {user: set(items) for user, items in train.group_by("user_id").agg("item_id").iter_rows()}
     likes = train.filter(liked).group_by("item_id", maintain_order=True).len()

@@ -1,4 +1,4 @@
-"""Ratings of any size, with long-tailed users and items and planted tastes."""
+"""Ratings and events of any size, with long-tailed users and items and planted tastes."""
 
 from pathlib import Path
 
@@ -55,3 +55,22 @@ def write_ratings(path: Path, ratings: int, users: int, items: int, seed: int = 
             pl.DataFrame(columns).write_csv(file, include_header=not written)
             written += len(user)
     return written
+
+
+def write_events(path: Path, events: int, visitors: int, items: int, seed: int = 0) -> int:
+    """Write about that many events of 90 days as CSV, and return how many. Over half the visitors have only one.
+
+    A visitor's events lie a minute apart, and most are on one group of items. One in twenty is a purchase.
+    """
+    random = np.random.default_rng(seed)
+    activity = random.lognormal(0, 1.6, visitors)
+    counts = 1 + random.poisson(np.minimum(activity * (events - visitors) / activity.sum(), 500))
+    user = np.arange(visitors).repeat(counts)
+    fame = np.cumsum(1 / (np.arange(items) + 20.0))
+    item, first = (fame.searchsorted(random.random(size) * fame[-1]) for size in (len(user), visitors))
+    item = np.where(random.random(len(user)) < 0.7, (first[user] + random.integers(20, size=len(user))) % items, item)
+    steps = np.arange(len(user)) - (counts.cumsum() - counts)[user]
+    times = np.sort(random.integers(1_700_000_000, 1_700_000_000 + 90 * 86_400, visitors))[user] + 60 * steps
+    kind = pl.Series(["view", "purchase"])[(random.random(len(user)) < 0.05).astype(np.uint8)]
+    pl.DataFrame({"user_id": user, "item_id": item, "type": kind, "timestamp": times}).write_csv(path)
+    return len(user)

@@ -4,10 +4,18 @@ import random
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from statistics import median_low
 
-from benchmarks.generated import write_items, write_ratings
+import polars as pl
+
+from app.config import Settings
+from app.snapshots.folder import Snapshots
+from app.store import records
+from app.store.engine.migration import open_store
+from app.store.numbering import user_numbers
+from benchmarks.generated import write_events, write_items, write_ratings
 from benchmarks.load import pin, request, wrk
 from benchmarks.report import Row
 from benchmarks.stores import Cost, Store, own_megabytes
@@ -21,6 +29,7 @@ SHAPES = {
     "million-items": (4_000_000, 100_000, 1_000_000),
     "100M": (100_000_000, 480_000, 17_770),
 }
+VISITORS = 10_000_000, 4_000_000, 200_000  # events, users, items
 _TWO_MODELS = "train", "--model", "bias_svd", "--model", "svdpp", "--only", "--force"
 
 
@@ -36,14 +45,42 @@ def run(options, scratch: Path) -> Iterator[Row]:
         file.unlink()
         if shape != "million-items":
             yield _row(shape, count, "Retrain bias_svd and svdpp", median_low(store.run(*_TWO_MODELS) for _ in rounds))
-        if shape != "100M":
-            yield _row(shape, count, "Default retrain", store.run("train", "--force"))
+        yield _row(shape, count, "Default retrain", store.run("train", "--force"))
         served.append(_lists(shape, store, users))
         if shape == "million-items":
             write_items(file, items)
             yield _row(shape, items, "Import of the items", store.run("import", "items", file))
             served.append(_lists(f"{shape}, with titles", store, users))
+    if options.wants("visitors"):
+        store, file = Store(scratch / "visitors"), scratch / "visitors.csv"
+        count = write_events(file, *VISITORS)
+        yield _row("visitors", count, "Import", store.run("import", "events", file))
+        yield _row("visitors", count, "Default retrain", store.run("train", "--force"))
+        served.append(_lists("visitors", store, VISITORS[1]))
     yield from served
+    if options.wants("idle-users"):
+        yield from _idle_users(scratch)
+
+
+def _idle_users(scratch: Path) -> Iterator[Row]:
+    """Retrain 20,000 ratings alone, beside erased users, and beside visitors with one event each."""
+    ratings, events = scratch / "few.csv", scratch / "idle.csv"
+    write_ratings(ratings, 20_000, 500, 1000)
+    views = {"user_id": pl.format("v{}", "n"), "item_id": pl.col("n") % 1000, "timestamp": 1_600_000_000 + pl.col("n")}
+    pl.select(n=pl.int_range(320_000)).select(**views, type=pl.lit("view")).write_csv(events)
+    for beside in ("nobody", "200,000 erased users", "320,000 one-event visitors"):
+        store = Store(scratch / beside)
+        if "erased" in beside:
+            with closing(open_store(Settings(data_dir=store.folder))) as database, database.writing() as transaction:
+                records.remove(transaction, "users", user_numbers(transaction, [f"gone{n}" for n in range(200_000)]))
+        store.run("import", "ratings", ratings)
+        if "visitors" in beside:
+            store.run("import", "events", events)
+        seconds = store.run("train", "--force").seconds
+        size = sum(file.stat().st_size for file in Snapshots(Settings(data_dir=store.folder)).root.glob("*/*"))
+        yield Row(
+            {"20,000 ratings, beside": beside, "Retrain, seconds": f"{seconds:.1f}", "Version, MB": f"{size / 1e6:.1f}"}
+        )
 
 
 def _import(store: Store, file: Path) -> Cost:
