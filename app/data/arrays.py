@@ -25,6 +25,12 @@ def run_starts(*keys: Array) -> Mask:
     return starts
 
 
+def distinct(keys: Array) -> Array:
+    """Return the distinct keys, ascending. For millions, the hash table of `np.unique` is many times slower."""
+    ordered = np.sort(keys)
+    return ordered[run_starts(ordered)]  # type: ignore[no-any-return]
+
+
 class Stored:
     """A frozen dataclass of arrays, JSON values, tuples, dicts and other `Stored` objects.
 

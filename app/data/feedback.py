@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.config import Scale
-from app.data.arrays import Array, Floats, Mask, Stored, Times
+from app.data.arrays import Array, Floats, Mask, Stored, Times, distinct
 from app.data.event_log import EventLog
 from app.data.sparse import Interactions, no_entries
 
@@ -60,7 +60,7 @@ def learn_type_weights(log: EventLog) -> dict[str, float]:
     if len(log.types) < 2 or not len(log):
         return {}
     count, users = len(log.types), log.rows().astype(np.int64)
-    user_types = np.unique(users * count + log.codes)
+    user_types = distinct(users * count + log.codes)
     mixed = np.bincount(user_types // count, minlength=log.n_rows)[users] > 1
     _, firsts = np.unique(log.pair_keys() * count + log.codes, return_index=True)
     firsts = firsts[mixed[firsts]] if mixed.any() else firsts

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.data.arrays import Array, Mask
+from app.data.arrays import Array, Mask, distinct
 from app.data.event_log import EventLog
 from app.data.sparse import Interactions
 
@@ -13,7 +13,7 @@ _MIN_ITEMS_LIMIT, _MIN_ENTRIES_LIMIT = 200, 2000
 
 def too_busy(ratings: Interactions, log: EventLog) -> tuple[Mask, int]:
     """Mark those users, and return the most items that a user may have met without being one."""
-    pairs = np.unique(log.pair_keys())
+    pairs = distinct(log.pair_keys())
     items = np.maximum(ratings.row_counts, np.bincount(pairs // log.n_columns, minlength=log.n_rows))
     entries = ratings.row_counts + log.row_counts
     max_items = max(_MIN_ITEMS_LIMIT, _MAX_ITEMS_RATIO * _reference(items))

@@ -14,6 +14,7 @@ from app.training.list_weights import DECIMALS, learn_weights
 
 _HEAD_SIZES = (6000, 4000, 3000, 2000, 1000)
 _ENOUGH_OF_THE_USES = 0.9  # a head that holds this share needs neither to grow nor help with the tail
+_GRAPH_ENTRIES, _MIN_GRAPH_ROW = 10_000_000, 32  # a large catalogue keeps shorter rows
 _MAX_FACTOR_ITEMS = 100_000  # every list reads all of `ials`'s item vectors
 
 
@@ -48,16 +49,17 @@ def choose_models(data: Dataset, cpu_seconds: float, memory_bytes: float) -> tup
     sizes = _HEAD_SIZES[1:] if covers(_HEAD_SIZES[1]) else _HEAD_SIZES
     for expendable in ("ials", "ease", "next_item", "graph"):
         for size in sizes:
-            recipe = _recipe(size, not covers(size), left_out)
+            recipe = _recipe(size, not covers(size), left_out, data.n_items)
             cost = recipe.cost(data)
             if cost.cpu_seconds <= cpu_seconds and cost.bytes <= memory_bytes:
                 return recipe, left_out
         left_out.setdefault(expendable, "it would not fit in the default list's share of time and memory")
-    return _recipe(0, True, left_out), left_out
+    return _recipe(0, True, left_out, data.n_items), left_out
 
 
-def _recipe(head: int, neighbors: bool, left_out: dict[str, str]) -> ListRecipe:
+def _recipe(head: int, neighbors: bool, left_out: dict[str, str], n_items: int) -> ListRecipe:
     usual = ListRecipe()
+    graph = ItemGraph(top_k=int(np.clip(_GRAPH_ENTRIES // n_items, _MIN_GRAPH_ROW, ItemGraph().top_k)))
     heads = {name: getattr(usual, name).model_copy(update={"items": head}) for name in ("next_item", "ease")}
-    tail = {"neighbors": neighbors, "graph": ItemGraph() if neighbors else None}
+    tail = {"neighbors": neighbors, "graph": graph if neighbors else None}
     return usual.model_copy(update={**heads, **tail, **dict.fromkeys(left_out)})

@@ -77,8 +77,7 @@ class Budget(NamedTuple):
 
     @classmethod
     def of(cls, data: Dataset) -> "Budget":
-        interactions = len(data.ratings) + len(data.events)
-        return cls(max(20, 12e-6 * interactions), max(1e9, 160 * interactions))
+        return cls(max(20, 12e-6 * data.n_interactions), min(max(1e9, 160 * data.n_interactions), 6e9))
 
     def refusal(self, seconds: float, size: float) -> str | None:
         if size > self.bytes:
