@@ -64,3 +64,10 @@ def test_an_erasure_connects_as_python_3_15_requires(database, monkeypatch):
     database.write(users.upsert, [{"user_id": "ann"}])
     database.write(users.erase, "ann")
     assert database.read(state.counts).users == 0
+
+
+def test_ids_are_found_by_number_but_for_the_erased(database):
+    database.write(users.upsert, [{"user_id": name} for name in ("ann", "bob", "cy")])
+    database.write(users.erase, "bob")
+    assert database.read(users.ids_of, [1, 2]) == {1: "ann"}
+    assert database.read(users.ids_of, []) == {}
