@@ -15,7 +15,7 @@ from app.config import Settings, load_settings
 from app.data.validation import describe
 from app.errors import InvalidInput, NextpickError, SnapshotError, Unavailable
 from app.files import options
-from app.files.options import HELP, DecimalMark, Format, Kind, ReadOptions, Summary
+from app.files.options import HELP, DecimalMark, ExportKind, Format, Kind, ReadOptions, Summary
 from app.files.parsing.report import Progress, place
 
 if TYPE_CHECKING:
@@ -166,8 +166,8 @@ def format_by_ending(output: Path | None) -> Format:
     return _SUFFIXES.get(output.suffix.lower() if output else "", "csv")
 
 
-def export_file(kind: Kind, format: OutputFormat = None, output: Output = None) -> None:
-    """Write every row of one kind, in a file that imports again unchanged."""
+def export_file(kind: ExportKind, format: OutputFormat = None, output: Output = None) -> None:
+    """Write every row of one kind. Ratings, events, items and users import again unchanged."""
     from app.files.export import export
     from app.store.engine.migration import open_store
 

@@ -1,4 +1,4 @@
-"""The store's rows as a file that imports again unchanged."""
+"""The store's rows as a file. The kinds that can be imported come back unchanged."""
 
 from collections.abc import Generator
 from contextlib import closing
@@ -8,14 +8,15 @@ from typing import Any
 import orjson
 
 from app.files.destination import destination
-from app.files.options import EXPORTED, Format, Kind
+from app.files.options import EXPORTED, ExportKind, Format
 from app.files.writer import write_table
+from app.store import experiments
 from app.store.engine.database import Database
 from app.store.engine.transaction import Read
 from app.store.feeds import tables
 
 
-def export(database: Database, kind: Kind, format: Format, output: Path | None) -> None:
+def export(database: Database, kind: ExportKind, format: Format, output: Path | None) -> None:
     """Write every row of one kind, as one consistent view however long the writing takes."""
     types = EXPORTED[kind]
     # If the output breaks, as under `| head`, the batches' cursor must be closed before its connection is.
@@ -29,11 +30,14 @@ def export(database: Database, kind: Kind, format: Format, output: Path | None) 
             write_table(batches, flat, format, output)
 
 
-def _batches(transaction: Read, kind: Kind) -> Generator[dict[str, Any], None, None]:
+def _batches(transaction: Read, kind: ExportKind) -> Generator[dict[str, Any], None, None]:
     for columns in tables.exported(transaction, kind):
         batch: dict[str, Any] = dict(zip(EXPORTED[kind], columns, strict=True))
         if kind == "events":  # as text, since a spreadsheet would round so long a number
             batch["repeat_mark"] = [None if mark is None else f"m{mark:x}" for mark in batch["repeat_mark"]]
+        if kind == "exposures":
+            arms = {each.name: each.arm_names for each, _ in experiments.get_all(transaction)}
+            batch["arm"] = [arms[name][arm] for name, arm in zip(batch["experiment"], batch["arm"], strict=True)]
         for name in (name for name, type_ in EXPORTED[kind].items() if type_ is bool):  # SQLite gives numbers
             batch[name] = [None if flag is None else bool(flag) for flag in batch[name]]
         yield batch

@@ -11,13 +11,14 @@ from app.data.fields import Label
 from app.errors import TooLarge
 
 Kind = Literal["ratings", "events", "items", "users"]
+ExportKind = Literal[Kind, "exposures", "lists"]  # the last two cannot be imported
 Format = Literal["csv", "jsonl", "parquet"]
 DateOrder = Literal["dmy", "mdy", "ymd"]
 DecimalMark = Literal["point", "comma"]
 TimeUnit = Literal["epoch", "days"]
 NullIds = Literal["missing", "real"]
 
-EXPORTED: dict[Kind, dict[str, type]] = {
+EXPORTED: dict[ExportKind, dict[str, type]] = {
     "ratings": {"user_id": str, "item_id": str, "rating": float, "timestamp": datetime, "weight": float}
     | {"bulk_load": bool},
     "events": {"user_id": str, "item_id": str, "type": str, "timestamp": datetime, "weight": float}
@@ -25,6 +26,8 @@ EXPORTED: dict[Kind, dict[str, type]] = {
     "items": {"item_id": str, "title": str, "text": str, "categories": list, "attributes": dict}
     | {"available": bool, "deleted": bool, "embedding": list},
     "users": {"user_id": str, "attributes": dict, "ignored": bool},
+    "exposures": {"experiment": str, "user_id": str, "arm": str, "timestamp": datetime},
+    "lists": {"day": datetime, "scenario": str, "model_version": str, "experiment": str, "arm": str, "lists": int},
 }
 
 _SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}

@@ -7,7 +7,7 @@ to the system afterwards.
 from pathlib import Path
 
 from app.config import Settings
-from app.files.options import Format, Kind, ReadOptions
+from app.files.options import ExportKind, Format, Kind, ReadOptions
 from app.store import jobs, staging
 from app.store.engine.database import Database
 
@@ -22,7 +22,7 @@ def accept_upload(
     return job or database.write(staging.submit, {"batch": None}, {"summary": report.summary()}, ended=True)
 
 
-def export_to(settings: Settings, kind: Kind, format: Format, path: Path) -> None:
+def export_to(settings: Settings, kind: ExportKind, format: Format, path: Path) -> None:
     from app.files.export import export
 
     export(Database(settings), kind, format, path)

@@ -155,3 +155,14 @@ def test_a_bad_definition_is_refused_with_its_cause(server, arms, cause):
     named = {str(place): {"share": share, "scenario": name} for place, (share, name) in enumerate(arms)}
     reply = server.put("/admin/experiments/bad", json={"scenario": "for_you", "arms": named, "metric": METRIC})
     assert reply.status_code == 422 and cause in reply.json()["detail"]
+
+
+def test_exports_give_list_ids_and_exposures(server):
+    start(server, "export")
+    reply = listed(server, "export-ann", "export")
+    event = {"user_id": "export-ann", "item_id": "i0", "type": "click", "list_id": reply["list_id"]}
+    server.call("POST", "/events", event)
+    assert sum(users_in(server, "export").values()) == 1
+    assert f"export,export-ann,{reply['arm']}," in server.get("/admin/export/exposures").text
+    assert reply["list_id"] in server.get("/admin/export/events").text
+    assert refusal(server, "POST", "/admin/import/exposures") == (404, "not_found")

@@ -1,5 +1,6 @@
 import asyncio
 
+import orjson
 import pytest
 
 from app.config import Settings
@@ -7,6 +8,7 @@ from app.data.fields import DAY, now
 from app.errors import Unavailable
 from app.experiments.definition import Definition
 from app.files.backup import back_up, restore
+from app.files.export import export
 from app.serving import experiments as reports
 from app.serving import tracker
 from app.serving.results import summarise
@@ -91,7 +93,7 @@ def test_a_worker_keeps_counts_through_an_outage_in_bounded_memory(database, exp
     assert database.read(summarise)["scenarios"][0]["lists"] == 5
 
 
-def test_a_backup_restores_an_experiment_and_its_results(database, experiment, tmp_path):
+def test_backups_and_exports_hold_an_experiment_and_its_results(database, experiment, tmp_path):
     async def serve():
         async with (worker := tracker.Tracker(database)).running():
             return worker.count(Choice("for_you", "for_you", True, experiment, 1), "v1", "ann")
@@ -103,3 +105,8 @@ def test_a_backup_restores_an_experiment_and_its_results(database, experiment, t
     report, results = restored.read(reports.report_of, "test"), restored.read(summarise)
     restored.close()
     assert report["status"] == "running" and report["arms"]["b"]["mean"] == results["arms"][0]["value"] == 5
+
+    for kind, cells in {"exposures": {"user_id": "ann"}, "lists": {"model_version": "v1", "lists": 1}}.items():
+        export(database, kind, "jsonl", tmp_path / kind)
+        row = orjson.loads((tmp_path / kind).read_bytes())
+        assert row.items() >= ({"experiment": "test", "arm": "b"} | cells).items()

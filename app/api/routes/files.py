@@ -14,14 +14,15 @@ from app.api.routing import Closed, TheService, new_router
 from app.data.fields import Label
 from app.errors import NotFound, Unavailable
 from app.files import subprocess_tasks
-from app.files.options import HELP, Format, Kind, ReadOptions, check_size
+from app.files.options import HELP, ExportKind, Format, Kind, ReadOptions, check_size
 from app.files.scratch import scratch_folder
 from app.processes import run_in_subprocess
 
 
 async def _check_kind(request: Request) -> None:
-    if request.path_params["kind"] not in get_args(Kind):
-        raise NotFound(f"kind: must be one of {', '.join(get_args(Kind))}")
+    kinds = get_args(ExportKind if request.method == "GET" else Kind)
+    if request.path_params["kind"] not in kinds:
+        raise NotFound(f"kind: must be one of {', '.join(kinds)}")
 
 
 router = new_router("administration", Depends(_check_kind))
@@ -62,8 +63,8 @@ async def import_file(
 
 
 @router.get("/admin/export/{kind}", response_class=Response, responses=_DOWNLOAD)
-async def export_file(service: TheService, kind: Kind, query: Annotated[ExportQuery, Query()]) -> Response:
-    """Every row of that kind, in a file that imports again unchanged."""
+async def export_file(service: TheService, kind: ExportKind, query: Annotated[ExportQuery, Query()]) -> Response:
+    """Every row of that kind. Ratings, events, items and users import again unchanged."""
     name = f"{kind}.{query.format}"
     # Written whole first, so that a failure is an error and not a short file, and a slow client holds no transaction.
     with scratch_folder(service.settings) as scratch:

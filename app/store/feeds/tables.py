@@ -5,6 +5,7 @@ from typing import Any
 
 from sqlalchemy import JSON, MetaData, Table
 
+from app.data.fields import DAY
 from app.data.records import FIRST_MARK
 from app.errors import Conflict
 from app.store.engine import schema
@@ -26,6 +27,10 @@ _EXPORTS = {
         CAST(embedding AS TEXT) FROM items WHERE item_id IS NOT NULL ORDER BY item_id""",
     "users": """SELECT user_id, CAST(attributes AS TEXT), ignored
         FROM users WHERE user_id IS NOT NULL ORDER BY user_id""",
+    "exposures": "SELECT experiment, user_id, arm, exposed FROM exposures ORDER BY experiment, user_id",
+    "lists": f"""SELECT CAST(day AS BIGINT) * {DAY}, scenario, nullif(model_version, ''), nullif(experiment, ''),
+        nullif(arm, ''), lists FROM list_counts JOIN list_origins USING (origin)
+        ORDER BY day, scenario, model_version, experiment, arm""",
 }
 _BATCH_ROWS = {"ratings": 50_000, "events": 50_000, "kept_ratings": 50_000, "kept_events": 50_000, "staged": 4}
 _BATCH_ROWS |= {"exposures": 50_000, "list_counts": 50_000}
