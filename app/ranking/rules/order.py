@@ -55,9 +55,9 @@ class Order:
             whole = len(ranked.items) < depth
             places = self._boosted(ranked.items, whole)
             if self._diversify:
-                count = len(places) if whole else len(places) // diversity.POOL * diversity.POOL
-                ranked = self._diversify(ranked.at(places[:count].tolist()), range(count))
-                places = np.arange(count)
+                places = _stretches(places, among.take(ranked.items.take(places)), whole)
+                ranked = self._diversify(ranked.at(places.tolist()), range(len(places)))
+                places = np.arange(len(places))
             places = places[among.take(ranked.items.take(places))]
             if whole or len(places) >= n or len(places) == np.count_nonzero(among):
                 items, scores = ranked.items.tolist(), ranked.scores.tolist()
@@ -78,3 +78,11 @@ class Order:
             return places
         lift = self._greatest_lift if np.count_nonzero(factors > 1) < self._lifted else 1
         return places[: np.count_nonzero(ranks < (len(items) + 1) / lift)]
+
+
+def _stretches(places: Array, wanted: Mask, whole: bool) -> Array:
+    """Keep the stretches that diversity must reorder: those that are complete, and hold an item that is wanted."""
+    count = len(places) if whole else len(places) // diversity.POOL * diversity.POOL
+    stretch = np.arange(count) // diversity.POOL
+    needed = np.bincount(stretch, wanted[:count]) > 0
+    return places[:count][needed[stretch]]
