@@ -50,7 +50,7 @@ def recommend(
     exclude: Annotated[list[str] | None, typer.Option(help="Never this item; may be repeated.")] = None,
     where: Annotated[str | None, typer.Option(help='Tests on attributes, as JSON: {"price": {"lte": 20}}.')] = None,
     described_only: Annotated[bool, typer.Option("--described-only", help="Only items with a description.")] = False,
-    fields: Annotated[list[str] | None, typer.Option("--field", help="An attribute to add; may be repeated.")] = None,
+    fields: Annotated[list[str] | None, typer.Option(help="An attribute to add; may be repeated.")] = None,
     diversity: Annotated[float | None, typer.Option(help="From 0, the best items, to 1, the most varied.")] = None,
     include_seen: Annotated[bool, typer.Option("--include-seen", help="Keep items that the user has met.")] = False,
     explain: Annotated[bool, typer.Option("--explain", help="Add the user's items that contributed most.")] = False,
@@ -91,7 +91,7 @@ def _options(flags: dict[str, Any]) -> "RequestOptions":
     """Check the flags that are options of a list. One that is not given is left to the scenario."""
     from app.serving.list_options import RequestOptions
 
-    given = {
+    given: dict[str, Any] = {
         name: list(value) if isinstance(value, tuple) else value
         for name, value in flags.items()
         if name in RequestOptions.__annotations__ and value is not None and value is not False and value != ()

@@ -67,11 +67,11 @@ async def delete_scenario(service: TheService, name: str) -> None:
 def _shown(name: str, stored: Mapping[str, str]) -> Scenario:
     settings = settings_of(name, stored)
     base = BUILT_IN[settings["base"]]
-    return {
+    about: Scenario = {
         "name": name,
-        **settings,
         "built_in": name in BUILT_IN,
         "stored": name in stored,
         "description": base.description,
         "about_item": base.about_item,
     }
+    return {**about, **settings}
