@@ -32,7 +32,7 @@ class Kind(IntEnum):
 class Case(NamedTuple):
     kind: Kind
     user: int
-    time: float  # only what came before is known; −∞ where that is just the training data
+    time: float  # only what came before is known; −∞ if the data has no order
     items: Numbers  # what the user went on to like, ascending
     gains: Floats  # from 0 to 1
 
@@ -72,7 +72,10 @@ def make_replay(data: Dataset, ordered: bool, max_cases: int, share: float = STR
         data.ratings.select(~(of_ratings | (data.ratings.times >= start))),
         data.log.select(~(of_log | (data.log.times >= start))),
     )
-    cases = [*_last_cases(_entries(data, of_ratings, of_log), train), *_stretch_cases(late, train, max_cases)]
+    cases = [
+        *_last_cases(_entries(data, of_ratings, of_log), train, late.times),
+        *_stretch_cases(late, train, max_cases),
+    ]
     return Replay(data, train, start, sorted(cases, key=lambda case: case.time))
 
 
@@ -162,17 +165,21 @@ def _last_few(data: Dataset, users: Array, ordered: bool) -> tuple[Mask, Mask]:
     return of_ratings, of_log
 
 
-def _last_cases(held: _Entries, train: Dataset) -> Iterator[Case]:
-    """An item counts only as far as people still choose it: nobody wants last year's news."""
+def _last_cases(held: _Entries, train: Dataset, moments: Array) -> Iterator[Case]:
+    """Yield a case for each user, at one of the `moments`, so that the counts do not tell these cases from visits.
+
+    An item counts only as far as people still choose it: nobody wants last year's news.
+    """
     pairs, currency = train.pairs, np.ones(train.n_items)
     if len(dated := pairs.times[~np.isnan(pairs.times)]):
         lately = pairs.times >= np.quantile(dated[:: 1 + len(dated) // 100_000], 0.8)
         currency = np.minimum(2 * (pairs.column_sums(lately) + 0.05) / (pairs.column_counts * lately.mean() + 0.5), 1)
     held = held.where(held.liked)
     users, firsts = np.unique(held.users, return_index=True)
-    for user, items in zip(users.tolist(), np.split(held.items, firsts[1:]), strict=False):
+    times = np.random.default_rng(0).choice(moments if len(moments) else [-np.inf], len(users))
+    for user, time, items in zip(users.tolist(), times.tolist(), np.split(held.items, firsts[1:]), strict=False):
         items = np.unique(items)
-        yield Case(Kind.LAST, user, -np.inf, items, currency[items].astype(np.float32))
+        yield Case(Kind.LAST, user, time, items, currency[items].astype(np.float32))
 
 
 def _stretch_cases(late: _Entries, train: Dataset, max_cases: int) -> Iterator[Case]:

@@ -9,10 +9,10 @@ import numpy as np
 from app.data.arrays import Array, Floats, Mask, Numbers, Stored
 from app.data.dataset import Dataset
 from app.data.votes import Votes, all_votes
-from app.kernels.ranking import features
+from app.kernels.ranking import features, user_features
 from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, SALES, add_votes, vote_changes
 
-VISIT_GAP = features.VISIT_GAP
+VISIT_GAP = user_features.VISIT_GAP
 _HOUR, _DAY = 3600.0, 86_400.0
 COUNTS = {
     "likes_1h": (LIKES, _HOUR),
@@ -84,6 +84,10 @@ class ItemActivity:
             counts[:, :held] = self.counts
             self.counts = counts
         add_votes(self.counts, _ROWS, self.origin, votes, sign)
+
+    def fading(self) -> Array:
+        """Return what turns each row of `counts` into its present value."""
+        return np.exp2((0 if math.isnan(self.now) else self.origin - self.now) / HALF_LIVES)
 
     def likes_since_training(self, item: int) -> float:
         then = self._trained.counts[ROW["likes"]]

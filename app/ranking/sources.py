@@ -38,7 +38,8 @@ def sources_for_user(
         if model == LIST_BLEND and model_set.ranker:
             if not by_description_first:
                 yield from _by_attributes(user, model, cold)
-            yield from reranked(model_set.ranker, user, first_stage(user, eligible, cold), eligible, activity)
+            first = first_stage(user, eligible, cold)
+            yield from reranked(model_set.ranker, user, first, eligible, activity, cold.content)
         elif user.modelled and not by_description_first:
             yield _from_model(user, model, user.batch.source, cold.placement)
         if described:

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.data.arrays import Array, Floats, Mask
+from app.data.arrays import Array, Floats, Mask, Numbers
 from app.evaluation.replay import Case, Kind, Replay, play
 from app.ranking.activity import ItemActivity
 from app.ranking.pipeline import ListPipeline
+from app.ranking.ranker.candidates import candidates
 from app.ranking.ranker.features import FEATURES
 from app.ranking.ranker.network import SURGING, Network
-from app.ranking.ranker.stage import candidates_for
 from app.ranking.request import Filters, ListRequest
 from app.ranking.sources import first_stage
 
@@ -18,9 +18,9 @@ HIDDEN = 32
 _PRIOR = {"first_stage": 1.0, "likes_1d": 0.1, "likes_5d": 0.1}  # what is left where a replay shows nothing
 _BATCH, _EPOCHS, _MAX_STEPS = 32, 12, 2000
 _RATE = 0.007
-_PULL = 15.0  # towards the prior, in cases
+_PULL = 4.0  # towards the prior, in cases
 _MIN_SPREAD = 0.02
-_KIND_WEIGHTS = {Kind.VISIT: 1.0, Kind.CLICK: 0.5, Kind.LAST: 0.5}
+_KIND_WEIGHTS = {Kind.VISIT: 1.0, Kind.CLICK: 0.3, Kind.LAST: 0.25}
 _DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
 _MET = FEATURES.index("met")
 _UNBOUNDED = np.float32(1e4)
@@ -41,13 +41,20 @@ def collect_examples(replay: Replay, cases: list[Case], pipeline: ListPipeline, 
     for case, user in zip(cases, play(replay, pipeline.model_set, activity, cases), strict=True):
         eligible = pipeline.filter(ListRequest(filters=filters, user=user))
         first = first_stage(user, eligible, pipeline.cold_start)
-        items, features, _ = candidates_for(user, first, eligible, activity, repeat_rates)
+        items, features, _ = candidates(
+            user, first.scores, eligible, activity, pipeline.catalogue.content, repeat_rates
+        )
         places = case.items.searchsorted(items).clip(max=len(case.items) - 1)
         gains = np.where(case.items[places] == items, case.gains[places], np.float32(0))
-        new_gains = gains * (features[:, _MET] == 0) / _ideal(case.gains[~np.isin(case.items, user.items)])
+        new_gains = gains * (features[:, _MET] == 0) / _ideal(case.gains[~_among(case.items, user.items)])
         weight = _KIND_WEIGHTS[case.kind]
         examples.append(Example(features, weight * new_gains, np.float32(weight / _ideal(case.gains)) * gains))
     return examples
+
+
+def _among(items: Numbers, ascending: Numbers) -> Mask:
+    """Mark the items that are in an ascending array, faster than `np.isin` does for a few."""
+    return np.asarray(ascending.searchsorted(items, "right") > ascending.searchsorted(items))
 
 
 def _ideal(gains: Floats) -> float:
@@ -74,7 +81,9 @@ def fit_network(examples: list[Example], max_vote: float = 1) -> Network:
     sample = np.concatenate([each.features for each in examples[:: 1 + len(examples) // 2000]] or [inputs.sum(axis=0)])
     low, high = sample.min(axis=0), sample.max(axis=0)
     centre, spread = sample.mean(axis=0), np.maximum(sample.std(axis=0), _MIN_SPREAD)
-    inputs = (np.clip(inputs, low, high, out=inputs) - centre) / spread
+    np.clip(inputs, low, high, out=inputs)
+    inputs -= centre
+    inputs /= spread
     start = [
         prior * spread,
         random.normal(0, 0.5 * len(FEATURES) ** -0.5, (len(FEATURES), HIDDEN)).astype(np.float32),

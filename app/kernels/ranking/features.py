@@ -1,22 +1,21 @@
-"""What the ranker sees: its candidates, and numbers about each of them, about the user, and about the two together."""
+"""The ranker's candidates, and its features of each: scores, links to the user's latest items, and counts."""
 
 from typing import Any
 
 import numpy as np
 
-from app.kernels.ranking.selection import find
+from app.kernels.ranking.terms import term_of, weight_of
 from app.kernels.support.compiler import Array, inlined, kernel
-from app.kernels.support.simd import dot
+from app.kernels.support.simd import dot, mix
 
 Sparse = tuple[Array, Array, Array]
+Recent = tuple[Array, Array]  # a user's latest items, and two rows of weights for them
 
-VISIT_GAP = 1800.0  # seconds without an event that end a visit
 _LOWEST = -25.0  # first-stage score, less the best
-_DAY = 86_400.0
-_RECENT = 24  # of a user's items, for the sums over the tables
-_QUICK, _SLOW = 0.4, 0.85  # what is left of an item's weight after a step
-_BASKET_DECAYS = 0.5, 0.8, 0.95
-_MAX_EVENTS = 3000  # of a user's, the latest
+_RECENT = 24  # of a user's items
+_FADES = 0.4, 0.85  # what is left of an item's two weights after a step back
+_MAX_TERMS, _TERM_SLOTS = 48, 4096  # an item's first terms are those of its labels and its title
+_DAY, _FIVE_DAYS, _MONTH, _EVER, _VOTES = 2, 3, 4, 6, 9  # rows of `ranking.activity.COUNTS`
 
 
 @kernel
@@ -45,40 +44,11 @@ def add_trending(counts: Array, rows: Array, each: int, allowed: Array, chosen: 
 
 
 @kernel
-def count_features(counts: Array, fading: Array, items: Array, features: Array) -> None:
-    """Write the logarithm of each count, faded by e^fading. Below 1 it is compressed, and tells how long ago it was."""
-    for n in range(len(items)):
-        for row in range(len(counts)):
-            count = counts[row, items[n]] if items[n] < counts.shape[1] else 0.0
-            level = np.float32(max(np.log(count) + fading[row], -24) if count > 0 else -24)
-            features[n, row] = level if level > 0 else 2 - 2 * np.sqrt(1 - level)
+def recent_items(own: Array, values: Array, times: Array) -> Recent:
+    """Return the latest dated items that are not disliked, with weights that fade quickly and slowly each step back.
 
-
-@inlined
-def _signed_root(value: Any) -> Any:
-    return np.copysign(np.sqrt(abs(value)), value)
-
-
-@kernel
-def score_features(scores: Array, tastes: tuple[Array, Array, int], items: Array, ranked: int, features: Array) -> None:
-    """Write each item's first-stage score less the best, whether it has one, and its `ials` score.
-
-    The first `ranked` items are the first stage's best. An item with no score gets the lowest of theirs.
+    Items that share a time share the mean of their steps' weights.
     """
-    (user_factors, item_factors, user), best = tastes, np.float32(-np.inf)
-    for score in scores:
-        best = max(best, score)
-    usual = max(scores[items[ranked - 1]] - best, _LOWEST) if ranked else 0
-    for n in range(len(items)):
-        item = items[n]
-        scored = item < len(scores) and scores[item] > -np.inf
-        features[n, 0], features[n, 1] = max(scores[item] - best, _LOWEST) if scored else usual, scored
-        features[n, 2] = dot(user_factors, user, item_factors, item) if item < len(item_factors) else 0
-
-
-@inlined
-def _latest_first(values: Array, times: Array) -> Array:
-    """Return the places of the latest dated items that are not disliked."""
     latest, filled = np.empty(_RECENT, np.int64), 0
     for n in range(len(times) - 1, -1, -1):
         if values[n] >= 0 and not np.isnan(times[n]) and (filled < _RECENT or times[n] > times[latest[_RECENT - 1]]):
@@ -87,103 +57,156 @@ def _latest_first(values: Array, times: Array) -> Array:
                 latest[k] = latest[k - 1]
                 k -= 1
             latest[k], filled = n, min(filled + 1, _RECENT)
-    return latest[:filled]
+    items, weights, first = np.empty(filled, np.int32), np.empty((2, filled), np.float32), 0
+    for stop in range(1, filled + 1):
+        if stop == filled or times[latest[stop]] < times[latest[first]]:
+            for k in range(first, stop):
+                items[k] = own[latest[k]]
+                for row in range(2):
+                    weights[row, k] = (_FADES[row] ** first - _FADES[row] ** stop) / (stop - first)
+            first = stop
+    return items, weights
 
 
 @kernel
-def table_features(tables: tuple[Sparse, ...], history: Sparse, items: Array, features: Array) -> None:
-    """Write two sums of each table's rows for the user's latest items, fading quickly and slowly with each step back.
+def score_features(
+    scores: Array, tastes: tuple[Array, Array, int], traits: tuple[Array, Array], items: Array, ranked: int, into: Array
+) -> None:
+    """Write each item's first-stage score less the best, whether it has one, its personal part, and the `ials` score.
 
-    `history` holds the user's items, values and times. Items that share a time share the mean of their steps' weights.
+    `traits` holds the blend's item traits and the user's weights for them: the rest of a score is personal. The
+    first `ranked` items are the first stage's best. An item with no score gets the lowest of theirs.
     """
-    (own, values, times), size = history, len(tables[0][0]) - 1
-    latest, slots = _latest_first(values, times), np.zeros(size, np.int16)
+    (user_factors, item_factors, user), (item_traits, weights), best = tastes, traits, np.float32(-np.inf)
+    for score in scores:
+        best = score if score > best else best
+    usual = max(scores[items[ranked - 1]] - best, _LOWEST) if ranked else 0
+    for n in range(len(items)):
+        item = items[n]
+        scored = item < len(scores) and scores[item] > -np.inf
+        into[n, 0], into[n, 1] = max(scores[item] - best, _LOWEST) if scored else usual, scored
+        if scored and item < item_traits.shape[1]:
+            into[n, 2] = scores[item]
+            for k in range(len(weights)):
+                into[n, 2] -= weights[k] * item_traits[k, item]
+        if item < len(item_factors):
+            into[n, 3] = dot(user_factors, user, item_factors, item)
+
+
+@inlined
+def _signed_root(value: Any) -> Any:
+    return np.copysign(np.sqrt(abs(value)), value)
+
+
+@kernel
+def table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
+    """Write, for each table, the two weighted sums of the recent items' rows."""
+    (own, weights), size = recent, len(tables[0][0]) - 1
+    slots = np.zeros(size, np.int16)
     for n in range(len(items)):
         if items[n] < size:
             slots[items[n]] = n + 1
-    for k in range(len(latest)):
-        item, later, tied = own[latest[k]], 0.0, 0.0
-        for other in latest:
-            later += times[other] > times[latest[k]]
-            tied += times[other] == times[latest[k]]
-        quick = (_QUICK**later - _QUICK ** (later + tied)) / tied
-        slow = (_SLOW**later - _SLOW ** (later + tied)) / tied
-        for t in range(len(tables) * (item < size)):
-            indptr, columns, entries = tables[t]
-            for m in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
-                row = slots[np.uint32(columns[m])] - 1
-                if row >= 0:
-                    features[row, 2 * t] += quick * entries[m]
-                    features[row, 2 * t + 1] += slow * entries[m]
+    for t in range(len(tables)):
+        (indptr, columns, entries), sums = tables[t], np.zeros((len(items) + 1, 2), np.float32)
+        for k in range(len(own)):
+            if own[k] < size:
+                quick, slow = weights[0, k], weights[1, k]
+                for m in range(np.uint64(indptr[own[k]]), np.uint64(indptr[own[k] + 1])):
+                    slot = np.uint16(slots[np.uint32(columns[m])])  # 0 takes the rest, which spares a branch
+                    sums[slot, 0] += quick * entries[m]
+                    sums[slot, 1] += slow * entries[m]
+        for n in range(len(items)):
+            into[n, 2 * t], into[n, 2 * t + 1] = _signed_root(sums[n + 1, 0]), _signed_root(sums[n + 1, 1])
+
+
+@inlined
+def _inverse_length(factors: Array, item: int) -> Any:
+    return np.float32(1) / np.sqrt(dot(factors, item, factors, item) + np.float32(1e-12))
+
+
+@kernel
+def taste_features(factors: Array, recent: Recent, items: Array, into: Array) -> None:
+    """Write the two weighted sums of each item's cosines with the recent items, by their taste vectors."""
+    (own, weights), sums = recent, np.zeros((2, factors.shape[1]), np.float32)
+    for k in range(len(own)):
+        if own[k] < len(factors):
+            for row in range(2):
+                mix(sums, row, np.float32(1), factors, own[k], weights[row, k] * _inverse_length(factors, own[k]))
     for n in range(len(items)):
-        for column in range(2 * len(tables)):
-            features[n, column] = _signed_root(features[n, column])
+        if items[n] < len(factors):
+            scale = _inverse_length(factors, items[n])
+            for row in range(2):
+                into[n, row] = scale * dot(sums, row, factors, items[n])
 
 
 @kernel
-def user_features(values: Array, times: Array, event_times: Array, now: float, features: Array) -> None:
-    """Write the user's features into every row. `values` and `times` are those of the user's pairs."""
-    first, last, last_value = np.inf, -np.inf, np.float32(0)
-    for n in range(len(times)):
-        if times[n] > last:
-            last, last_value = times[n], values[n]
-        if times[n] < first:
-            first = times[n]
-    in_visit = tied = in_week = 0
-    for when in times:
-        in_visit, tied = in_visit + (when > last - VISIT_GAP), tied + (when == last)
-        in_week += when > last - 7 * _DAY
-    moments = 0
-    for n in range(len(event_times)):
-        moments += n == 0 or event_times[n] > event_times[n - 1]
-    if len(event_times) and event_times[0] < first:
-        first = event_times[0]
-    dated = first <= last
-    row = features[0]
-    row[0], row[1] = len(times) == 0, np.log1p(len(times))
-    row[2] = np.log1p(max(now - last, 0) / 60) if dated else 15
-    row[3] = dated and now - last < VISIT_GAP
-    row[4] = np.log1p((last - first) / 3600) if dated else 0
-    row[5], row[6], row[7] = np.log1p(in_visit), np.log1p(tied), np.log1p(in_week)
-    row[8], row[9], row[10] = np.log1p(moments), max(1 - len(times) / max(len(event_times), 1), 0), last_value
-    for n in range(1, len(features)):
-        for k in range(len(row)):
-            features[n, k] = row[k]
+def word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, items: Array, into: Array) -> None:
+    """The same by the first terms of their descriptions, as square roots.
 
-
-@kernel
-def repeat_features(own: Array, values: Array, events: tuple[Array, Array, Array], now: float) -> Array:
-    """Return a row for each of the user's items: see `REPEAT_FEATURES`. `events` holds items, values and times.
-
-    A basket is all the events of one moment, so in a log of views each view is a basket.
+    The recent items' terms go into a small hash table, in which the more recent wins a collision.
     """
-    items, event_values, times = events
-    found, seen_in = np.zeros((len(own), 10), np.float32), np.full(len(own), -1)
-    newest, oldest = np.full(len(own), np.nan), np.full(len(own), np.nan)
-    basket, weights = -1, np.ones(3, np.float32)
-    for n in range(len(items) - 1, max(len(items) - _MAX_EVENTS, 0) - 1, -1):
-        if n == len(items) - 1 or times[n] < times[n + 1]:
-            basket += 1
-            for k in range(3):
-                weights[k] = _BASKET_DECAYS[k] ** basket
-        at = find(own, 0, len(own), items[n])
-        if at < 0 or event_values[n] <= 0 or seen_in[at] == basket:
+    (spans, cells), (own, weights) = rows, recent
+    terms, sums = np.full(_TERM_SLOTS, -1, np.int32), np.empty((_TERM_SLOTS, 2), np.float32)
+    for k in range(len(own)):
+        if own[k] >= len(spans):
             continue
-        if seen_in[at] < 0:
-            newest[at], found[at, 6] = times[n], np.log1p(basket)
-        seen_in[at], oldest[at] = basket, times[n]
-        found[at, 1] += 1
-        for k in range(3):
-            found[at, 2 + k] += weights[k]
-        if not np.isnan(times[n]):
-            found[at, 5] += np.exp2(min(times[n] - now, 0) / (45 * _DAY))
-    for at in range(len(own)):
-        count, since = found[at, 1], max(now - newest[at], 0)
-        if not np.isnan(newest[at]):
-            found[at, 7] = np.log1p(since / 3600)
-            if oldest[at] < newest[at]:
-                found[at, 8] = np.log1p(since * (count - 1) / (newest[at] - oldest[at]))
-        found[at, 0], found[at, 1], found[at, 9] = 1, np.log1p(count), values[at]
-        for k in range(2, 6):
-            found[at, k] = np.sqrt(found[at, k])
-    return found
+        held, squares = cells[spans[own[k], 0] : spans[own[k], 1]][:_MAX_TERMS], np.float32(1e-12)
+        for cell in held:
+            squares += weight_of(cell, rarity) ** 2
+        for cell in held:
+            term = np.int32(term_of(cell))
+            slot = term % _TERM_SLOTS
+            if terms[slot] < 0:
+                terms[slot], sums[slot, 0], sums[slot, 1] = term, 0, 0
+            if terms[slot] == term:
+                for row in range(2):
+                    sums[slot, row] += weights[row, k] * weight_of(cell, rarity) / np.sqrt(squares)
+    for n in range(len(items)):
+        quick, slow, squares = np.float32(0), np.float32(0), np.float32(1e-12)
+        start, stop = spans[items[n], 0], spans[items[n], 1]
+        for m in range(np.uint64(start), np.uint64(min(stop, start + _MAX_TERMS))):
+            term, weight = term_of(cells[m]), weight_of(cells[m], rarity)
+            slot = np.uint32(term) & np.uint32(_TERM_SLOTS - 1)
+            squares += weight * weight
+            if terms[slot] == term:
+                quick, slow = quick + weight * sums[slot, 0], slow + weight * sums[slot, 1]
+        into[n, 0], into[n, 1] = np.sqrt(quick / np.sqrt(squares)), np.sqrt(slow / np.sqrt(squares))
+
+
+@inlined
+def _count(counts: Array, fading: Array, row: int, item: int) -> Any:
+    return np.float32(counts[row, item] * fading[row] if item < counts.shape[1] else 0)
+
+
+@inlined
+def _share(recent_likes: Any, likes: Any) -> Any:
+    return np.log((recent_likes + np.float32(0.1)) / (likes + np.float32(1)))
+
+
+@kernel
+def count_features(counts: Array, fading: Array, rates: Array, own: Array, items: Array, into: Array) -> None:
+    """Write the logarithm of each count times its `fading`, and then the features that TREND_FEATURES names.
+
+    Below 1 a count's logarithm is compressed, and tells how long ago it was. `rates` turns each of the first counts
+    into likes an hour, and `own` holds the user's recent items.
+    """
+    usual_votes = usual_share = np.float32(0)
+    for item in own:
+        usual_votes += np.log(_count(counts, fading, _VOTES, item) + np.float32(1)) / len(own)
+        usual_share += _share(_count(counts, fading, _FIVE_DAYS, item), _count(counts, fading, _EVER, item)) / len(own)
+    now, size = np.empty(len(counts), np.float32), len(counts)
+    for n in range(len(items)):
+        rate = np.float32(1e-5)
+        for row in range(size):
+            now[row] = _count(counts, fading, row, items[n])
+            level = np.log(now[row]) if now[row] > 4e-11 else np.float32(-24)
+            into[n, row] = level if level > 0 else np.float32(2) - np.float32(2) * np.sqrt(np.float32(1) - level)
+        for row in range(len(rates)):
+            rate += now[row] * rates[row]
+        into[n, size] = np.log(rate)
+        for row in range(_DAY, _MONTH + 1):
+            into[n, size + 1 + row - _DAY] = _share(now[row], now[_EVER])
+        if len(own):
+            into[n, size + 4], into[n, size + 5] = usual_votes, usual_share
+            into[n, size + 6] = abs(np.log(now[_VOTES] + np.float32(1)) - usual_votes)
+            into[n, size + 7] = abs(into[n, size + 2] - usual_share)

@@ -3,35 +3,50 @@
 import numpy as np
 
 from app.kernels.support.compiler import Array, kernel
+from app.kernels.support.simd import LANES, load, load_one, splat, store
 
 
 @kernel
 def network_scores(features: Array, low: Array, high: Array, weights: tuple[Array, Array, Array, Array]) -> Array:
-    """Return x · linear + max(x · hidden + bias, 0) · output for each row x, held between `low` and `high`."""
+    """Return x · linear + max(x · hidden + bias, 0) · output for each row x, held between `low` and `high`.
+
+    The number of hidden units must be a multiple of 32.
+    """
     linear, hidden, bias, output = weights
-    scores, units = np.empty(len(features), np.float32), np.empty(len(bias), np.float32)
+    scores, inputs, zero = np.empty(len(features), np.float32), np.empty_like(features), np.float32(0)
     for n in range(len(features)):
-        score = np.float32(0)
-        for unit in range(len(units)):
-            units[unit] = bias[unit]
+        score = zero
         for k in range(len(linear)):
-            value = min(max(features[n, k], low[k]), high[k])
-            score += value * linear[k]
-            if value != 0:
-                for unit in range(len(units)):
-                    units[unit] += value * hidden[k, unit]
-        for unit in range(len(units)):
-            score += max(units[unit], np.float32(0)) * output[unit]
+            inputs[n, k] = min(max(features[n, k], low[k]), high[k])
+            score += inputs[n, k] * linear[k]
         scores[n] = score
+    units = np.empty((len(features), len(bias)), np.float32)
+    for first in range(0, len(bias), 2 * LANES):
+        for n in range(len(features)):
+            left = right = splat(zero)
+            for k in range(len(linear)):
+                value = load_one(inputs, n, k)
+                left += value * load(hidden, k, first)
+                right += value * load(hidden, k, first + LANES)
+            store(units, n, first, left)
+            store(units, n, first + LANES, right)
+    for n in range(len(features)):
+        score = zero
+        for unit in range(len(bias)):
+            score += max(units[n, unit] + bias[unit], zero) * output[unit]
+        scores[n] += score
     return scores
 
 
 @kernel
-def add_excess(features: Array, columns: Array, limits: Array, scores: Array) -> None:
-    """Add to each score how far its row's features in those columns lie above their limits."""
+def lift_surges(features: Array, columns: Array, limits: Array, scores: Array) -> None:
+    """Raise each row whose log counts in those columns pass their limits. At twice a limit, it passes the best."""
+    best = scores.max()
     for n in range(len(features)):
+        excess = np.float32(0)
         for k in range(len(columns)):
-            scores[n] += max(features[n, columns[k]] - limits[k], np.float32(0))
+            excess = max(excess, features[n, columns[k]] - limits[k])
+        scores[n] += excess + min(excess / np.log(2), 1) ** 2 * (best - scores[n])
 
 
 @kernel

@@ -100,6 +100,10 @@ class ListBlend(Scorer, tag="ListBlend"):
         """Return the users' and the items' `ials` factors, which may be empty, and the user's row."""
         return (self.ials.user_factors, self.ials.item_factors, user) if self.ials else (_EMPTY, _EMPTY, user)
 
+    def traits_of(self, user: int) -> tuple[Floats, Floats]:
+        """Return the item traits, and the user's weight for each."""
+        return self.signals.item_traits, self.weights[user, -len(ITEM_TRAITS) :]
+
     def _span(self, user: int) -> slice:
         return slice(*self.history[0][user : user + 2].tolist())
 

@@ -1,7 +1,6 @@
 """The items that the ranker chooses among for one user, and its features for each."""
 
-import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -10,21 +9,28 @@ from app.data.dataset import Dataset
 from app.kernels.ranking.features import (
     add_trending,
     count_features,
-    repeat_features,
+    recent_items,
     score_features,
     table_features,
-    user_features,
+    taste_features,
+    word_features,
 )
 from app.kernels.ranking.selection import best
+from app.kernels.ranking.user_features import repeat_features, user_features
 from app.models.blends.list_blend import ListBlend
 from app.ranking.activity import HALF_LIVES, RANKER_COUNTS, ROW, ItemActivity
+from app.ranking.content import Content
+from app.ranking.model_set import LIST_BLEND
 from app.ranking.ranker.features import FEATURES, REPEAT_FEATURES
 from app.ranking.user_context import UserContext
 
-_TABLES, _COUNTS, _USER, _REPEATS = map(FEATURES.index, ("next_item_last", "likes_1h", "is_stranger", "met"))
+_TABLES, _TASTES, _WORDS, _COUNTS, _USER, _REPEATS = map(
+    FEATURES.index, ("next_item_last", "tastes_last", "words_last", "likes_1h", "is_stranger", "met")
+)
 _FROM_FIRST_STAGE, _FROM_EACH_COUNT, _OWN = 64, 16, 64
 _TRENDING_ROWS = np.array([ROW["likes_1h"], ROW["likes_1d"], ROW["likes_30d"]])
-_FADING = -math.log(2) / HALF_LIVES
+# Nearly a count over its half-life in hours. The power gives the longer and surer counts a little more say.
+_RATES = ((HALF_LIVES[: ROW["likes"]] / 3600) ** -0.85).astype(np.float32)
 _CHOSEN_OFTEN = REPEAT_FEATURES.index("chosen_often")
 _PRIOR_CHOICES = 10
 
@@ -36,40 +42,59 @@ class Candidates(NamedTuple):
 
 
 def candidates(
-    user: UserContext, blend: ListBlend, scores: Floats, eligible: Mask, activity: ItemActivity, repeat_rates: Floats
+    user: UserContext, scores: Floats, eligible: Mask, activity: ItemActivity, content: Content, repeat_rates: Floats
 ) -> Candidates:
-    """Gather and describe the candidates. `scores` is the first stage's, and `blend` is folded in to the user's batch.
+    """Gather and describe the candidates. `scores` is the first stage's.
 
     With no `repeat_rates`, nobody in the store chooses an item twice, and the user's own items are like any others.
     """
-    span, log, counts, now = (
-        user.pairs.span(user.row),
-        user.history.log,
-        activity.counts[: len(RANKER_COUNTS)],
-        activity.now,
-    )
-    events, times = log.span(user.row), user.pairs.times[span]
     own = user.items[:0]
     if len(repeat_rates) and (allowed := eligible.take(user.items, mode="clip") & (user.items < len(eligible))).any():
-        logged = log.columns[events], log.type_values.take(log.codes[events]), log.times[events]
-        of_own = repeat_features(user.items, user.values, logged, now)
+        of_own = _repeat_features(user, activity.now)
         places = best(of_own[:, _CHOSEN_OFTEN].copy(), allowed, _OWN)
         own, eligible = user.items.take(places), eligible.copy()
         eligible[user.items[allowed]] = False
     first = best(scores, eligible, _FROM_FIRST_STAGE)
-    new = add_trending(counts, _TRENDING_ROWS, _FROM_EACH_COUNT, eligible, first)
+    new = add_trending(activity.counts, _TRENDING_ROWS, _FROM_EACH_COUNT, eligible, first)
     items = np.concatenate([new, own]) if len(own) else new
 
     features = np.zeros((len(items), len(FEATURES)), np.float32)
     if len(items):
-        score_features(scores, blend.tastes_of(user.row), items, len(first), features)
-        table_features(blend.all_tables, (user.items, user.values, times), items, features[:, _TABLES:])
-        count_features(counts, _FADING * np.nan_to_num(now - activity.origin), items, features[:, _COUNTS:])
-        user_features(user.values, times, log.times[events], now, features[:, _USER:_REPEATS])
+        _describe(user, scores, items, len(first), activity, content, features)
     if len(own):
         features[len(new) :, _REPEATS:-1] = of_own[places]
         features[len(new) :, -1] = repeat_rates.take(own, mode="clip")
     return Candidates(items, features, range(len(first), len(new)))
+
+
+def _repeat_features(user: UserContext, now: float) -> Floats:
+    log = user.history.log
+    span = log.span(user.row)
+    events = log.columns[span], log.type_values.take(log.codes[span]), log.times[span]
+    return repeat_features(user.items, user.values, events, now)
+
+
+def _describe(
+    user: UserContext,
+    scores: Floats,
+    items: Numbers,
+    from_first_stage: int,
+    activity: ItemActivity,
+    content: Content,
+    features: Floats,
+) -> None:
+    """Write every feature but those of repeats."""
+    blend, log = cast(ListBlend, user.batch.scorer(LIST_BLEND)), user.history.log
+    times, tastes = user.pairs.times[user.pairs.span(user.row)], blend.tastes_of(user.row)
+    recent = recent_items(user.items, user.values, times)
+    score_features(scores, tastes, blend.traits_of(user.row), items, from_first_stage, features)
+    table_features(blend.all_tables, recent, items, features[:, _TABLES:])
+    taste_features(tastes[1], recent, items, features[:, _TASTES:])
+    if content.terms.filled:
+        word_features(content.terms.arrays, content.rarity, recent, items, features[:, _WORDS:])
+    counts = activity.counts[: len(RANKER_COUNTS)]
+    count_features(counts, activity.fading(), _RATES, recent[0], items, features[:, _COUNTS:])
+    user_features(user.values, times, log.times[log.span(user.row)], activity.now, features[:, _USER:_REPEATS])
 
 
 def repeat_rates(data: Dataset) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from app.data.arrays import Floats, Stored
-from app.kernels.ranking.network import add_excess, network_scores
+from app.kernels.ranking.network import lift_surges, network_scores
 from app.ranking.ranker.features import FEATURES
 
 SURGING = np.array([FEATURES.index(name) for name in ("likes_1h", "likes_6h", "likes_1d", "likes_5d")])
@@ -36,7 +36,7 @@ class Network(Stored, tag="Network"):
 
     def scores(self, features: Floats) -> Floats:
         scores = network_scores(features, self.low, self.high, (self.linear, self.hidden, self.bias, self.output))
-        add_excess(features, SURGING, self.surge_from, scores)
+        lift_surges(features, SURGING, self.surge_from, scores)
         return scores
 
     def as_json(self) -> dict[str, Any]:

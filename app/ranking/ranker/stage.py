@@ -3,15 +3,13 @@
 import math
 from collections.abc import Container, Iterator
 from functools import partial
-from typing import cast
 
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.kernels.ranking.network import sort_among
-from app.models.blends.list_blend import ListBlend
 from app.ranking.activity import ItemActivity
-from app.ranking.model_set import LIST_BLEND
+from app.ranking.content import Content
 from app.ranking.ranker.candidates import Candidates, candidates
 from app.ranking.ranker.features import FEATURES
 from app.ranking.ranker.network import Ranker
@@ -22,17 +20,12 @@ _VOTES, _DAY, _MONTH = (FEATURES.index(name) for name in ("votes", "likes_1d", "
 _LIKED_THIS_MONTH, _LIKED_OFTEN = math.log(0.5), math.log(2.5)
 
 
-def candidates_for(
-    user: UserContext, first: ScoreSource, eligible: Mask, activity: ItemActivity, rates: Floats
-) -> Candidates:
-    return candidates(user, cast(ListBlend, user.batch.scorer(LIST_BLEND)), first.scores, eligible, activity, rates)
-
-
 def reranked(
-    ranker: Ranker, user: UserContext, first: ScoreSource, eligible: Mask, activity: ItemActivity
+    ranker: Ranker, user: UserContext, first: ScoreSource, eligible: Mask, activity: ItemActivity, content: Content
 ) -> Iterator[ScoreSource]:
     """Yield the candidates with the ranker's scores, and then the rest of the first stage, moved to just below them."""
-    found = items, features, from_counts = candidates_for(user, first, eligible, activity, ranker.repeat_rates)
+    found = candidates(user, first.scores, eligible, activity, content, ranker.repeat_rates)
+    items, features, from_counts = found
     if not len(items):
         return
     scores = ranker.network.scores(features)

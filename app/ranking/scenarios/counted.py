@@ -5,20 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from app.kernels.ranking.scenarios import above_zero, rises
-from app.ranking.activity import HALF_LIVES, ROW
+from app.ranking.activity import ROW
 from app.ranking.scenarios.base import ListInputs
 from app.ranking.score_source import ScoreSource
 from app.ranking.sources import popular
 
 _SHORT, _MIDDLE, _LONG = ROW["likes_6h"], ROW["likes_5d"], ROW["likes_30d"]
-_HALF_LIVES = HALF_LIVES[[_SHORT, _MIDDLE]]
 
 
 def trending(given: ListInputs) -> Iterator[ScoreSource]:
     """Yield the items whose share of likes is growing, and then the popular."""
     activity, counts = given.activity, given.activity.counts
     if not np.isnan(activity.now):
-        scales = np.exp2((activity.origin - activity.now) / _HALF_LIVES)
+        scales = activity.fading()[[_SHORT, _MIDDLE]]
         yield ScoreSource("trending", rises(counts[_SHORT], counts[_MIDDLE], counts[_LONG], scales))
     yield popular(given.model_set, activity, len(given.eligible))
 
