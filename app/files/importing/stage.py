@@ -117,7 +117,7 @@ def _column(cells: pl.Series) -> Any:
     lengths, values = cells.rle().struct.unnest()
     if 2 * len(values) > len(cells):
         return cells.to_list()
-    return Coded(values.to_list(), np.arange(len(values)).repeat(lengths.to_numpy()))
+    return Coded(values.to_list(), np.arange(len(values)).repeat(lengths.cast(pl.Int64).to_numpy()))
 
 
 def _with_stated(

@@ -39,7 +39,7 @@ class NullIdFinder:
         """Return the doubtful ids that are commoner than any other. Raises a question unless their meaning is given."""
         counts = pl.DataFrame(schema={"cell": pl.String, "len": pl.UInt32})
         for cells in self._table.column(self._field):
-            counts = pl.concat([counts, cells.group_by("cell").len()]).group_by("cell").sum()
+            counts = pl.concat([counts, cells.group_by("cell").len()], how="vertical_relaxed").group_by("cell").sum()
             counts = counts.top_k(100_000, by="len")  # bounds the memory, and keeps every id that could matter
         most = counts.filter(~pl.col("cell").is_in(doubtful + _NULLS)).select(pl.max("len")).item() or 0
         common = counts.filter(pl.col("cell").is_in(doubtful), pl.col("len") > most, pl.col("len") >= _FEWEST_DOUBTFUL)
