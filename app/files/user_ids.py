@@ -23,7 +23,7 @@ def read_user_ids(settings: Settings, path: Path, columns: str | None) -> list[s
         def read(columns: str | None) -> list[str]:
             report = ReadReport("users", False)
             with read_file(plain, ReadOptions(columns=columns), None, limit, report, scratch) as checked:
-                return [id_ for id_, _ in checked.descriptions()]
+                return [id_ for id_, _ in checked.by_id.rows()]
 
         try:
             return read(columns)

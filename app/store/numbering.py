@@ -53,6 +53,11 @@ def shared_ids(transaction: Read) -> list[tuple[int, int]]:
     return list(found.fetchall())
 
 
+def known_numbers(transaction: Read, table: str, column: str, ids: Sequence[str]) -> dict[str, int]:
+    """Return the numbers of those ids that the table has."""
+    return dict(transaction.sql(f"SELECT {column}, number FROM {table} WHERE {column} IN ?", ids).fetchall())
+
+
 def touch_users(transaction: Write, numbers: Iterable[int]) -> None:
     """Enter those users in the change log."""
     change = transaction.mark_changed()
@@ -67,9 +72,7 @@ def last_number(transaction: Read, table: Table) -> int:
 
 def _assign(transaction: Write, table: Table, column: str, ids: Sequence[str], import_number: int | None) -> list[int]:
     distinct = list(dict.fromkeys(ids))
-    numbers = dict(
-        transaction.sql(f"SELECT {column}, number FROM {table.name} WHERE {column} IN ?", distinct).fetchall()
-    )
+    numbers = known_numbers(transaction, table.name, column, distinct)
     if len(numbers) < len(distinct):
         new = [id_ for id_ in distinct if id_ not in numbers]
         first = last_number(transaction, table) + 1

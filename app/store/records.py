@@ -1,6 +1,7 @@
 """Writing and searching the descriptions of items and users."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from operator import itemgetter
 from typing import Any, Literal
 
@@ -33,11 +34,12 @@ def revise(transaction: Write, kind: Kind, rows: Sequence[Mapping[str, Any]], im
     assign = item_numbers if kind == "items" else user_numbers
     numbers = assign(transaction, [row[KEY[kind]] for row in rows], import_number)
     stored = _read(transaction, kind, numbers)
-    revised = {number: dict(record) for number, record in stored.items()}
+    revised: dict[int, Record] = {}
     for number, row in zip(numbers, rows, strict=True):
-        record = revised[number]
-        record |= {name: row[name] for name in BLANK[kind] if name in row}
-        record["attributes"] = record["attributes"] | row.get("more_attributes", {})
+        revised[number] = record = {**(revised.get(number) or stored[number]), **row}
+        del record[KEY[kind]]
+        if "more_attributes" in record:
+            record["attributes"] = record["attributes"] | record.pop("more_attributes")
     differing = _write(transaction, kind, stored, revised)
 
     histories = revisions.of_records(transaction, kind, numbers)
@@ -51,7 +53,8 @@ def revise(transaction: Write, kind: Kind, rows: Sequence[Mapping[str, Any]], im
     earlier: dict[int, Record] = {}
     for number, row in zip(numbers, rows, strict=True):
         if number in tracked:
-            earlier.setdefault(number, {}).update(_fields_set(kind, stored[number], row))
+            fields = _fields_set(stored[number], row)
+            earlier[number] = earlier[number] | fields if number in earlier else fields
     revisions.record(transaction, kind, earlier, histories, import_number)
     return len(differing)
 
@@ -82,35 +85,45 @@ def remove(transaction: Write, kind: Kind, numbers: list[int]) -> None:
     transaction.sql("DELETE FROM revisions WHERE kind = ? AND record_number IN ?", kind, numbers)
 
 
-def _fields_set(kind: Kind, record: Record, row: Mapping[str, Any]) -> Record:
+def _fields_set(record: Record, row: Mapping[str, Any]) -> Record:
     """Return the record's values of the fields that the row sets, in the form of a revision."""
-    fields = {name: record[name] for name in BLANK[kind] if name in row}
-    names = list(row.get("more_attributes", ()))
+    fields = {name: record[name] for name in row if name in record}
+    names = row.get("more_attributes", ())
     if "attributes" in row:
         fields["attributes"] = None
-        names += [*record["attributes"], *row["attributes"]]
-    return fields | {ATTRIBUTE + name: record["attributes"].get(name) for name in names}
+        names = [*names, *record["attributes"], *row["attributes"]]
+    for name in names:
+        fields[ATTRIBUTE + name] = record["attributes"].get(name)
+    return fields
 
 
 def _read(transaction: Write, kind: Kind, numbers: list[int]) -> dict[int, Record]:
+    """Return those records. Equal ones, such as all that nothing has described yet, are one object."""
     blank = BLANK[kind]
-    selected = ", ".join(f"CAST({name} AS TEXT)" if name in _JSON else name for name in blank)
-    records = {}
-    for number, import_number, *values in transaction.sql(
-        f"SELECT number, import_number, {selected} FROM {kind} WHERE number IN ?", numbers
-    ):
-        records[number] = record = {**blank, "import_number": import_number}
-        for name, value in zip(blank, values, strict=True):
+
+    @cache
+    def record_of(stored: tuple[Any, ...]) -> Record:
+        record = {**blank, "import_number": stored[0]}
+        for name, value in zip(blank, stored[1:], strict=True):
             if value is not None:
                 record[name] = orjson.loads(value) if name in _JSON else value if type(value) is str else bool(value)
-    return records
+        return record
+
+    selected = ", ".join(f"CAST({name} AS TEXT)" if name in _JSON else name for name in blank)
+    rows = transaction.sql(f"SELECT number, import_number, {selected} FROM {kind} WHERE number IN ?", numbers)
+    return {row[0]: record_of(row[1:]) for row in rows}
 
 
 def _write(transaction: Write, kind: Kind, stored: Mapping[int, Record], revised: Mapping[int, Record]) -> list[int]:
     """Store the revised records that differ, and return their numbers. They compare as JSON, where 1 is not true."""
-    differing = [number for number, record in revised.items() if orjson.dumps(record) != orjson.dumps(stored[number])]
+    differing = [
+        number
+        for number, record in revised.items()
+        if record != stored[number] or orjson.dumps(record) != orjson.dumps(stored[number])
+    ]
     if differing:
-        columns = {name: [revised[number][name] for number in differing] for name in BLANK[kind]}
+        written = [revised[number] for number in differing]
+        columns = {name: list(map(itemgetter(name), written)) for name in BLANK[kind]}
         for name in columns.keys() & _JSON:
             columns[name] = [dump_json(value) if value else None for value in columns[name]]
         columns["changed"] = [transaction.mark_changed()] * len(differing)

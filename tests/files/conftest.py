@@ -41,7 +41,7 @@ def read(saved, tmp_path_factory):
         report = ReadReport(kind, options.skip_bad_rows)
         with read_file(saved(content), options, scale, limit, report, scratch) as checked:
             if kind in ("items", "users"):
-                return [orjson.loads(row) for _, row in checked.descriptions()], report.summary()
+                return [orjson.loads(row) for _, row in checked.by_id.rows()], report.summary()
             frames = (frame.drop(unused(frame)) for frame, _ in checked.interactions())
             return [row for frame in frames for row in frame.rows()], report.summary()
 

@@ -31,7 +31,8 @@ def _store_parts(database: Database, job: jobs.StoredJob, progress: Progress) ->
     while True:
         with database.writing() as transaction:
             transaction.expect_bulk()
-            transaction.known_items = known_items.setdefault(transaction.instance(), {})
+            if job.request["kind"] != "items":  # whose ids come once each
+                transaction.known_items = known_items.setdefault(transaction.instance(), {})
             summary = (jobs.get(transaction, job.job_id).result or {})["summary"]  # an erasure may have edited it
             summary["changed"] = summary["changed"] or 0
             if not (taken := staging.take(transaction, job.request["batch"])):

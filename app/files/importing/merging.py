@@ -1,16 +1,20 @@
 """Holds a catalogue's rows on disk, and gives back one row for each id."""
 
+import os
+import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import reduce
-from itertools import groupby
-from operator import itemgetter
+from itertools import groupby, repeat
+from operator import itemgetter, methodcaller
 from typing import IO, Any
 
 import numpy as np
 import orjson
 
 Row = dict[str, Any]
+
+_LOOKED_UP_BYTES = 1 << 20
 
 
 class ById:
@@ -31,23 +35,30 @@ class ById:
 
     def finish(self) -> int:
         """Return the number of different ids."""
+        self._spill.flush()
         _, first, group = np.unique(np.array(self._hashes), return_index=True, return_inverse=True)
         self._order = np.argsort(first[group], kind="stable")
         return len(first)
 
-    def rows(self) -> Iterator[tuple[str, bytes]]:
-        """Yield each id with its row as JSON, in the order of their first rows."""
-        starts = (np.cumsum(self._sizes) - self._sizes)[self._order]
+    def sort(self, numbers_of: Callable[[list[str]], Mapping[str, int]]) -> None:
+        """Put the ids that the store has first, in its order. It then rewrites each page once, and not for each row."""
         self._spill.seek(0)
-        lines = self._spill if (np.diff(starts) > 0).all() else map(self._line_at, starts)
-        for id_, group in groupby((line.partition(b"\t") for line in lines), itemgetter(0)):
-            texts = [text for _, _, text in group]
-            text = texts[0] if len(texts) == 1 else orjson.dumps(reduce(self._merged, map(orjson.loads, texts)))
-            yield id_.decode(), text
+        numbers = array("q")
+        while lines := self._spill.readlines(_LOOKED_UP_BYTES):
+            ids = [line[: line.index(b"\t")].decode() for line in lines]
+            numbers.extend(map(numbers_of(ids).get, ids, repeat(sys.maxsize)))
+        self._order = self._order[np.argsort(np.array(numbers)[self._order], kind="stable")]
 
-    def _line_at(self, start: int) -> bytes:
-        self._spill.seek(start)
-        return self._spill.readline()
+    def rows(self) -> Iterator[tuple[str, bytes]]:
+        """Yield each id with its row as JSON: in the order of their first rows, unless they were sorted."""
+        sizes, file = np.array(self._sizes), self._spill.fileno()
+        starts, sizes = (np.cumsum(sizes) - sizes)[self._order], sizes[self._order]
+        lines = map(os.pread, repeat(file), sizes.data, starts.data)
+        for id_, group in groupby(map(methodcaller("partition", b"\t"), lines), itemgetter(0)):
+            (_, _, text), *later = group
+            if later:
+                text = orjson.dumps(reduce(self._merged, (orjson.loads(each[2]) for each in later), orjson.loads(text)))
+            yield id_.decode(), text
 
     def _merged(self, earlier: Row, later: Row) -> Row:
         return _merged(later, earlier) if self._keep_first else _merged(earlier, later)

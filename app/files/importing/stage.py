@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -20,7 +21,7 @@ from app.files.options import Kind, ReadOptions
 from app.files.parsing.reader import Checked, read_file
 from app.files.parsing.report import Progress, ReadReport, no_progress
 from app.files.scratch import scratch_folder
-from app.store import imports, jobs, ratings, staging, state
+from app.store import imports, jobs, numbering, ratings, records, staging, state
 from app.store.engine.database import Database
 from app.store.engine.transaction import Read, Write, dump_json
 from app.store.staging import Part
@@ -58,6 +59,8 @@ def accept(
         if dry_run:
             return report, None
         sweep(database)
+        if kind in records.KEY and report.rows > _DESCRIBED_ROWS:
+            checked.by_id.sort(partial(database.read, numbering.known_numbers, kind, records.KEY[kind]))
         batch, staged, rows = secrets.token_hex(8), 0, 0
         parts = _described(checked, kind) if kind in ("items", "users") else _interactions(checked, kind)
         try:
@@ -144,7 +147,7 @@ def _with_stated(
 def _described(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
     rows: dict[str, bytes] = {}
     size = 0
-    for id_, row in checked.descriptions():
+    for id_, row in checked.by_id.rows():
         rows[id_] = row
         size += len(row)
         if len(rows) >= _DESCRIBED_ROWS or size >= _DESCRIBED_BYTES:

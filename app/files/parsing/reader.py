@@ -36,7 +36,7 @@ class Checked:
     scale: Scale | None = None
 
     def __init__(self, spill: IO[bytes]) -> None:
-        self._by_user, self._by_id = ByUser(spill), ById(spill)
+        self._by_user, self.by_id = ByUser(spill), ById(spill)
 
     def fill(
         self, table: Table, mapping: ColumnMapping, options: ReadOptions, scale: Scale | None, report: ReadReport
@@ -67,10 +67,10 @@ class Checked:
     ) -> None:
         [key], count = REQUIRED[report.kind], 0
         for rows in descriptions.checked(table, mapping, options, report):
-            self._by_id.add(rows, key, keep_first=mapping.is_order_log)
+            self.by_id.add(rows, key, keep_first=mapping.is_order_log)
             count += len(rows)
-        report.rows = self._by_id.finish()
-        report.preview = [_previewed(orjson.loads(row)) for _, row in islice(self._by_id.rows(), PREVIEWED)]
+        report.rows = self.by_id.finish()
+        report.preview = [_previewed(orjson.loads(row)) for _, row in islice(self.by_id.rows(), PREVIEWED)]
         if mapping.is_order_log:
             report.note(f"Lines of orders: {count:,}. Each product is stored once, as its first lines describe it.")
         elif count > report.rows:
@@ -82,10 +82,6 @@ class Checked:
         """Yield the rows as `ByUser.groups` does, with one rating for each pair."""
         for rows, goes_on in self._by_user.groups():
             yield _newest(rows.filter(pl.col("rating").is_between(*self.scale))) if self.scale else rows, goes_on
-
-    def descriptions(self) -> Iterator[tuple[str, bytes]]:
-        """Yield each item or user once: its id, and its row as JSON."""
-        return self._by_id.rows()
 
 
 def _previewed(row: dict[str, Any]) -> dict[str, Any]:
