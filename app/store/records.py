@@ -56,7 +56,8 @@ def revise(transaction: Write, kind: Kind, rows: Sequence[Mapping[str, Any]], im
             fields = _fields_set(stored[number], row)
             earlier[number] = earlier[number] | fields if number in earlier else fields
     revisions.record(transaction, kind, earlier, histories, import_number)
-    return len(differing)
+    created = (number for number in named_by_import if stored[number]["import_number"] == import_number)
+    return len({*differing, *created})
 
 
 def take_back(transaction: Write, kind: Kind, numbers: list[int], import_number: int) -> None:

@@ -23,7 +23,10 @@ def test_files_go_in_and_out_of_a_running_service_and_its_backup_serves_the_same
     assert (refused.status_code, refused.json()["code"]) == (422, "bad_row")
     assert [post(b" " * (2 << 20)).status_code, post(b"", "cats").status_code] == [413, 404]
     assert post(rows, encoding="rot13").status_code == 422
-    assert post(rows, dry_run=True).json()["summary"]["rows"] == len(checkerboard())
+    question = post(b"a,b,-1\na,c,7\n").json()["question"]
+    assert (question["option"], [choice["value"] for choice in question["choices"]]) == ("unrated", ["-1", "none"])
+    tried = post(rows, dry_run=True, name="board.json").json()["summary"]
+    assert (tried["rows"], tried["name"], len(tried["preview"])) == (len(checkerboard()), "board.json", 5)
     assert server.call("GET", "/admin/stats")["ratings"] == 0
     job = post(gzip.compress(rows), wait=True).json()
     assert (job["status"], job["summary"]["changed"]) == ("succeeded", len(checkerboard()))

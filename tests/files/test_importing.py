@@ -128,7 +128,9 @@ def test_cancelled_and_abandoned_imports_are_cleared_away(settings, database, sa
     assert everything(database, ["staged", "ratings"]) == [[], []]
 
 
-AWKWARD = st.sampled_from(["=1+1", "'", "'=", "-3", "@a", '"', "NA", "007", "12.0", "a,b", "a|b", "[x]", "item_id"])
+AWKWARD = st.sampled_from(
+    ["=1+1", "'", "'=", "-3", "@a", '"', "NA", "NULL", "007", "12.0", "a,b", "a|b", "[x]", "item_id"]
+)
 TEXT = AWKWARD | st.text(" \t\r\n\"',;|=\\é李🙂a", max_size=6)
 IDS = AWKWARD | st.text("\"',;|=\\é李🙂a", min_size=1, max_size=4)
 TIMES = st.none() | st.integers(-(10**12), 10**12)
@@ -136,7 +138,14 @@ WEIGHTS = st.floats(1e-9, 1e9) | st.just(1.125)
 ATTRIBUTES = st.dictionaries(IDS, TEXT | st.booleans() | st.integers(-(2**62), 2**62) | st.floats(-1e9, 1e9))
 ITEM = {"title": TEXT, "text": TEXT, "categories": st.lists(IDS), "attributes": ATTRIBUTES, "available": st.booleans()}
 ITEM |= {"embedding": st.lists(st.floats(-1e9, 1e9), min_size=1, max_size=3)}
-EVENT = {"timestamp": TIMES, "weight": WEIGHTS, "event_id": IDS, "order_id": IDS, "value": st.floats(-1e9, 1e9)}
+EVENT = {
+    "timestamp": TIMES,
+    "weight": WEIGHTS,
+    "event_id": IDS,
+    "order_id": IDS,
+    "list_id": IDS,
+    "value": st.floats(-1e9, 1e9),
+}
 
 
 def some(strategy):
@@ -251,3 +260,13 @@ def test_an_export_carries_which_rows_were_a_bulk_load(stores, load, format):
         [columns] = contents(copy)[kind]
         flags = [bulk for user_id, bulk in zip(columns[0], columns[-1], strict=True) if user_id == format]
         assert (flags.count(True), flags.count(None)) == (100, 1)
+
+
+def test_a_catalogue_is_stored_once_for_each_id_in_whatever_order(settings, database, load, monkeypatch):
+    monkeypatch.setattr(stage, "_DESCRIBED_ROWS", 2)
+    load(settings, database, "ratings", "ann,d,1\nann,b,2\n")
+    content = "id,title,size,colour\na,A,S,\nb,B,S,red\nc,,,\nd,D,,\nb,,M,\na,A2,,blue\n"
+    summaries = [load(settings, database, "items", content) for _ in range(2)]
+    assert [(each["rows"], each["changed"]) for each in summaries] == [(4, 4), (4, 0)]
+    stored = [(item.title, item.attributes) for item in (database.read(items.get, id_) for id_ in "abd")]
+    assert stored == [("A2", {"size": "S", "colour": "blue"}), ("B", {"size": "M", "colour": "red"}), ("D", {})]

@@ -7,6 +7,8 @@ import sys
 
 import pytest
 
+from tests.support.server import COMMAND, environment
+
 PROGRAM = """import io, pathlib, sys
 real_open, pathlib.Path.open = pathlib.Path.open, lambda path: io.StringIO(sys.argv[1])
 import app.files
@@ -22,3 +24,11 @@ def test_only_a_processor_with_avx2_gets_the_build_that_needs_it(flags, build):
     env = {name: value for name, value in os.environ.items() if name != "POLARS_PREFER_PKG"}
     loaded = subprocess.check_output([sys.executable, "-c", PROGRAM, f"flags\t: {flags}\n"], env=env, text=True)
     assert loaded.split() == [f"_polars_runtime_{build}"]
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="other processors have one build")
+def test_a_file_imports_with_the_build_for_any_processor(tmp_path):
+    env = environment(tmp_path) | {"POLARS_PREFER_PKG": "compat"}
+    rows = "".join(f"ann,{item},1\n" for item in ("NA", "b", "c"))
+    ended = subprocess.run([COMMAND, "import", "ratings", "-"], env=env, input=rows, capture_output=True, text=True)
+    assert ended.stdout.endswith("3 new or changed.\n"), ended.stderr

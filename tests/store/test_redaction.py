@@ -17,3 +17,13 @@ def test_an_erasure_takes_the_id_out_of_import_reports(settings, database, tmp_p
     apply(settings, database, claimed)  # it was running, and must not put the id back
     first, second = (row["cause"] for row in database.read(jobs.get, job.job_id).result["summary"]["bad"])
     assert erased[:40] not in first and "'joanna'" in second
+
+
+@pytest.mark.parametrize("erased", ["ann", "o'neil \\ é", "ann-" + "x" * 200])
+def test_an_erasure_takes_the_users_rows_out_of_previews(settings, database, tmp_path, erased):
+    (file := tmp_path / "users.csv").write_text(f"user_id,town\nbob,Ulm\n{erased},Hof\n")
+    _, job = accept(settings, database, "users", file, ReadOptions())
+    assert len(job.result["summary"]["preview"]) == 2
+    database.write(users.erase, erased)
+    preview = database.read(jobs.get, job.job_id).result["summary"]["preview"]
+    assert preview == [{"user_id": "bob", "attributes": {"town": "Ulm"}}]

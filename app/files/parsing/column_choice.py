@@ -44,7 +44,9 @@ class ColumnChoice:
         is_last = self.is_open("rating") and len(others) == 1
         if is_last and others[0].holds_ratings() and not recognise("events", [others[0].name]):
             self.fields["rating"] = others.pop()
-        if self.is_open("order_id") and (orders := [each for each in others if each.holds_order_numbers()]):
+        orders = [each for each in others if each.holds_order_numbers()]
+        has_order = "order_id" in self._given or ("order_id" in self.fields and self.fields["order_id"].filled)
+        if self.kind == "events" and orders and not has_order:
             self.fields["order_id"] = orders[0]
         if chooses_item and (item := self.fields.get("item_id")):
             # A title or a link may be the review's own. It is the item only if nothing else could be.
@@ -59,7 +61,7 @@ class ColumnChoice:
         best = max(merits, key=merits.__getitem__)
         if not merits[best][0]:  # a usual name still counts: its cells may come later, or be reported as bad
             if field in ("user_id", "item_id"):
-                return None if self._is_log and best.is_prose() and not best.is_named_id() else best
+                return best if best.may_be_ids() or best.is_named_id() else None
             return best if field != "clock" and (ranks[best].exact or not best.filled or field == "rating") else None
         others = [column for column in ranks if column is not best and merits[column][0]]
         if field == "item_id" and self._is_log and best.may_number_rows():
@@ -88,7 +90,7 @@ class ColumnChoice:
                 raise self._ask(text, "timestamp", dates, {LEFT_OUT: "no, the rows are undated"})
         has_types = has_event_type or (type_ and (type_.distinct > 1 or type_.holds_actions()))
         if self.kind == "events" and "type" not in self._given and not has_types:
-            types = [each for each in self.others() if each.holds_actions()]
+            types = [each for each in self.others() if each.holds_actions() and not recognise("items", [each.name])]
             if types:
                 text = f"{shown(types[0].name)} holds words such as {shown(types[0].filled[0])}: is it the type?"
                 raise self._ask(text, "type", [*types, type_] if type_ else types, {LEFT_OUT: "no column is"})
@@ -98,7 +100,7 @@ class ColumnChoice:
         field, among = missing[0], ", ".join(shown(column.name) for column in self.columns[:12])
         name = f"{shown(self._given[field])}, for" if field in self._given else "as"
         text = f"no column is named {name} the {field} among {among}: which is it?"
-        free = [each for each in self.others() if each.filled and not each.is_prose()]
+        free = [each for each in self.others() if each.filled and each.may_be_ids()]
         if field == "rating":
             return self._ask(text, field, [each for each in free if each.holds_ratings()] or free)
         free.sort(key=lambda each: (self._is_log and each.counts_rows(), not each.is_named_id()))

@@ -76,6 +76,10 @@ class Column:
     def is_prose(self) -> bool:
         return self.mostly(lambda cell: cell.count(" ") >= (2 if cell.endswith((".", "!")) else _PROSE_WORDS))
 
+    def may_be_ids(self) -> bool:
+        """Whether the cells are neither prose nor flags."""
+        return not self.is_prose() and not self.mostly(lambda cell: cell.lower() in ("true", "false", "yes", "no"))
+
     def may_be_times(self) -> bool:
         """Whether the cells could be times in some form. `holds_dates` is stricter, for a column of unknown name."""
         return not self.holds_clock() and self.mostly(
@@ -98,10 +102,10 @@ class Column:
         return self.mostly(re.compile("#[A-Z]*[0-9]+").fullmatch)
 
     def holds_flags(self) -> bool:
-        """Whether every cell says yes or no. A status in numbers is a code, and only stock is counted."""
+        """Whether the cells say yes or no. A status in numbers is a code, and only stock is counted."""
         name = plain(self.name)
         numbers = "$^" if name == "status" else "-?[0-9.]+" if "stock" in name else r"-?[01](\.0)?"
-        return all(plain(cell) in _TRUTH or re.fullmatch(numbers, cell) for cell in self.filled)
+        return self.mostly(lambda cell: plain(cell) in _TRUTH or re.fullmatch(numbers, cell))
 
     def is_fine(self) -> bool:
         """Whether the times have a time of day."""
@@ -137,5 +141,5 @@ def merit(field: str, column: Column, rank: Rank, is_key: bool) -> tuple[int, ..
     if field == "rating":
         return column.mostly(is_number), -rank.tier
     if field in ("user_id", "item_id"):
-        return any(column.cells) and not column.is_prose(), -rank.tier, column.distinct * is_key
+        return column.may_be_ids() and (any(column.cells) or rank.tier == 0), -rank.tier, column.distinct * is_key
     return bool(column.filled), -rank.place

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import orjson
@@ -44,6 +45,7 @@ class _Reader:
         [self._key] = REQUIRED[report.kind]
         self._typed, self._mapping, self._report = table.typed, mapping, report
         self._attributes = {} if table.typed else attributes.converters(table, options, report)
+        self._typed_attribute = cache(lambda name: attributes.typed_converter(name, table, options, report))
         self._null_ids = null_ids.NullIdFinder(table, self._key, options.null_ids, report)
         self._faults: dict[int, Fault | None] = {}  # by place in the batch; None for a row that is left out
 
@@ -86,7 +88,7 @@ class _Reader:
 
     def _converter(self, name: str) -> Converter:
         if name.startswith(EXTRA):
-            return _attribute(name.removeprefix(EXTRA), self._attributes.get(name, attributes.from_typed))
+            return _attribute(name.removeprefix(EXTRA), self._attributes.get(name) or self._typed_attribute(name))
         if name.startswith(OFFERS):
             return truth
         if name.startswith(WITHHOLDS):

@@ -70,7 +70,10 @@ NAMES: dict[Kind, dict[str, list[str]]] = {
         "order_id": [*_ids(_ORDERS), _ORDERS],
         "weight": ["weight count plays playcount listencount strength"],
         "quantity": [f"quantity qty qtyordered quantityordered {_each(_LINES + ' order', 'quantity', 'qty')}"],
-        "value": ["value linetotal linevalue lineamount rowtotal revenue salesvalue salesamount salesprice totalprice"],
+        "value": [
+            "value linetotal linevalue lineamount rowtotal itemrevenue productnetrevenue",
+            "revenue salesvalue salesamount salesprice totalprice",
+        ],
         "unit_price": [f"unitprice price {_each(_LINES, 'price')}"],
         "event_id": ["eventid"],
         "list_id": ["listid"],
@@ -103,7 +106,7 @@ OTHER_MEANING = re.compile(
 )
 # A time of what came after the rating or event.
 LATER = re.compile("updat|modif|ship|deliver|cancel|refund|fulfil|expir|paid|received|import|previous|^(end|due|sent)")
-MONEY = re.compile("price|cost|amount|msrp")
+MONEY = re.compile("(price|cost|amount|msrp)(usd|eur|gbp)?$")
 
 # Keys of nested records that add nothing to the names within: an event's details, and an order's lines.
 _DETAILS = {"properties", "params", "data", "payload", "attributes", "fields", "ecommerce"}

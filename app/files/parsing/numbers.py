@@ -11,7 +11,8 @@ from app.files.options import DecimalMark
 from app.files.parsing.report import ReadReport, question, shown
 
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-CURRENCY = r"^[$€£¥₹]\s?|\s?[$€£¥₹]$"
+_SIGN = "(?:[$€£¥₹]|USD|EUR|GBP|CAD|AUD|CHF|JPY|INR)"
+CURRENCY = rf"^{_SIGN}\s?|\s?{_SIGN}$"
 
 
 def _grammar(mark: str, group: str) -> str:
