@@ -269,4 +269,4 @@ def test_a_catalogue_is_stored_once_for_each_id_in_whatever_order(settings, data
     summaries = [load(settings, database, "items", content) for _ in range(2)]
     assert [(each["rows"], each["changed"]) for each in summaries] == [(4, 4), (4, 0)]
     stored = [(item.title, item.attributes) for item in (database.read(items.get, id_) for id_ in "abd")]
-    assert stored == [("A2", {"size": "S", "colour": "blue"}), ("B", {"size": "M", "colour": "red"}), ("D", {})]
+    assert stored == [("A2", {"size": "S", "colour": "blue"}), ("B", {"size": "M", "colour": "red"}), ("D", None)]

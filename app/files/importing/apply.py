@@ -57,7 +57,8 @@ def _store(transaction: Write, kind: Kind, content: dict[str, Any], import_numbe
         return ratings.upsert(transaction, RatingColumns(**content), import_number)
     if kind == "events":
         return events.insert(transaction, EventColumns(**content), import_number)
-    return records.revise(transaction, kind, [{"deleted": False, **row} for row in content["rows"]], import_number)
+    rows = [{"deleted": False, **row} for row in content["rows"]] if kind == "items" else content["rows"]
+    return records.revise(transaction, kind, rows, import_number)
 
 
 def discard(database: Database, batch: str) -> None:
