@@ -7,7 +7,7 @@ block and an item block that no other thread has, so no parameter is shared (Gem
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, TypeVar
+from typing import ClassVar, Self, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -122,6 +122,11 @@ class SGDConfig(RatingModel):
     initial_spread: float = Field(0.02, gt=0, le=0.3, description="Standard deviation of the starting factors.")
     confidence: ConfidenceSource = "weight"
     seed: Seed = 0
+
+    def for_refit(self, data: Dataset) -> Self:
+        """Go as far in half the epochs, with steps twice as long, unless any of that was set."""
+        faster = {"epochs": self.epochs // 2, "learning_rate": 2 * self.learning_rate, "decay": self.decay**2}
+        return self if self.model_fields_set & faster.keys() else self.model_copy(update=faster)
 
     def targets(self, data: Dataset) -> Floats:
         return data.standardised()
