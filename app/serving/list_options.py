@@ -56,24 +56,24 @@ class ListOptions(TypedDict, total=False):
     explore: Explore
 
 
-class RequestOptions(ListOptions, total=False):
-    scenario: Annotated[Label | None, SCENARIO]
-    track: Annotated[StrictBool, TRACK]
-
-
 def _built_in(name: str) -> str:
     if name not in BUILT_IN:
         raise ValueError(f"must be a built-in scenario: {', '.join(BUILT_IN)}")
     return name
 
 
+_Base = Annotated[str, AfterValidator(_built_in), Field(json_schema_extra={"enum": list(BUILT_IN)})]
+
+
+class RequestOptions(ListOptions, total=False):
+    scenario: Annotated[Label | None, SCENARIO]
+    base: Annotated[_Base, Field(description="In place of `scenario`: previews these options as an unsaved scenario.")]
+    track: Annotated[StrictBool, TRACK]
+
+
 @closed
 class ScenarioSettings(ListOptions, total=False):
-    base: Annotated[
-        str,
-        AfterValidator(_built_in),
-        Field(description="The built-in scenario to start from.", json_schema_extra={"enum": list(BUILT_IN)}),
-    ]
+    base: Annotated[_Base, Field(description="The built-in scenario to start from.")]
 
 
 def list_request(scenario: ScenarioSettings, asked: ListOptions, viewer: str = "") -> ListRequest:

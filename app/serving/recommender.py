@@ -138,6 +138,10 @@ class Recommender:
         self, snapshot: Snapshot, options: RequestOptions, user_id: str | None, item_id: str | None
     ) -> tuple[Choice, ListRequest]:
         """Return the scenario that answers, and its settings combined with the request's."""
+        if base := options.get("base"):
+            if options.get("scenario"):
+                raise InvalidInput("base: give either this or `scenario`")
+            return Choice(base, base, tracked=False), list_request({"base": base}, options, user_id or item_id or "")
         asked = options.get("scenario") or ("similar" if item_id else "for_you")
         choice = self._scenarios.choose(asked, user_id, self._tracker.is_running and options.get("track", True))
         return choice, self._scenarios.request(choice.answering, options, snapshot, user_id or item_id or "")

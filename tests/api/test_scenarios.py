@@ -172,6 +172,9 @@ def test_a_scenario_reads_back_as_it_was_saved(shop):
 def test_a_built_in_scenario_can_be_overridden_and_reset(shop):
     assert shop.call("PUT", "/admin/scenarios/similar", {"category": "socks"})["base"] == "similar"
     assert letters(shop.call("GET", "/items/a/similar")) == "c"
+    preview = shop.call("POST", "/recommendations", {"base": "similar", "item_id": "a", "exclude": "b"})
+    assert letters(preview) == "cde" and preview["list_id"] is None
+    assert shop.post("/recommendations", json={"base": "similar", "scenario": "similar"}).status_code == 422
     shop.call("DELETE", "/admin/scenarios/similar")
     assert letters(shop.call("GET", "/items/a/similar")) == "bcde"
 
