@@ -23,7 +23,8 @@ def demo(
     port: Port = 8000,
     folder: Annotated[Path, typer.Option(help="Where the demo keeps its store.")] = Path("nextpick-demo"),
 ) -> None:
-    """Load a synthetic film catalogue into a store of its own, train, and serve."""
+    """Load synthetic films and a shop into a store of their own, train, and serve."""
+    from app.cli import demo_shop
     from app.cli.demo_data import generate
     from app.data.fields import now
     from app.data.records import RatingColumns
@@ -44,7 +45,8 @@ def demo(
             items.upsert(transaction, data.items)
             users.upsert(transaction, data.users)
             ratings.upsert(transaction, RatingColumns.of(data.ratings))
-        print(f"Loaded {len(data.ratings):,} synthetic ratings of made-up films into {folder}.")
+            events = demo_shop.load(transaction, now())
+        print(f"Loaded {len(data.ratings):,} ratings of made-up films and {events:,} events of a shop into {folder}.")
     if database.read(state.get).live_version is None:
         print("Training. The first run on a machine also compiles the kernels.", flush=True)
         with closing(Child(_compile_ahead)):

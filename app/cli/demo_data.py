@@ -52,7 +52,7 @@ _GENRES = {
     ),
 }
 _NAMES = "ada ben cleo dev eli fay gus hana ivo jun kai lena milo nora omar pia quin rosa sam tess"
-_USERS = 1500
+_REGULARS, _NEWCOMERS = 1200, 800
 
 
 class Demo(NamedTuple):
@@ -88,16 +88,20 @@ def generate(until: int, seed: int = 7) -> Demo:
 
     users: list[User] = []
     ratings: list[Rating] = []
-    for number in range(_USERS):
+    for number in range(_REGULARS + _NEWCOMERS):
         user_id = names[number % len(names)] + (str(number // len(names)) if number >= len(names) else "")
         favourite, age = number % len(genres), int(random.integers(16, 75))
         taste = np.append(random.normal(-0.2, 0.4, len(genres)), [(45 - age) / 25, random.normal()])
         taste[[favourite, favourite ^ 1]] += 1.2, 0.5
         liking = np.array(traits) @ taste
-        count = int(np.clip(random.lognormal(3.3, 0.6), 25 if number < len(names) else 5, 200))
+        is_new = number >= _REGULARS  # a newcomer has rated a few films, in one recent sitting
+        usual = int(np.clip(random.lognormal(3.3, 0.6), 25 if number < len(names) else 5, 200))
+        count = 2 + usual // 30 if is_new else usual
         watched = random.permutation(np.argsort(-(2 * liking + fame + random.gumbel(size=len(items))))[:count])
         stars = 2.9 + random.normal(0, 0.3) + quality[watched] + liking[watched] + random.normal(0, 0.5, count)
         ages = np.sort(random.uniform(0, random.uniform(60, 730), count))[::-1]
+        if is_new:
+            ages = random.uniform(0, 35) + ages / 100_000
         users.append({"user_id": user_id, "attributes": {"age": age, "joined_for": genres[favourite]}})
         ratings += [
             {
