@@ -2,7 +2,7 @@
 
 const nodes = (children) => children.flat(Infinity).filter((child) => child || child === 0);
 
-/** `h("a.button.quiet", {href}, "text")`. Options are DOM properties; `vars` sets CSS variables. */
+/** `h("a.button.quiet", {href}, "text")`. Options are DOM properties, or attributes if none can be set; `vars` sets CSS variables. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag);
@@ -11,7 +11,7 @@ export function h(selector, ...children) {
     const { vars = {}, ...properties } = children.shift();
     for (const [name, value] of Object.entries(vars)) element.style.setProperty(`--${name}`, value);
     for (const [name, value] of Object.entries(properties)) {
-      if (name.includes("-")) element.setAttribute(name, value);
+      if (name.includes("-") || name === "list") element.setAttribute(name, value);
       else element[name] = value;
     }
   }

@@ -1,17 +1,27 @@
 // Shows the page that the address names, or the sign-in.
 
+import { here } from "./address.js";
 import { session } from "./api.js";
-import { explore } from "./pages/explore.js";
-import { models } from "./pages/models.js";
-import { overview } from "./pages/overview.js";
+import { data } from "./pages/data/page.js";
+import { experiments } from "./pages/experiments/page.js";
+import { explore } from "./pages/explore/page.js";
+import { models } from "./pages/models/page.js";
+import { overview } from "./pages/overview/page.js";
+import { results } from "./pages/results.js";
+import { scenarios } from "./pages/scenarios/page.js";
 import { signIn } from "./pages/sign-in.js";
 import { tryIt } from "./pages/try.js";
+import { acceptDrops } from "./parts/drop.js";
 
 const PAGES = new Map([
   ["/", overview],
-  ["/models", models],
+  ["/results", results],
+  ["/experiments", experiments],
+  ["/scenarios", scenarios],
   ["/explore", explore],
   ["/try", tryIt],
+  ["/data", data],
+  ["/models", models],
 ]);
 
 const main = document.querySelector("main");
@@ -28,12 +38,12 @@ function show() {
   }
   visit.abort();
   visit = new AbortController();
-  const [asked, query] = location.hash.slice(1).split(/\?(.*)/s);
+  const { path: asked, query } = here();
   const path = PAGES.has(asked) ? asked : "/";
   nav.hidden = signOut.hidden = !session.key;
   for (const link of nav.children) link.ariaCurrent = link.hash === `#${path}` ? "page" : null;
   const page = session.key ? PAGES.get(path) : signIn;
-  main.replaceChildren(page(visit.signal, new URLSearchParams(query)));
+  main.replaceChildren(page(visit.signal, query));
   document.title = `${main.querySelector("h1").textContent} · Nextpick`;
   main.querySelector("[autofocus]")?.focus();
 }
@@ -45,4 +55,5 @@ addEventListener("hashchange", () => {
   scrollTo(0, 0);
   show();
 });
+acceptDrops();
 show();

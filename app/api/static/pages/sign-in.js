@@ -1,6 +1,7 @@
 import { session } from "../api.js";
 import { h } from "../dom.js";
-import { field, notice } from "../parts/blocks.js";
+import { notice } from "../parts/blocks.js";
+import { field } from "../parts/controls.js";
 
 export function signIn() {
   const key = h("input", { type: "password", required: true, autofocus: true, autocomplete: "current-password" });

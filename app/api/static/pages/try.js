@@ -1,32 +1,47 @@
-// An anonymous visitor: the history lives in this page and travels with each request.
+// An anonymous visitor: the history lives in the address and travels with each request.
 
-import { post, roughStats } from "../api.js";
-import { fill, h, newId } from "../dom.js";
-import { counted, plain } from "../format.js";
+import { remember } from "../address.js";
+import { get, list, nullIfMissing, path, roughStats } from "../api.js";
+import { fill, h } from "../dom.js";
+import { counted } from "../format.js";
 import { loaded, region } from "../loading.js";
-import { awaitingData, badge, card, empty, heading } from "../parts/blocks.js";
-import { estimate, nameOf, ranking } from "../parts/entries.js";
+import { awaitingData, card, empty, heading } from "../parts/blocks.js";
+import { estimate, itemName, movement, nameOf, placesOf, ranking } from "../parts/entries.js";
 import { picker } from "../parts/picker.js";
+import { likeInput, starInput } from "../parts/rating-inputs.js";
 
 const OFFERED = 10;
 
-export function tryIt() {
+export function tryIt(signal, query) {
   const lead = "Rate a few titles as an anonymous visitor, and watch the list change. Nothing is stored.";
   return h(
     "div.stack",
     heading("Try it", lead),
     loaded(async () => {
-      const stats = await roughStats();
-      if (stats.items) return visitor(stats);
-      return awaitingData("Nothing to rate yet");
+      const [stats, ...earlier] = await Promise.all([roughStats(), ...query.getAll("rated").map(recalled)]);
+      return stats.items
+        ? visitor(
+            stats,
+            earlier.filter(({ item }) => item),
+          )
+        : awaitingData("Nothing to rate yet");
     }),
   );
 }
 
-function visitor({ rating_scale: scale, ratings }) {
-  const history = new Map(); // by item id; a like has no rating
+// In the address a rating is `4:item`, and a like `:item`.
+const written = ({ item_id, rating = "" }) => `${rating}:${item_id}`;
+
+async function recalled(text) {
+  const [rating, id] = text.split(/:(.*)/s);
+  const item = id && (await get(path`items/${id}`).catch(nullIfMissing));
+  return { item, entry: { item_id: id, ...(rating && { rating: Number(rating) }) } };
+}
+
+function visitor({ rating_scale: scale, ratings }, earlier) {
+  const history = new Map(earlier.map(({ entry }) => [entry.item_id, entry])); // a like has no rating
   const offered = new Map(); // the row of each title on offer
-  const [titles, list, basis] = [h("ul.rows"), region(), h("p.muted", { role: "status" })];
+  const [titles, picks, basis] = [h("ul.rows.titles"), region(), h("p.muted", { role: "status" })];
   const [trouble, peek] = [region(), h("p.peek")];
   let places = new Map();
 
@@ -34,16 +49,17 @@ function visitor({ rating_scale: scale, ratings }) {
     const set = (entry) => {
       history.delete(item.item_id); // so that the order is that of the clicks
       if (entry) history.set(item.item_id, { item_id: item.item_id, ...entry });
-      update();
+      save();
     };
-    const control = ratings ? starInput(nameOf(item), scale, set) : likeInput(nameOf(item), set);
-    offered.set(item.item_id, h("li", h("span.name", { dir: "auto" }, nameOf(item)), control));
+    const given = history.get(item.item_id);
+    const control = ratings ? starInput(nameOf(item), scale, given, set) : likeInput(nameOf(item), given, set);
+    offered.set(item.item_id, h("li", itemName(item), control));
     return offered.get(item.item_id);
   }
 
   const offerMore = () =>
     trouble.load(async () => {
-      const { items } = await post("recommendations", { n: OFFERED, diversity: 0.5, exclude: [...offered.keys()] });
+      const { items } = await list({ n: OFFERED, diversity: 0.5, exclude: [...offered.keys()] });
       for (const [id, element] of offered) if (!history.has(id)) element.remove();
       if (!items.length) for (const id of offered.keys()) history.has(id) || offered.delete(id);
       titles.append(...items.map(row));
@@ -56,27 +72,32 @@ function visitor({ rating_scale: scale, ratings }) {
   }
 
   const update = () =>
-    list.load(async () => {
+    picks.load(async () => {
       basis.textContent = history.size
         ? `From ${counted(history.size, ratings ? "rating" : "like")}`
         : "What any stranger gets";
-      const { items } = await post("recommendations", { history: [...history.values()], explain: true });
+      const { items } = await list({ history: [...history.values()], explain: true });
       fill(peek, history.size > 0 && items[0] && ["Top pick: ", h("b", nameOf(items[0]))]);
       const before = places;
-      places = new Map(items.map((entry, place) => [entry.item_id, place]));
-      const predicted = (entry) => estimate({ rating: entry.predicted_rating }, scale);
-      const moved = (entry, place) => before.size > 0 && movement(before.get(entry.item_id), place);
-      const name = (entry) => h("span.name", { dir: "auto" }, nameOf(entry));
-      return items.length ? ranking(items, predicted, moved, name) : empty("Nothing is left to recommend.");
+      places = placesOf(items);
+      const beside = (entry) => estimate({ rating: entry.predicted_rating }, scale);
+      const mark = (entry, place) => before.size > 0 && movement(before.get(entry.item_id), place);
+      return items.length ? ranking(items, { beside, mark, name: itemName }) : empty("Nothing is left to recommend.");
     });
+
+  function save() {
+    remember({ rated: [...history.values()].map(written) });
+    update();
+  }
 
   function clear() {
     for (const input of titles.querySelectorAll("input")) input.checked = false;
     history.clear();
     places = new Map();
-    update();
+    save();
   }
 
+  titles.append(...earlier.map(({ item }) => row(item)));
   offerMore();
   update();
   const buttons = h(
@@ -88,32 +109,6 @@ function visitor({ rating_scale: scale, ratings }) {
   return h(
     "div.columns",
     card("Titles to rate", null, search, titles, trouble, buttons, peek),
-    card("Your list", basis, list),
+    card("Your list", basis, picks),
   );
-}
-
-function movement(from, to) {
-  if (from === undefined) return badge("new", "good");
-  return from !== to && h("span.moved", from > to ? `↑ ${from - to}` : `↓ ${to - from}`);
-}
-
-/** Five stars that span the store's scale. On one that starts at 0, a single star is a fifth of the top. */
-function starInput(title, [low, high], set) {
-  const name = newId();
-  const star = (count) => {
-    const rating = low === 0 ? (high * count) / 5 : low + ((high - low) * (count - 1)) / 4;
-    const input = h("input.unseen", {
-      type: "radio",
-      name,
-      ariaLabel: counted(count, "star"),
-      onchange: () => set({ rating }),
-    });
-    return h("label", { title: plain(rating) }, input, h("span", { ariaHidden: "true" }, "★"));
-  };
-  return h("div.star-input", { role: "radiogroup", ariaLabel: title }, [1, 2, 3, 4, 5].map(star));
-}
-
-function likeInput(title, set) {
-  const input = h("input", { type: "checkbox", ariaLabel: `Like ${title}`, onchange: () => set(input.checked && {}) });
-  return h("label.check", input, "Like");
 }

@@ -20,15 +20,20 @@ export const notice = (tone, text, ...more) =>
 export const empty = (...content) => h("p.empty", content);
 
 export const awaitingData = (title) =>
-  card(title, null, empty("Add ratings on the ", h("a", { href: "#/" }, "Overview"), " first."));
+  card(title, null, empty("Import ratings or events under ", h("a", { href: "#/data" }, "Data"), " first."));
+
+/** Large figures in a row. Each pair is a name and its text. */
+export const tiles = (pairs) =>
+  h(
+    "dl.tiles",
+    pairs.map(([name, text]) => h("div.card", h("dt", name), h("dd", text))),
+  );
 
 export const facts = (pairs) =>
   h(
     "dl.facts",
     pairs.map(([name, value]) => h("div", h("dt", name), h("dd", value))),
   );
-
-export const field = (label, control) => h("label.field", h("span", label), control);
 
 /** Each column is `[title, cell(row), className]`. A table too wide for the screen scrolls, by keyboard too. */
 export function table(label, columns, rows) {

@@ -1,11 +1,13 @@
 // Charts on uPlot. Pointing at one, or pressing the arrow keys on it, reads out its values.
 
 import { fill, h } from "../dom.js";
-import { brief } from "../format.js";
+import { brief, day, dayOfYear } from "../format.js";
 
 const COLOURS = 8;
 const style = () => getComputedStyle(document.documentElement);
 const colour = (name) => () => style().getPropertyValue(`--${name}`);
+
+const fromZero = (_, low, high) => uPlot.rangeNum(Math.min(low, 0), high || 1, 0.08, true);
 
 const drawn = new Map();
 const sizes = new ResizeObserver((entries) => {
@@ -25,8 +27,12 @@ matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => draw
 /**
  * `series` are names. `x` gives the text of an x value in the readout and `tick` on the axis; `y` that of a y value.
  * Bars stand at 0, 1, 2…; `time` takes x as epoch seconds. The element's `show([xs, ...ys])` sets the data.
+ * The first `bands` series have intervals, whose lows and highs follow the ys in pairs. `yAxis` amends the axis.
  */
-export function chart({ label, series, x, tick = x, y = brief, bars = false, time = false, fromZero = true }) {
+export function chart({ label, series, x, tick = x, y = brief, bars = false, time = false, bands = 0, yAxis = {} }) {
+  const { range = fromZero, format = brief } = yAxis;
+  const lowOf = (index) => 1 + series.length + 2 * index;
+  const banded = series.slice(0, bands);
   const [area, legend] = [h("div.plot"), h("figcaption", { ariaLive: "polite" })];
   const tint = (index) => `series-${index % COLOURS}`;
   const read = (plot) => {
@@ -35,8 +41,9 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
       h(
         "span.key",
         { vars: { tint: `var(--${tint(index)})` } },
-        name,
+        h("bdi", name),
         at != null && h("b", y(plot.data[index + 1][at])),
+        at != null && index < bands && ` (${y(plot.data[lowOf(index)][at])} to ${y(plot.data[lowOf(index) + 1][at])})`,
       );
     fill(legend, series.map(entry), at != null && h("span.at", x(plot.data[0][at])));
   };
@@ -47,8 +54,9 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
     stroke: colour(tint(index)),
     ...(bars
       ? { fill: colour(tint(index)), width: 0, paths: bar(index), points: { show: false } }
-      : { width: 2, points: { show: time, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
+      : { width: 2, points: { show: true, filter: lonePoints, size: 5, fill: colour(tint(index)) } }),
   });
+  const edge = { stroke: "transparent", points: { show: false } };
   const options = {
     width: 300,
     height: 100,
@@ -57,7 +65,7 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
     cursor: { y: false, drag: { x: false, setScale: false }, ...(bars && { points: { show: false } }) },
     scales: {
       x: { time, ...(bars && { range: (plot) => [-0.6, plot.data[0].length - 0.4] }) },
-      y: fromZero ? { range: (_, low, high) => uPlot.rangeNum(0, high || 1, 0.08, true) } : {},
+      y: range ? { range } : {},
     },
     axes: [
       {
@@ -74,10 +82,14 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
         size: 46,
         space: 36,
         grid: { stroke: colour("line"), width: 1 },
-        values: (_, ticks) => ticks.map(brief),
+        values: (_, ticks) => ticks.map(format),
       },
     ],
-    series: [{}, ...series.map(line)],
+    series: [{}, ...series.map(line), ...banded.flatMap(() => [edge, edge])],
+    bands: banded.map((_, index) => ({
+      series: [lowOf(index) + 1, lowOf(index)],
+      fill: () => `${colour(tint(index))()}30`,
+    })),
     hooks: { setCursor: [read] },
   };
 
@@ -116,10 +128,23 @@ export function chart({ label, series, x, tick = x, y = brief, bars = false, tim
 const lonePoints = ({ data }, index) =>
   data[index].flatMap((value, at, all) => (value != null && all[at - 1] == null && all[at + 1] == null ? [at] : []));
 
+const byPlace = (rows, text) => (at) => (at in rows ? text(rows[at]) : "");
+
 /** One bar for each of `rows`, named by `name(row)`; `series` maps a name to the row's field. */
 export function barChart(label, rows, series, name, tick = name, y) {
-  const named = (text) => (at) => (at in rows ? text(rows[at]) : "");
   const columns = Object.values(series).map((key) => rows.map((row) => row[key]));
-  const options = { label, series: Object.keys(series), x: named(name), tick: named(tick), y, bars: true };
+  const options = {
+    label,
+    series: Object.keys(series),
+    x: byPlace(rows, name),
+    tick: byPlace(rows, tick),
+    y,
+    bars: true,
+  };
   return chart(options).show([[...rows.keys()], ...columns]);
+}
+
+/** A chart whose x values are those days, given as `2027-01-04`. `ys` are the other columns of its data. */
+export function dayChart(options, days, ys) {
+  return chart({ ...options, x: byPlace(days, day), tick: byPlace(days, dayOfYear) }).show([[...days.keys()], ...ys]);
 }

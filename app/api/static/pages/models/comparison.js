@@ -1,9 +1,11 @@
 // The models of one version, side by side.
 
-import { h } from "../dom.js";
-import { capital, metric, percent, seconds, tenths } from "../format.js";
-import { badge, card, empty, facts, table } from "../parts/blocks.js";
-import { chart } from "../parts/charts.js";
+import { h } from "../../dom.js";
+import { capital, change, metric, percent, seconds, tenths } from "../../format.js";
+import { bars } from "../../parts/bars.js";
+import { badge, card, empty, facts, table } from "../../parts/blocks.js";
+import { chart } from "../../parts/charts.js";
+import { replay } from "./replay.js";
 
 const MEASURES = [
   ["RMSE", "rmse", metric],
@@ -20,6 +22,7 @@ export function comparison(version) {
   const leftOut = Object.entries(version.left_out ?? {}).map(([name, reason]) => [h("code", name), capital(reason)]);
   return [
     version.verdict && h("p.card.verdict", capital(version.verdict)),
+    replay(version.replay),
     h(
       "div.columns",
       card("Predicting ratings", "RMSE, and its gain on the baseline", ratingBars(models, version.rating_model)),
@@ -44,41 +47,27 @@ function ratingBars(models, chosen) {
   if (!rows.length) return empty(chosen ? TOO_LITTLE : "There are no ratings to predict.");
   const baseline = rows.find((row) => row.name === "baseline")?.value || rows.at(-1).value || 1;
   const gain = (row) => 1 - row.value / baseline;
-  return bars(
-    rows,
-    "baseline",
-    chosen,
-    gain,
-    (row) => `${gain(row) < 0 ? "−" : "+"}${tenths(Math.abs(100 * gain(row)))}%`,
-  );
+  return modelBars(rows, "baseline", chosen, gain, (row) => change(gain(row)));
 }
 
 function listBars(models, chosen) {
   const rows = having(models, "ndcg").sort((a, b) => b.value - a.value);
   if (!rows.length) return empty(TOO_LITTLE);
   const popular = rows.find((row) => row.name === "popular")?.value;
-  return bars(
-    rows,
-    "popular",
-    chosen,
-    (row) => row.value,
-    (row) => (popular ? `${tenths(row.value / popular)}×` : ""),
-  );
+  const ratio = (row) => (popular ? `${tenths(row.value / popular)}×` : "");
+  return modelBars(rows, "popular", chosen, (row) => row.value, ratio);
 }
 
-function bars(rows, reference, chosen, length, against) {
-  const longest = Math.max(...rows.map(length), 1e-9);
-  const line = (row) =>
-    h(
-      "tr",
-      { className: row.name === chosen ? "chosen" : row.name === reference ? "reference" : "" },
-      h("th", { scope: "row" }, h("code", row.name), row.name === chosen && badge("default", "good")),
-      h("td.track", h("div.bar", { vars: { share: Math.max(0, length(row)) / longest } })),
-      h("td.number", metric(row.value)),
-      h("td.number.muted", row.name === reference ? "" : against(row)),
-    );
-  return h("table.bars", h("tbody", rows.map(line)));
-}
+const modelBars = (rows, reference, chosen, length, against) =>
+  bars(
+    rows.map((row) => ({
+      label: [h("code", row.name), row.name === chosen && badge("default", "good")],
+      role: row.name === chosen ? "chosen" : row.name === reference ? "reference" : "",
+      length: length(row),
+      text: metric(row.value),
+      remark: row.name !== reference && against(row),
+    })),
+  );
 
 function curves(models) {
   const learners = models.filter((model) => model.curve?.length > 1);
@@ -91,7 +80,7 @@ function curves(models) {
     x: (at) => `Epoch ${at}`,
     tick: String,
     y: metric,
-    fromZero: false,
+    yAxis: { range: null },
   });
   lines.show([epochs, ...learners.map((model) => epochs.map((epoch) => model.curve[epoch - 1] ?? null))]);
   return card("Learning curves", "RMSE on the training data, by epoch", lines);

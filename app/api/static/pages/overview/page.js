@@ -1,75 +1,79 @@
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
-import { capital, day, plain, relative, whole } from "../format.js";
-import { onChange, placeholder, poll } from "../loading.js";
-import { badge, card, empty, facts, heading, notice } from "../parts/blocks.js";
-import { barChart } from "../parts/charts.js";
-import { isOpen, progress } from "../parts/jobs.js";
-import { upload } from "../parts/upload.js";
+import { get } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { capital, day, dayOfYear, plain, relative, whole } from "../../format.js";
+import { onChange, placeholder, poll } from "../../loading.js";
+import { badge, card, empty, facts, heading, notice, tiles } from "../../parts/blocks.js";
+import { barChart } from "../../parts/charts.js";
+import { dropZone } from "../../parts/drop.js";
+import { isOpen, progress } from "../../parts/jobs.js";
 import { traffic } from "./traffic.js";
 
 const COUNTS = ["ratings", "events", "users", "items"];
 
 export function overview(signal) {
-  const [faults, alarms] = [h("div.stack"), h("div.stack")];
-  const [tiles, version, histogram, timeline] = [h("dl.tiles"), ...[1, 2, 3].map(() => h("div.body", placeholder()))];
+  const [faults, alarms] = [h("div.faults"), h("div.stack")];
+  const [counts, version, histogram, timeline] = [h("div"), ...[1, 2, 3].map(() => h("div.body", placeholder()))];
   const timelineNote = h("p.muted");
   const [waiting, start] = [placeholder(), firstSteps()];
   const figures = h(
     "div.stack",
-    tiles,
+    counts,
     card("Live version", h("a", { href: "#/models" }, "Compare the models"), version),
     h("div.columns.two-three", card("Ratings given", null, histogram), card("Over time", timelineNote, timeline)),
   );
   const requests = traffic(signal);
-  const importing = upload(
-    signal,
-    () => !start.hidden,
-    () => refresh(),
-  );
-  start.hidden = figures.hidden = requests.hidden = importing.hidden = true;
+  start.hidden = figures.hidden = requests.hidden = true;
 
-  const showCounts = onChange(async (counts) => {
-    fill(
-      tiles,
-      COUNTS.map((name, at) => h("div.card", h("dt", capital(name)), h("dd", whole(counts[at])))),
-    );
+  const showData = onChange(async (numbers) => {
+    fill(counts, tiles(COUNTS.map((name, at) => [capital(name), whole(numbers[at])])));
     const found = await get("admin/distributions");
     timelineNote.textContent = `By ${found.period}${found.sampled ? ", estimated from a sample" : ""}`;
     fill(histogram, ratingBars(found));
     fill(timeline, timeBars(found));
   });
-  const showAlarms = onChange((fault, rejection) =>
+  const showAlarms = onChange((found) => {
+    const toModels = () => h("a", { href: "#/models" }, "Go to Models");
     fill(
       alarms,
-      fault && notice("bad", capital(fault)),
-      rejection &&
-        notice("warn", `Retrains are being rejected, so the live version stays. ${capital(rejection.verdict)}`),
-    ),
-  );
+      found.map(([tone, text]) => notice(tone, text, toModels())),
+    );
+  });
 
-  const refresh = poll(signal, faults, async () => {
-    const [stats, { versions }, { jobs }] = await Promise.all([
+  poll(signal, faults, async () => {
+    const [stats, { versions }, { jobs: retrains }] = await Promise.all([
       get("admin/stats"),
       get("admin/versions"),
-      get("admin/jobs", { limit: 10 }),
+      get("admin/jobs", { kind: "retrain", limit: 10 }),
     ]).finally(() => waiting.remove());
     const hasData = stats.ratings + stats.events > 0;
     start.hidden = hasData;
     figures.hidden = !COUNTS.some((name) => stats[name]);
     requests.hidden = !hasData;
-    importing.hidden = false;
-    const retrains = jobs.filter((job) => job.kind === "retrain");
     const live = versions.find((each) => each.live);
     const fresh = h("div", liveVersion(stats, live, retrains));
     if (fresh.textContent !== version.textContent) fill(version, [...fresh.children]); // so that a selection survives
-    showAlarms(stats.model_fault, stats.rejection);
-    await showCounts(COUNTS.map((name) => stats[name]));
+    showAlarms(troubles(stats, versions, retrains));
+    await showData(
+      COUNTS.map((name) => stats[name]),
+      stats.changes,
+    );
     return retrains.some(isOpen) ? 1000 : 3000;
   });
 
   const lead = "What the store holds, and how it is being served.";
-  return h("div.stack", heading("Overview", lead), faults, alarms, waiting, start, figures, requests, importing);
+  return h("div.stack", heading("Overview", lead), faults, alarms, waiting, start, figures, requests);
+}
+
+/** What keeps the newest data from being served, as pairs of a tone and a text. */
+function troubles({ model_fault, rejection, pinned }, [newest], retrains) {
+  const last = retrains.find((job) => !isOpen(job) && job.status !== "cancelled");
+  const held = newest?.live ? "no retrain goes live" : `the newer version ${newest?.version} is not live`;
+  return [
+    model_fault && ["bad", capital(model_fault)],
+    last?.status === "failed" && ["bad", `The last retrain failed: ${last.error}`],
+    rejection && ["warn", `Retrains are being rejected, so the live version stays. ${capital(rejection.verdict)}`],
+    pinned && ["warn", `A rollback holds, so ${held}.`],
+  ].filter(Boolean);
 }
 
 function firstSteps() {
@@ -78,15 +82,14 @@ function firstSteps() {
   -H 'Content-Type: application/json' \\
   -d '{"user_id": "ann", "item_id": "dune", "rating": 5}'`;
   return card(
-    "No ratings yet",
+    "No data yet",
     null,
     h(
       "p",
-      "Drop a file of ratings on this page. It needs a user, an item and a rating in each row, and a time if you have one. ",
-      "Or post them, with your key as ",
-      h("code", "KEY"),
-      ":",
+      "Start with a file of ratings, views or orders. Each row needs a user and an item, and a time if you have one.",
     ),
+    dropZone(),
+    h("p", "Or post them, with your key as ", h("code", "KEY"), ":"),
     h("pre", { tabIndex: 0 }, request),
     h("p.muted", "To look around with made-up data first, run ", h("code", "nextpick demo"), "."),
   );
@@ -94,13 +97,7 @@ function firstSteps() {
 
 function liveVersion(stats, live, retrains) {
   const running = retrains.findLast(isOpen);
-  if (!live) {
-    if (running) return progress(running);
-    const error = retrains[0]?.error;
-    return error
-      ? notice("bad", `The last retrain failed: ${error}`)
-      : empty("No model yet, so lists show what is popular.");
-  }
+  if (!live) return running ? progress(running) : empty("No model yet, so lists show what is popular.");
   const next = stats.next_retrain ? capital(relative(stats.next_retrain)) : "Only when asked";
   return [
     live.verdict && h("p.verdict", capital(live.verdict)),
@@ -110,7 +107,7 @@ function liveVersion(stats, live, retrains) {
       ["Ratings and events since", whole(stats.ratings_since_training)],
       [
         "Next retrain",
-        running ? badge("Under way", "good") : stats.pinned ? badge("Held by a rollback", "warn") : next,
+        stats.pinned ? badge("Held by a rollback", "warn") : running ? badge("Under way", "good") : next,
       ],
     ]),
   ];
@@ -127,7 +124,7 @@ function timeBars({ timeline, period }) {
   const written = (parts) => (row) => new Date(row.start).toLocaleDateString("en-GB", { ...parts, timeZone: "UTC" });
   const month = written({ month: "short", year: "numeric" });
   const [name, tick] = {
-    day: [(row) => day(row.start), written({ day: "numeric", month: "short" })],
+    day: [(row) => day(row.start), (row) => dayOfYear(row.start)],
     week: [(row) => `Week of ${day(row.start)}`, (row) => day(row.start)],
     month: [month],
     year: [written({ year: "numeric" })],

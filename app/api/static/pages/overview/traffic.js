@@ -1,11 +1,11 @@
 // The Overview's request rate and latency.
 
-import { get } from "../api.js";
-import { fill, h } from "../dom.js";
-import { milliseconds, plain, whole } from "../format.js";
-import { onChange, poll } from "../loading.js";
-import { card, table } from "../parts/blocks.js";
-import { chart } from "../parts/charts.js";
+import { get } from "../../api.js";
+import { fill, h } from "../../dom.js";
+import { milliseconds, plain, whole } from "../../format.js";
+import { onChange, poll } from "../../loading.js";
+import { card, table } from "../../parts/blocks.js";
+import { chart } from "../../parts/charts.js";
 
 const clock = (timeStyle) => (second) => new Date(second * 1000).toLocaleTimeString("en-GB", { timeStyle });
 const TIME = { time: true, x: clock("medium"), tick: clock("short") };
