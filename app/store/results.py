@@ -22,16 +22,15 @@ _FROM_LISTS = f"""SELECT user_number, item_number, type, value, list_origin, tim
     WHERE {_KNOWN_ORIGIN} AND timestamp BETWEEN ? AND ?
     UNION ALL SELECT user_number, item_number, type, value, list_origin, received FROM events
     WHERE {_KNOWN_ORIGIN} AND timestamp IS NULL AND received BETWEEN ? AND ?"""
-# The other events between two times, of the users and items that those name.
-_OF_SAME_PAIRS = f"""(SELECT DISTINCT user_number, item_number FROM ({_FROM_LISTS}) AS credited) AS pair
-    CROSS JOIN events AS later WHERE later.user_number = pair.user_number AND later.item_number = pair.item_number
-    AND NOT ({_KNOWN_ORIGIN}) AND timestamp BETWEEN ? AND ?"""
+# Some users' other events between two times. The users come as a list: with stale statistics, PostgreSQL would
+# join the two kinds of events by a nested loop.
+_OTHERS = f"events AS later WHERE user_number IN ? AND timestamp BETWEEN ? AND ? AND NOT ({_KNOWN_ORIGIN})"
 _LAST_ORIGIN = f"""SELECT list_origin FROM events
     WHERE user_number = later.user_number AND item_number = later.item_number AND {_KNOWN_ORIGIN}
     AND {_TIME} BETWEEN later.timestamp - {WINDOW_DAYS * DAY} AND later.timestamp + 999
     AND ({_TIME} <= later.timestamp OR received < later.received) ORDER BY {_TIME} DESC, number DESC LIMIT 1"""
 _LATER_PURCHASES = f"""SELECT type, value, ({_LAST_ORIGIN}) AS list_origin, timestamp AS moment
-    FROM {_OF_SAME_PAIRS} AND type IN ?"""
+    FROM {_OTHERS} AND type IN ?"""
 
 
 class Served(NamedTuple):
@@ -80,22 +79,27 @@ def credited(transaction: Read, days: range, by_version: bool) -> list[Credited]
     Such a purchase goes to the list of its user's last event with an id on that item.
     """
     first, last = days.start * DAY, days.stop * DAY - 1
-    pairs = (*(first - WINDOW_DAYS * DAY, last) * 2, first, last)
+    query = f"SELECT DISTINCT user_number FROM ({_FROM_LISTS}) AS found"
+    users = [user for (user,) in transaction.sql(query, *(first - WINDOW_DAYS * DAY, last) * 2)]
+    if not users:
+        return []
     settings = event_types.settings(transaction)
-    types = transaction.sql(f"SELECT DISTINCT type FROM {_OF_SAME_PAIRS}", *pairs).fetchall()
+    types = transaction.sql(f"SELECT DISTINCT type FROM {_OTHERS}", users, first, last).fetchall()
     parts: list[tuple[str, tuple[object, ...]]] = [(_FROM_LISTS, (first, last) * 2)]
     positive = (name for (name,) in types if resolve(name, settings.get(name)).meaning == "positive")
     if purchases := list(filter(names_purchase, positive)):
-        parts.append((_LATER_PURCHASES, (*pairs, purchases)))
+        parts.append((_LATER_PURCHASES, (users, first, last, purchases)))
     found = []
     for events, parameters in parts:
         for *origin, day, name, count, value, size in transaction.sql(
-            f"""SELECT {_origin(by_version)}, moment / {DAY}, type, count(*), sum(value), sum(abs(value))
-            FROM ({events}) AS found CROSS JOIN list_origins WHERE origin = list_origin GROUP BY 1, 2, 3, 4, 5, 6""",
+            f"""SELECT {_origin(by_version)}, day, type, sum(events), sum(value), sum(size)
+            FROM (SELECT list_origin, moment / {DAY} AS day, type, count(*) AS events, sum(value) AS value,
+                sum(abs(value)) AS size FROM ({events}) AS found GROUP BY 1, 2, 3) AS added
+            JOIN list_origins ON origin = list_origin GROUP BY 1, 2, 3, 4, 5, 6""",
             *parameters,
         ):
             is_return = size and resolve(name, settings.get(name)).is_return  # its value may have either sign
-            found.append(Credited(ListOrigin(*origin), day, name, count, -size if is_return else value or 0.0))
+            found.append(Credited(ListOrigin(*origin), day, name, int(count), -size if is_return else value or 0.0))
     return found
 
 
