@@ -28,7 +28,7 @@ def run_starts(*keys: Array) -> Mask:
 def distinct(keys: Array) -> Array:
     """Return the distinct keys, ascending. For millions, the hash table of `np.unique` is many times slower."""
     ordered = np.sort(keys)
-    return ordered[run_starts(ordered)]  # type: ignore[no-any-return]
+    return np.asarray(ordered[run_starts(ordered)])
 
 
 class Stored:

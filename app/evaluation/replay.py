@@ -142,9 +142,9 @@ def _entries(data: Dataset, of_ratings: Mask, of_log: Mask) -> _Entries:
         data.ratings.select(of_ratings),
         data.log.select(of_log & (data.log.type_values[data.log.codes] != 0)),
     )
-    rated = ratings.rows(), ratings.columns, ratings.times, rating_values(ratings.values, data.thresholds) > 0
-    logged = log.rows(), log.columns, log.times, log.type_values[log.codes] > 0
-    entries = _Entries(*map(np.concatenate, zip(rated, logged, strict=True)))
+    rated = _Entries(ratings.rows(), ratings.columns, ratings.times, rating_values(ratings.values, data.thresholds) > 0)
+    logged = _Entries(log.rows(), log.columns, log.times, log.type_values[log.codes] > 0)
+    entries = _Entries(*(np.concatenate(both) for both in zip(rated, logged, strict=True)))
     return entries.where(np.lexsort((entries.times, entries.users)))
 
 

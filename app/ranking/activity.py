@@ -87,7 +87,7 @@ class ItemActivity:
 
     def fading(self) -> Array:
         """Return what turns each row of `counts` into its present value."""
-        return np.exp2((0 if math.isnan(self.now) else self.origin - self.now) / HALF_LIVES)
+        return np.asarray(np.exp2((0 if math.isnan(self.now) else self.origin - self.now) / HALF_LIVES))
 
     def likes_since_training(self, item: int) -> float:
         then = self._trained.counts[ROW["likes"]]

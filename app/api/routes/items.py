@@ -56,7 +56,8 @@ async def add_items(
 async def list_items(service: TheService, query: Annotated[ItemSearch, Query()]) -> ItemRecords:
     """The catalogue, a page at a time. `q` searches ids and titles."""
     by_match = query.order == "match"
-    rows = await service.read(items.best_matches if by_match else items.page, query.q, *query.window)
+    find = items.best_matches if by_match else items.page
+    rows = await service.read(lambda transaction: find(transaction, query.q, *query.window))
     cursor = query.next_offset(rows) if by_match else query.next_cursor(rows)
     return {"items": [_record(row) for row in rows[: query.limit]], "next_cursor": cursor}
 

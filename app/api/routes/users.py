@@ -66,7 +66,8 @@ async def list_users(service: TheService, query: Annotated[UserSearch, Query()])
         ]
         return {"users": counted, "next_cursor": query.next_offset(busiest)}
     by_match = query.order == "match"
-    rows = await service.read(users.best_matches if by_match else users.page, query.q, *query.window)
+    find = users.best_matches if by_match else users.page
+    rows = await service.read(lambda transaction: find(transaction, query.q, *query.window))
     cursor = query.next_offset(rows) if by_match else query.next_cursor(rows)
     return {"users": [_record(row) for row in rows[: query.limit]], "next_cursor": cursor}
 

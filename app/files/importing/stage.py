@@ -2,7 +2,6 @@
 
 import secrets
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -60,7 +59,7 @@ def accept(
             return report, None
         sweep(database)
         if kind in records.KEY and report.rows > _DESCRIBED_ROWS:
-            checked.by_id.sort(partial(database.read, numbering.known_numbers, kind, records.KEY[kind]))
+            checked.by_id.sort(lambda ids: database.read(numbering.known_numbers, kind, records.KEY[kind], ids))
         batch, staged, rows = secrets.token_hex(8), 0, 0
         parts = _described(checked, kind) if kind in ("items", "users") else _interactions(checked, kind)
         try:

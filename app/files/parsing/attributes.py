@@ -47,7 +47,8 @@ def typed_converter(name: str, table: Table, options: ReadOptions, report: ReadR
     """Return the function for a column of JSON or Parquet. Many systems write a price there as text."""
     if not MONEY.search(plain(name)):
         return from_typed
-    as_number, currencies = _as_number(Numbers(table, name, options.decimal, report)), {}
+    as_number = _as_number(Numbers(table, name, options.decimal, report))
+    currencies: dict[str, str] = {}
 
     def convert(cell: Any) -> Any:
         if type(cell) is not str:
