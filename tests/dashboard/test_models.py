@@ -3,7 +3,6 @@ from playwright.sync_api import expect
 
 from tests.support.browser import button, card, tab_to
 from tests.support.load import ENDLESS
-from tests.support.server import eventually
 
 
 def test_models_stand_beside_the_baseline_and_popularity(visit, films):
@@ -71,10 +70,12 @@ def test_a_retrain_under_a_rollback_does_not_read_as_live(visit, films):
     films.call("POST", f"/admin/versions/{films.call('GET', '/admin/stats')['model_version']}/activate")
     page = visit(films, "#/models")
     button(page, "Retrain now").click()
-    newest = eventually(lambda: not (found := films.call("GET", "/admin/versions")["versions"][0])["live"] and found)
-    expect(page.get_by_text(f"made version {newest['version']}, but it is not live")).to_be_visible()
+    outcome = page.get_by_text("The retrain made version")
+    outcome.wait_for()
+    newest = films.call("GET", "/admin/versions")["versions"][0]["version"]
+    expect(outcome).to_contain_text(f"{newest}, but it is not live")
     page.get_by_role("link", name="Overview").click()
-    expect(page.get_by_text(f"the newer version {newest['version']} is not live")).to_be_visible()
+    expect(page.get_by_text(f"the newer version {newest} is not live")).to_be_visible()
     films.call("POST", "/admin/versions/release")
 
 
