@@ -65,6 +65,8 @@ class ItemActivity:
     def __init__(self, trained: TrainedCounts) -> None:
         self._trained = trained
         self.counts, self.origin, self.now = trained.counts, trained.now, trained.now
+        self.fading: Array = np.ones(len(COUNTS))
+        """What turns each row of `counts` into its present value."""
 
     def advance(self, now: float) -> None:
         """Set the present time. It must not go far back, since counts that have faded to nothing cannot return."""
@@ -72,7 +74,7 @@ class ItemActivity:
             self.origin = now
         elif now - self.origin > _MAX_LEAD:
             self.counts, self.origin = self.counts * np.exp2((self.origin - now) / HALF_LIVES)[:, None], now
-        self.now = now
+        self.now, self.fading = now, np.exp2((0 if math.isnan(now) else self.origin - now) / HALF_LIVES)
 
     def add(self, votes: Array, sign: float = 1.0) -> None:
         """Count votes, given as `add_votes` takes them, with times up to `now`. A sign of −1 takes them back."""
@@ -85,13 +87,8 @@ class ItemActivity:
             self.counts = counts
         add_votes(self.counts, _ROWS, self.origin, votes, sign)
 
-    def fading(self) -> Array:
-        """Return what turns each row of `counts` into its present value."""
-        return np.asarray(np.exp2((0 if math.isnan(self.now) else self.origin - self.now) / HALF_LIVES))
-
-    def likes_since_training(self, item: int) -> float:
-        then = self._trained.counts[ROW["likes"]]
-        return float(self.counts[ROW["likes"], item] - (then[item] if item < len(then) else 0))
+    def likes_now_and_trained(self) -> tuple[Array, Array]:
+        return self.counts[ROW["likes"]], self._trained.counts[ROW["likes"]]
 
     def most_liked(self, count: str, eligible: Mask, n: int) -> Numbers:
         """Return the eligible items that are highest by one of COUNTS, leaving out those with none."""

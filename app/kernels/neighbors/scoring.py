@@ -163,7 +163,7 @@ def slope_row(table: Sparse, gaps: Array, rated: Array, values: Array, size: int
 
 
 @inlined
-def _prefetch_row(table: Sparse, row: Any) -> None:
+def prefetch_row(table: Sparse, row: Any) -> None:
     """Start loading a row into the cache: rows lie far apart, and are too short for the processor to foresee."""
     indptr, columns, values = table
     for m in range(indptr[row], indptr[row + 1], LANES):
@@ -176,7 +176,7 @@ def add_rows(table: Sparse, rows: Array, weights: Array, sums: Array) -> None:
     """sums += Σ_n weights[n] · table[rows[n]]"""
     indptr, columns, values = table
     for n in range(len(rows)):
-        _prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
         weight = weights[n]
         if weight != 0:
             for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
@@ -203,7 +203,7 @@ def table_cells(table: Sparse, rows: Array, wanted: Array, size: int) -> Array:
     cells = np.empty((len(rows), len(wanted)), np.float32)
     line = np.zeros(len(wanted) + 1, np.float32)  # its first cell takes every entry that is not wanted
     for n in range(len(rows)):
-        _prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
         for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
             line[place[np.uint32(columns[m])]] = values[m]
         for k in range(len(wanted)):

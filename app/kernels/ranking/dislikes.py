@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.kernels.neighbors.scoring import prefetch_row
 from app.kernels.support.compiler import Array, kernel
 
 
@@ -16,13 +17,16 @@ def dislike_penalties(table: tuple[Array, Array, Array], own: Array, values: Arr
     disliked, liked = np.zeros(size, np.float32), np.zeros(size, np.float32)
     largest, count = np.float32(0), 0
     for n in range(len(own)):
+        if n + 2 < len(own) and own[n + 2] < len(indptr) - 1:
+            prefetch_row(table, own[n + 2])
         if values[n] != 0 and own[n] < len(indptr) - 1:
-            sums, top = liked if values[n] > 0 else disliked, np.float32(0)
-            for m in range(np.uint64(indptr[own[n]]), np.uint64(indptr[own[n] + 1])):
-                entry = max(likeness[m], np.float32(0))
-                sums[np.uint32(columns[m])] += entry
-                top = max(top, entry)
+            sums, start, stop = liked if values[n] > 0 else disliked, indptr[own[n]], indptr[own[n] + 1]
+            for m in range(np.uint64(start), np.uint64(stop)):
+                sums[np.uint32(columns[m])] += max(likeness[m], np.float32(0))
             if values[n] < 0:
+                top = np.float32(0)
+                for m in range(np.uint64(start), np.uint64(stop)):
+                    top = max(top, likeness[m])
                 largest, count = largest + top, count + 1
     prior = np.float32(largest / max(count, 1) + 1e-20)
     for i in range(size):

@@ -14,26 +14,50 @@ Recent = tuple[Array, Array]  # a user's latest items, and two rows of weights f
 _LOWEST = -25.0  # first-stage score, less the best
 _RECENT = 24  # of a user's items
 _FADES = 0.4, 0.85  # what is left of an item's two weights after a step back
+_MIN_WEIGHT = 0.02  # by the slow fade; an item with less is left out
+_BLOCK = 32
 _MAX_TERMS, _TERM_SLOTS = 48, 4096  # an item's first terms are those of its labels and its title
-_DAY, _FIVE_DAYS, _MONTH, _EVER, _VOTES = 2, 3, 4, 6, 9  # rows of `ranking.activity.COUNTS`
+DAY, FIVE_DAYS, MONTH, EVER, VOTES = 2, 3, 4, 6, 9  # rows of `ranking.activity.COUNTS`
+
+
+@inlined
+def _least_of_the_highest(counts: Array, items: Array, n: int) -> float:
+    """Return a little less than the n-th highest of those items' counts, or 0 if they are fewer."""
+    held = np.zeros(len(items))
+    for k in range(len(items)):
+        held[k] = counts[items[k]] if items[k] < len(counts) else 0
+    least = 0.0
+    for count in held:
+        as_high = 0
+        for k in range(len(held)):
+            as_high += held[k] >= count
+        least = max(least, count if as_high >= n else 0)
+    return least * (1 - 1e-9)
 
 
 @kernel
 def add_trending(counts: Array, rows: Array, each: int, allowed: Array, chosen: Array) -> Array:
-    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks."""
+    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks.
+
+    The chosen items must be allowed. They are often popular, so their counts let the search pass over most others.
+    """
     items, count = np.empty(len(chosen) + each * len(rows), np.int32), len(chosen)
     items[:count] = chosen
-    top, values = np.empty(each, np.int32), np.empty(each)
+    top, values, size = np.empty(each, np.int32), np.empty(each), min(counts.shape[1], len(allowed))
     for row in rows:
-        values[:], bar, filled = 0, 0.0, 0
-        for i in range(min(counts.shape[1], len(allowed)) - 1, 0, -1):  # the newest first, which raises the bar early
-            if counts[row, i] > bar and allowed[i]:
-                k = min(filled, each - 1)
-                while k and values[k - 1] < counts[row, i]:
-                    top[k], values[k] = top[k - 1], values[k - 1]
-                    k -= 1
-                top[k], values[k] = i, counts[row, i]
-                bar, filled = values[each - 1], min(filled + 1, each)
+        values[:], bar, filled, held = 0, _least_of_the_highest(counts[row], chosen, each), 0, counts[row]
+        for stop in range(size, 1, -_BLOCK):  # the newest first, which raises the bar early
+            start, above = max(stop - _BLOCK, 1), 0
+            for i in range(np.uint64(start), np.uint64(stop)):  # in vector registers; most blocks end here
+                above += held[i] > bar
+            for i in range(stop - 1, start - 1 if above else stop, -1):
+                if held[i] > bar and allowed[i]:
+                    k = min(filled, each - 1)
+                    while k and values[k - 1] < held[i]:
+                        top[k], values[k] = top[k - 1], values[k - 1]
+                        k -= 1
+                    top[k], values[k] = i, held[i]
+                    bar, filled = max(bar, values[each - 1]), min(filled + 1, each)
         for k in range(filled):
             known = False
             for n in range(count):
@@ -64,8 +88,10 @@ def recent_items(own: Array, values: Array, times: Array) -> Recent:
                 items[k] = own[latest[k]]
                 for row in range(2):
                     weights[row, k] = (_FADES[row] ** first - _FADES[row] ** stop) / (stop - first)
+            if first and weights[1, first] < _MIN_WEIGHT:
+                break
             first = stop
-    return items, weights
+    return items[:first], weights
 
 
 @kernel
@@ -155,7 +181,7 @@ def word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, item
             squares += weight_of(cell, rarity) ** 2
         for cell in held:
             term = np.int32(term_of(cell))
-            slot = term % _TERM_SLOTS
+            slot = np.uint32(term) & np.uint32(_TERM_SLOTS - 1)
             if terms[slot] < 0:
                 terms[slot], sums[slot, 0], sums[slot, 1] = term, 0, 0
             if terms[slot] == term:
@@ -174,13 +200,22 @@ def word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, item
 
 
 @inlined
+def _log(value: Any) -> Any:
+    """Return ln(value) to within 0.001, from a float32's exponent and a cubic in its mantissa. It is far quicker."""
+    bits = np.float32(value).view(np.int32)
+    m = np.float32(bits & 0x7FFFFF) * np.float32(2.0**-23)
+    log2_of_mantissa = m * (np.float32(1.4235) + m * (np.float32(-0.5878) + m * np.float32(0.1643)))
+    return (np.float32((bits >> 23) - 127) + log2_of_mantissa) * np.float32(0.693147)
+
+
+@inlined
 def _count(counts: Array, fading: Array, row: int, item: int) -> Any:
     return np.float32(counts[row, item] * fading[row] if item < counts.shape[1] else 0)
 
 
 @inlined
 def _share(recent_likes: Any, likes: Any) -> Any:
-    return np.log((recent_likes + np.float32(0.1)) / (likes + np.float32(1)))
+    return _log((recent_likes + np.float32(0.1)) / (likes + np.float32(1)))
 
 
 @kernel
@@ -192,21 +227,22 @@ def count_features(counts: Array, fading: Array, rates: Array, own: Array, items
     """
     usual_votes = usual_share = np.float32(0)
     for item in own:
-        usual_votes += np.log(_count(counts, fading, _VOTES, item) + np.float32(1)) / len(own)
-        usual_share += _share(_count(counts, fading, _FIVE_DAYS, item), _count(counts, fading, _EVER, item)) / len(own)
+        usual_votes += _log(_count(counts, fading, VOTES, item) + np.float32(1)) / len(own)
+        usual_share += _share(_count(counts, fading, FIVE_DAYS, item), _count(counts, fading, EVER, item)) / len(own)
     now, size = np.empty(len(counts), np.float32), len(counts)
     for n in range(len(items)):
         rate = np.float32(1e-5)
         for row in range(size):
             now[row] = _count(counts, fading, row, items[n])
-            level = np.log(now[row]) if now[row] > 4e-11 else np.float32(-24)
-            into[n, row] = level if level > 0 else np.float32(2) - np.float32(2) * np.sqrt(np.float32(1) - level)
+            level = max(_log(now[row]), np.float32(-24))
+            above, below = max(level, np.float32(0)), min(level, np.float32(0))
+            into[n, row] = above + np.float32(2) - np.float32(2) * np.sqrt(np.float32(1) - below)
         for row in range(len(rates)):
             rate += now[row] * rates[row]
-        into[n, size] = np.log(rate)
-        for row in range(_DAY, _MONTH + 1):
-            into[n, size + 1 + row - _DAY] = _share(now[row], now[_EVER])
+        into[n, size] = _log(rate)
+        for row in range(DAY, MONTH + 1):
+            into[n, size + 1 + row - DAY] = _share(now[row], now[EVER])
         if len(own):
             into[n, size + 4], into[n, size + 5] = usual_votes, usual_share
-            into[n, size + 6] = abs(np.log(now[_VOTES] + np.float32(1)) - usual_votes)
+            into[n, size + 6] = abs(_log(now[VOTES] + np.float32(1)) - usual_votes)
             into[n, size + 7] = abs(into[n, size + 2] - usual_share)

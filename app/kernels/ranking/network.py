@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.kernels.ranking.features import DAY, MONTH
 from app.kernels.support.compiler import Array, kernel
 from app.kernels.support.simd import LANES, load, load_one, splat, store
 
@@ -59,3 +60,33 @@ def sort_among(scores: Array, chosen: Array) -> None:
             scores[places[k]] = scores[places[k - 1]]
             k -= 1
         scores[places[k]] = score
+
+
+@kernel
+def trending_among(items: Array, from_counts: tuple[int, int], log_likes: Array, likes: Array, trained: Array) -> Array:
+    """Return the candidates that owe their places to recent likes. `log_likes` begins with their counts' features.
+
+    They are those that only the counts brought, if liked this month, and those that have surged since training.
+    `likes` and `trained` hold every item's likes, now and then.
+    """
+    found, filled = np.empty(len(items), np.int32), 0
+    for n in range(len(items)):
+        item, today, month = items[n], log_likes[n, DAY], log_likes[n, MONTH]
+        if from_counts[0] <= n < from_counts[1]:
+            is_trending = month > np.log(0.5)
+        else:
+            is_trending = today > max(np.log(2.5), month - np.log(2))
+            if is_trending:
+                is_trending = likes[item] - (trained[item] if item < len(trained) else 0) > np.exp(today) / 2
+        found[filled] = item
+        filled += is_trending
+    return found[:filled]
+
+
+@kernel
+def scattered(items: Array, scores: Array, size: int) -> Array:
+    """Return scores for `size` items: those given, and −∞ for all others."""
+    dense = np.full(size, -np.inf, np.float32)
+    for n in range(len(items)):
+        dense[items[n]] = scores[n]
+    return dense

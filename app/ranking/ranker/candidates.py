@@ -38,7 +38,7 @@ _PRIOR_CHOICES = 10
 class Candidates(NamedTuple):
     items: Numbers  # the first stage's best in its order, then the trending, then the user's own
     features: Floats  # a row for each, and a column for each of FEATURES
-    from_counts: range  # the places of those that only the counts brought
+    from_counts: tuple[int, int]  # the start and stop of those that only the counts brought
 
 
 def candidates(
@@ -64,7 +64,7 @@ def candidates(
     if len(own):
         features[len(new) :, _REPEATS:-1] = of_own[places]
         features[len(new) :, -1] = repeat_rates.take(own, mode="clip")
-    return Candidates(items, features, range(len(first), len(new)))
+    return Candidates(items, features, (len(first), len(new)))
 
 
 def _repeat_features(user: UserContext, now: float) -> Floats:
@@ -93,7 +93,7 @@ def _describe(
     if content.terms.filled:
         word_features(content.terms.arrays, content.rarity, recent, items, features[:, _WORDS:])
     counts = activity.counts[: len(RANKER_COUNTS)]
-    count_features(counts, activity.fading(), _RATES, recent[0], items, features[:, _COUNTS:])
+    count_features(counts, activity.fading, _RATES, recent[0], items, features[:, _COUNTS:])
     user_features(user.values, times, log.times[log.span(user.row)], activity.now, features[:, _USER:_REPEATS])
 
 

@@ -17,7 +17,7 @@ def trending(given: ListInputs) -> Iterator[ScoreSource]:
     """Yield the items whose share of likes is growing, and then the popular."""
     activity, counts = given.activity, given.activity.counts
     if not np.isnan(activity.now):
-        scales = activity.fading()[[_SHORT, _MIDDLE]]
+        scales = activity.fading[[_SHORT, _MIDDLE]]
         yield ScoreSource("trending", rises(counts[_SHORT], counts[_MIDDLE], counts[_LONG], scales))
     yield popular(given.model_set, activity, len(given.eligible))
 
