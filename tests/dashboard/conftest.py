@@ -17,16 +17,17 @@ PATIENCE = 120_000  # only ends a hang
 expect.set_options(timeout=PATIENCE)
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def browser():
+    """Not shared between modules: while Playwright runs, its event loop keeps other tests from starting one."""
     if not CHROMIUM:
         pytest.skip("Chromium is not installed")
     with chromium() as browser:
         yield browser
 
 
-@pytest.fixture(scope="package")
-def films(browser, tmp_path_factory, request):
+@pytest.fixture(scope="session")
+def films(tmp_path_factory, request):
     """A trained store of ratings, with an API key, under a path prefix, and on PostgreSQL if that is installed.
 
     One user and one item have markup wherever text can stand.
@@ -53,8 +54,8 @@ def films(browser, tmp_path_factory, request):
     server.stop()
 
 
-@pytest.fixture(scope="package")
-def shop(browser, tmp_path_factory):
+@pytest.fixture(scope="session")
+def shop(tmp_path_factory):
     """The demo's shop alone, trained: events and no ratings, scenarios, and an experiment that has run for weeks."""
     folder = tmp_path_factory.mktemp("shop")
     with closing(open_store(Settings(data_dir=folder))) as database:
