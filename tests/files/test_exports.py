@@ -88,6 +88,7 @@ def test_a_column_is_chosen_by_its_cells_too(shown, content, kind, field, value)
         ("user,camp_id,title,rating\nkim,c1,Muddy,2\n", "ratings", "item_id=camp_id"),
         ("user,content,lamp,rating\nkim,It broke in a week.,l1,2\n", "ratings", "item_id=lamp"),
         ("item_id,user,product_id\n7,kim,lamp\n9,lee,lamp\n", "events", "item_id=product_id"),
+        ("item_id,order,user,sku\n7,1,kim,lamp\n9,1,kim,rug\n", "events", "item_id=sku"),
         ("user,track_id,artist_id\nkim,t1,a\nkim,t2,a\nlee,t1,a\n", "events", "item_id=track_id"),
         ("user,item,stars,score\nkim,lamp,4,80\n", "ratings", "rating=stars"),
         ("user,item,plays\nkim,lamp,4\n", "ratings", "rating=plays"),
@@ -212,6 +213,11 @@ def test_any_nested_field_and_a_constant_can_be_named(shown, write):
     assert shown(content, "ratings", "user_id item_id", columns=columns) == [("kim", "lamp")]
 
 
+def test_a_field_in_a_column_of_json_can_be_named(shown):
+    content = 'user\tevent\tdetails\nkim\tview\t{"thing": {"ref": 12}}\n'
+    assert shown(content, "events", "item_id", columns="item_id=details.thing.ref") == [("12",)]
+
+
 def test_a_constant_may_follow_columns_in_order(read):
     assert read("lamp,4\nrug,2\n", columns="item_id,rating,user_id=@kim")[0][1][:3] == ("kim", "rug", 2)
 
@@ -248,6 +254,7 @@ def test_a_cell_that_holds_a_list_is_one(shown, cell):
     [
         ("item_id:token\tclass:token_seq\n1\tFolk Jazz\n", "categories", ["Folk", "Jazz"]),
         ("item_id:token\tyear:float\tcast:token_seq\n1\t1999\ta b\n", "attributes", {"year": 1999, "cast": ["a", "b"]}),
+        ("{'asin': '01', 'categories': [['Home', 'Bath']], 'new': True}\n", "categories", ["Home", "Bath"]),
         ("id,title\n1,[REC]\n", "title", "[REC]"),
         ('"id";"title"\n"1";"The \\"Night\\"; Train"\n', "title", 'The "Night"; Train'),
         ("id,Body (HTML)\n1,<p>Salt &amp; <b>sea</b></p>\n", "text", "Salt & sea"),

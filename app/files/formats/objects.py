@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -12,10 +13,11 @@ import polars as pl
 from app.files.formats.source import LONGEST_ROW, Text
 from app.files.formats.table import FAULT, LINE, SAMPLE_ROWS, Cells, Table, trimmed
 from app.files.parsing.column_mapping import ColumnMapping
+from app.files.parsing.lists import from_python
 from app.files.parsing.report import ReadReport, unreadable
 
 _COMMENTS = r"(?:\s*(?:#|//)[^\r\n]*+)*+\s*"  # above the data
-STARTS_AS_JSON = re.compile(_COMMENTS + r'(\{\s*["}]|\[\s*[{\]])')
+STARTS_AS_JSON = re.compile(_COMMENTS + r"""(\{\s*["'}]|\[\s*[{\]])""")
 
 # An array is bare, or under one key as in {"ratings": […]}.
 _ARRAY = re.compile(_COMMENTS + r'(?:\{\s*"[^"]*"\s*:\s*\[(?=\s*\{)|\[)')
@@ -129,6 +131,9 @@ def _parse_line(text: str) -> dict[str, Any] | str:
     try:
         value = orjson.loads(text)
     except orjson.JSONDecodeError as error:
+        with suppress(ValueError):  # some programs print each record as a Python dict
+            if text.startswith("{'") and type(value := from_python(text)) is dict:
+                return value
         return f"is not valid JSON: {error.msg}"
     return value if type(value) is dict else "is not a JSON object"
 

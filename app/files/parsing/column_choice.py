@@ -37,7 +37,9 @@ class ColumnChoice:
         for field, ranks in named.items():
             free = {each: ranks[at] for at in ranks if (each := self.columns[at]) not in self.fields.values()}
             if field == "user_id":  # a visitor's id only fills the gaps of a user's, however many those are
-                free = {each: rank for each, rank in free.items() if each.at not in named.get("visitor", ())} or free
+                free = {
+                    each: rank for each, rank in free.items() if each.at not in named.get("anonymous_id", ())
+                } or free
             if self.is_open(field) and free and (best := self._best(field, free)):
                 self.fields[field] = best
         others = self.others()
@@ -66,7 +68,8 @@ class ColumnChoice:
         others = [column for column in ranks if column is not best and merits[column][0]]
         if field == "item_id" and self._is_log and best.may_number_rows():
             ids = [each for each in others if each.is_named_id() or plain(each.name).endswith("sku")]
-            if any(each.repeats() or (best.counts_rows() and len(ids) > 1) for each in ids):
+            has_orders = "order_id" in recognise(self.kind, [column.name for column in self.columns])
+            if any(each.repeats() or (has_orders and ranks[best].tier == 0) for each in ids):
                 text = f"{shown(best.name)} may only number the lines: which is the item?"
                 raise self._ask(text, field, [*ids, best])
         rivals = [each for each in others if merits[each] == merits[best] and each.cells != best.cells]

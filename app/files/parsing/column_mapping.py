@@ -60,6 +60,14 @@ class ColumnMapping:
         known = LINE_LISTS if is_list else NESTED
         return not self.keeps_extras and path.count(".") < 3 and plain(path.rpartition(".")[2]) in known
 
+    def within_cells(self, names: Sequence[str]) -> dict[str, int]:
+        """Return the given headers such as `details.sku` that name a field within a column, and its position."""
+        places = {_spelt(name): at for at, name in enumerate(names)}
+        roots = {header: _spelt(header).partition(".")[0] for header in self._given.values()}
+        return {
+            header: places[root] for header, root in roots.items() if root in places and _spelt(header) not in places
+        }
+
     def _told(self, names: Sequence[str]) -> dict[str, int]:
         places = {_spelt(name): at for at, name in reversed(list(enumerate(names)))}
         given = {field: header for field, header in self._given.items() if header != LEFT_OUT}
@@ -114,7 +122,8 @@ class ColumnMapping:
         """Decide whether the rows are the lines of orders, whose weight is their quantity."""
         quantity, value, price = fields.pop("quantity", None), fields.get("value"), fields.get("unit_price")
         self.is_order_log = "order_id" in fields or bool(quantity and (value or price))
-        if quantity and "weight" not in self._given and (self.is_order_log or "weight" not in fields):
+        is_preferred = self.is_order_log or "quantity" in self._given  # to a weight, which may be in grams
+        if quantity and "weight" not in self._given and (is_preferred or "weight" not in fields):
             fields["weight"] = quantity
         if value and price and "value" not in self._given and value.name.count(".") < price.name.count("."):
             del fields["value"]  # it stands outside the list of lines, so it is the whole order's

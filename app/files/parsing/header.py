@@ -1,5 +1,6 @@
 """Rows of cells, as delimited text and workbooks have them: finding the header, and checking rows against it."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -109,8 +110,10 @@ class Grid(Table):
         if above := [row for row in rows if row.line < first.line]:
             report.note(f"Passed over what stands above line {first.line}, beginning {shown(above[0].cells[0])}.")
         report.note(f"The header is on line {first.line}." if self._header else "There is no header.")
+        nested = column_mapping.within_cells(names)
+        self._nested = {len(names) + more: each for more, each in enumerate(nested.items())}
         self._fields = column_mapping.assign(
-            names, [row.cells for row in body], self._header.cells if self._header else ()
+            [*names, *nested], [row.cells for row in body], self._header.cells if self._header else ()
         )
         if column_mapping.in_order and len(names) < self._width:
             report.note(f"Not used: the columns after the first {len(names)}.")
@@ -131,7 +134,10 @@ class Grid(Table):
             yield named.filter(~self._holds_no_row(frame, named))
 
     def _column(self, frame: pl.DataFrame, at: int, name: str) -> pl.Series:
+        path, at = self._nested.get(at, ("", at))
         cells = frame[CELLS].list.get(at, null_on_oob=True)
+        if path:  # the cells hold JSON objects
+            cells = cells.str.json_path_match("$" + "".join(f"[{json.dumps(key)}]" for key in path.split(".")[1:]))
         if not (self._verbatim and name in ("title", "text")):  # our own export pads nothing
             cells = trimmed(cells)
         if cells.str.starts_with('="').any():  # how exports keep a spreadsheet from dropping a leading zero
@@ -144,7 +150,7 @@ class Grid(Table):
         """Select empty rows, and repeats of the header, as in files that were joined end to end."""
         name, at = next(iter(self._fields.items()))
         header = self._header.cells if self._header else [""] * self._width
-        if not (named[name].has_nulls() or (named[name] == header[at]).any()):
+        if not (named[name].has_nulls() or at >= len(header) or (named[name] == header[at]).any()):
             return pl.repeat(False, len(frame), eager=True)
         joined = frame[CELLS].list.eval(pl.element().str.strip_chars().str.strip_prefix("\ufeff")).list.join("")
         return (joined == "") | (joined == "".join(header))

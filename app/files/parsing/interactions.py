@@ -28,7 +28,7 @@ from app.files.parsing.report import ReadReport, shown
 DEFAULT_TYPE, PURCHASE, RETURN = "event", "purchase", "return"
 GUEST = "guest-"  # before the id of an order that has no customer
 
-_IDS = "user_id", "item_id", "visitor", "order_id", "event_id", "type"
+_IDS = "user_id", "item_id", "anonymous_id", "order_id", "event_id", "type"
 _NUMERIC = "rating", "weight", "value", "unit_price"
 _CURRENCY = re.compile(CURRENCY)
 _LOOKS_CONVERTED = r"^[0-9]+\.0$|^[0-9](\.[0-9]+)?[eE]\+[0-9]+$"
@@ -89,7 +89,7 @@ def _settle_ids(batch: Batch, finders: dict[str, null_ids.NullIdFinder], report:
 
     users = real("user_id")
     stand_ins = {
-        "visitor": ("", "Rows stored under their visitor's id, since they have no user"),
+        "anonymous_id": ("", "Rows stored under their visitor's id, since they have no user"),
         "order_id": (GUEST, f"Lines of guests, stored as anonymous baskets under the user {GUEST}ORDER"),
     }
     for name, (prefix, tally) in stand_ins.items():
@@ -106,7 +106,8 @@ def _settle_ids(batch: Batch, finders: dict[str, null_ids.NullIdFinder], report:
             if finders[name].leaves_out(*batch.first(name, rows)):
                 report.tally(null_ids.LEFT_OUT, batch.leave_out(rows))
             batch.refuse(name, rows, null_ids.CAUSE)
-        batch.replace(name, pl.lit(cells))
+        if nulls.get(name) is not None or cells.null_count() < batch.cells(name).null_count():
+            batch.replace(name, pl.lit(cells))
 
 
 def _with_clock(frame: pl.DataFrame) -> pl.DataFrame:

@@ -35,7 +35,7 @@ _ITEM = [*_ids(_THINGS), "iid isbn isbn13 asin sku stockcode imdbid tconst const
 _MORE_ITEM = ["handle slug", "*productid *sku", _each(_MORE_THINGS, "id")]
 _LOG = {
     "user_id": ["userid", *_USER, "username login email customeremail useremail billingemail", _VISITOR],
-    "visitor": [_VISITOR],  # stands in where a row has no user
+    "anonymous_id": [_VISITOR],  # stands in where a row has no user
     "item_id": ["itemid", *_ITEM, *_MORE_ITEM, f"*uri url title name {_each(_THINGS, 'title', 'name')}"],
     "timestamp": [
         "timestamp",

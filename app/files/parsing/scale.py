@@ -11,6 +11,9 @@ from app.store.ratings import USUAL_SCALES, off_scale
 
 _MAX_SHARE_OUTSIDE = 0.01
 _ZEROS_PER_LOW_RATING, _FEWEST_ZEROS = 3, 3  # with more, zero is not just the lowest rating
+_RATING = pl.col("rating")
+_COUNTED = {"-1": _RATING == -1, "0": _RATING == 0, "negative": _RATING < 0, "positive": _RATING > 0}
+_COUNTED |= {"over 2": _RATING > 2, "over 20": _RATING > 20}  # the lowest fifth of ten points, and of a hundred
 
 
 class ScaleCheck:
@@ -21,16 +24,13 @@ class ScaleCheck:
         self._rows = 0
         self._outside = dict.fromkeys([scale] if scale else USUAL_SCALES, 0)
         self._first: dict[Scale, list[Fault]] = {each: [] for each in self._outside}
-        self._values: Counter[float] | None = None if unrated else Counter()
+        self._asks = not unrated
+        self._counts: Counter[str] = Counter()
 
     def add(self, rows: pl.DataFrame) -> None:
         self._rows += len(rows)
-        if self._values is not None:
-            rating = pl.col("rating").clip(-2, 100)
-            rounded = (
-                pl.when(rating.is_between(-1, 0, "none")).then(-2).when(rating < -1).then(-2).otherwise(rating.ceil())
-            )
-            self._values.update(dict(rows.select(rounded.cast(pl.Int8)).to_series().value_counts().iter_rows()))
+        if self._asks:
+            self._counts.update(rows.select(**{name: test.sum() for name, test in _COUNTED.items()}).row(0, named=True))
         for scale, first in self._first.items():
             outside = rows.select(LINE, "rating").filter(~pl.col("rating").is_between(*scale))
             self._outside[scale] += len(outside)
@@ -55,21 +55,20 @@ class ScaleCheck:
 
     def _ask_about_unrated(self) -> None:
         """Raise a question if -1 is the only negative rating, or zeros far outnumber the next lowest ratings."""
-        values = self._values or Counter()
-        highest = max(values, default=0)
-        if highest <= 2 or values[-2]:  # thumbs, or a scale around zero
+        counts = self._counts
+        if not counts["over 2"] or counts["negative"] > counts["-1"]:  # thumbs, or a scale around zero
             return
-        low = sum(count for value, count in values.items() if 0 < value <= max(2, highest / 5))
-        if values[-1]:
+        low = counts["positive"] - counts["over 20" if counts["over 20"] > counts["positive"] / 2 else "over 2"]
+        if counts["-1"]:
             value, sign = -1, "it is the only rating below zero"
-        elif values[0] >= _FEWEST_ZEROS and values[0] > _ZEROS_PER_LOW_RATING * low:
+        elif counts["0"] >= _FEWEST_ZEROS and counts["0"] > _ZEROS_PER_LOW_RATING * low:
             value, sign = 0, f"the next lowest ratings are in only {low:,}"
         else:
             return
         if self._given and value < self._given.low and self._report.skips_bad_rows:  # they are left out anyway
             return
         raise question(
-            f"column {self._report.column('rating')}: {value} is in {values[value]:,} rows, and {sign}."
+            f"column {self._report.column('rating')}: {value} is in {counts[str(value)]:,} rows, and {sign}."
             " Does it mean unrated?",
             "unrated",
             {str(value): "yes: leave those rows out", "none": "no: it is a rating"},
