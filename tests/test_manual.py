@@ -24,6 +24,21 @@ def blocks(page, language, port):
     return re.findall(rf"^```{language}\n(.*?)^```", text, re.M | re.S)
 
 
+def on_port(steps, port):
+    """Joins a page's commands, with a wait for the service that they start."""
+    ready = f"command curl --noproxy '*' -sfo /dev/null localhost:{port}/health/ready"
+    serve = f"nextpick serve --port {port} &\nuntil {ready}; do kill -0 $!; sleep 0.2; done"
+    return "".join(steps).replace("nextpick serve &", serve)
+
+
+def recipe(page, folder):
+    """Runs a page's commands, and returns the ids in each list that it got, and its other replies."""
+    port = free_port()
+    found = replies(on_port(blocks(page, "sh", port), port), folder)
+    lists = [[entry["item_id"] for entry in reply["items"]] for reply in found if "items" in reply]
+    return lists, [reply for reply in found if "items" not in reply]
+
+
 def replies(script, folder):
     """Runs the script, stops whatever it leaves running, and returns the JSON lines that it printed."""
     env = os.environ | {"PATH": f"{Path(COMMAND).parent}:{os.environ['PATH']}", "NO_PROXY": "*"}
@@ -79,10 +94,7 @@ def test_the_guide_leads_from_a_file_to_a_sites_list(tmp_path):
     port = free_port()
     install, *steps = blocks("docs/guide.md", "sh", port)
     assert install.startswith("make install")  # as these tests were
-    wait = (
-        f"until command curl --noproxy '*' -sfo /dev/null localhost:{port}/health/ready; do kill -0 $!; sleep 0.2; done"
-    )
-    script = "".join(steps).replace("nextpick serve &", f"nextpick serve --port {port} &\n{wait}")
+    script = on_port(steps, port)
     (tmp_path / "pages.py").write_text(*blocks("docs/guide.md", "python", port))
     home, similar, predicted, basket, *posted, eve, site = replies(f"{script}{sys.executable} pages.py", tmp_path)
 
@@ -91,6 +103,25 @@ def test_the_guide_leads_from_a_file_to_a_sites_list(tmp_path):
     assert {entry["item_id"] for entry in basket["items"]} == {"solaris", "persuasion"}
     assert [each["accepted"] for each in posted] == [1] * 3
     assert [entry["item_id"] for entry in eve["items"]] == site and set(site) == {"ubik", "emma", "persuasion"}
+
+
+def test_the_shops_recipe_fills_five_slots_and_measures_them(tmp_path):
+    (home, product, cart, again, search, campaign), (*_, results, holdout) = recipe("docs/shop.md", tmp_path)
+    assert len(home) == 3 and {"kettle-red", "tea"}.isdisjoint(home)
+    assert len(product) == 3 and "kettle-blue" not in product
+    assert cart[0] == "coffee" and again == ["tea", "kettle-red"]
+    assert sorted(search) == ["grinder", "kettle-red", "mug"] and campaign[0] == "gift-card"
+    [credited] = [each for each in results["scenarios"] if each["scenario"] == "home"]
+    assert (credited["events"], credited["value"]) == ({"click": 1, "purchase": 1}, 4)
+    assert "too early" in holdout["verdict"] and sum(arm["users"] for arm in holdout["arms"].values()) == 1
+
+
+def test_the_content_sites_recipe_shows_what_is_recent_and_related(tmp_path):
+    (front, related, most_read, signed_in), others = recipe("docs/content-site.md", tmp_path)
+    assert front[0] == "derby" and set(front) == {"derby", "flood", "dam"}
+    assert (related, most_read, set(signed_in)) == (["dam"], ["derby"], {"flood", "dam"})
+    [audience] = [reply["users"] for reply in others if "users" in reply]
+    assert audience[0]["user_id"] == "cookie-3"
 
 
 def test_every_setting_is_in_the_table_of_settings():
