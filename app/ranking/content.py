@@ -4,6 +4,7 @@ from array import array
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
+from typing import NamedTuple
 from zlib import crc32
 
 import numpy as np
@@ -16,6 +17,11 @@ from app.models.text.tokens import normalise
 
 _KEPT_MASKS, _KEPT_COMBINATIONS = 16, 2048
 _SPLIT_AT_ONCE = 500  # items; long texts take several times their size on the way
+
+
+class Category(NamedTuple):
+    code: int
+    share: float  # of the items that have a category
 
 
 class Content:
@@ -87,6 +93,23 @@ class Content:
                 del self._masks[next(iter(self._masks))]
         self._masks[key] = mask
         return mask
+
+    def rarest_shared_category(self, items: Numbers) -> Category | None:
+        """Return the smallest of the categories that all of the items are in."""
+        (spans, cells), sizes = self.categories.arrays, self._category_sizes
+        shared = None
+        for start, stop in spans[items].tolist():
+            codes = set(cells[start:stop].tolist())
+            if not (shared := codes if shared is None else shared & codes):
+                break
+        if not shared:
+            return None
+        size, code = min((int(sizes.take(code, mode="clip")), code) for code in shared)
+        return Category(code, size / max(self.categories.filled, 1))
+
+    def have_category(self, items: Numbers, code: int) -> Mask:
+        spans, cells = self.categories.arrays
+        return holding((spans[items], cells), np.array([code], np.uint32), len(items))
 
     def category_overlaps(self, item: int, others: Numbers) -> Floats:
         """Return the share of categories that each of `others` has in common with the item; 1 if either has none."""

@@ -13,8 +13,10 @@ from app.kernels.ranking.selection import best
 from app.kernels.ranking.terms import favour_popular
 from app.ranking.activity import ItemActivity
 from app.ranking.cold_start import ColdStart
+from app.ranking.fans import fan_bonuses, raised
 from app.ranking.model_set import LIST_BLEND, POPULAR, ModelSet, Source
 from app.ranking.placement import Placement
+from app.ranking.ranker.network import Ranker
 from app.ranking.ranker.stage import reranked
 from app.ranking.score_source import ScoreSource
 from app.ranking.user_context import UserContext
@@ -38,8 +40,7 @@ def sources_for_user(
         if model == LIST_BLEND and model_set.ranker:
             if not by_description_first:
                 yield from _by_attributes(user, model, cold)
-            first = first_stage(user, eligible, cold)
-            yield from reranked(model_set.ranker, user, first, eligible, activity, cold.content)
+            yield from _both_stages(model_set.ranker, user, eligible, cold, activity)
         elif user.modelled and not by_description_first:
             yield _from_model(user, model, user.batch.source, cold.placement)
         if described:
@@ -48,6 +49,18 @@ def sources_for_user(
             yield _from_model(user, model, user.batch.source, cold.placement)
         yield from _by_attributes(user, model, cold)
     yield popular(model_set, activity, len(eligible))
+
+
+def _both_stages(
+    ranker: Ranker, user: UserContext, eligible: Mask, cold: ColdStart, activity: ItemActivity
+) -> Iterator[ScoreSource]:
+    """A fan's items are raised twice: to make them the ranker's candidates, and to keep them ahead among those."""
+    bonuses = fan_bonuses(user, cold.content)
+    first = raised(first_stage(user, eligible, cold), bonuses)
+    sources = reranked(ranker, user, first, eligible, activity, cold.content)
+    if candidates := next(sources, None):
+        yield raised(candidates, bonuses)
+    yield from sources
 
 
 def first_stage(user: UserContext, eligible: Mask, cold: ColdStart) -> ScoreSource:
