@@ -4,7 +4,10 @@ The built-in scenarios are timed on Online Retail, since several of them learn f
 """
 
 import random
+import threading
+import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from itertools import pairwise
@@ -25,7 +28,8 @@ from tests.support.server import Server, eventually
 
 AXIS = "share of an empty FastAPI route's request rate"
 
-_BATCH, _RUNS = 10_000, 7
+_BATCH, _RUNS = 10_000, 5
+_EDITS_A_SECOND = 20
 _STUDIOS, _VIEWS, _SEARCH_RESULTS = 20, 10, 50
 _CAMPAIGN = {
     "boost": [{"category": "Comedy", "factor": 2}],
@@ -79,25 +83,26 @@ class Traffic:
 
 
 def run(options, scratch: Path) -> Iterator[Row]:
-    traffic = Traffic(options.data)
+    traffic, reads_timed = Traffic(options.data), False
     for database, new_store in databases(options, scratch):
         store = new_store()
         load_movielens(store, options.data)
         store.run("train")
         with ceiling() as empty, store.serving("--no-worker") as server:
             pin(server.process.pid)
-            studios = [{"item_id": item, "attributes": {"studio": int(item) % _STUDIOS}} for item in traffic.items]
-            server.call("POST", "/items", studios)
-            server.call("PUT", "/admin/scenarios/campaign", _CAMPAIGN)
-            batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
-            batch = wrk(server.port, batches, connections=1, seconds=2)
-            timings = dict(_timings(traffic, store, server, empty))
-            memory = own_megabytes(server.process.pid)
-        timings |= _scenario_timings(new_store(), options.data)
+            timings = {"Empty FastAPI route": Timing(median_low(empty() for _ in range(_RUNS)), 1)}
+            if not reads_timed:  # they do not depend on the database
+                timings |= _read_timings(traffic, store, server, empty)
+                batches = [request("/predict", {"pairs": traffic.pairs(_BATCH)}) for _ in range(5)]
+                rate = _BATCH * 1000 / wrk(server.port, batches, connections=1, seconds=2).median
+                memory = own_megabytes(server.process.pid)
+            timings |= _write_timings(traffic, server, empty)
+        if not reads_timed:
+            timings |= _shop_timings(new_store(), options.data)
+        reads_timed = True
         for name, timing in timings.items():
             yield _row(database, name, timing)
-        rate = f"{_BATCH * 1000 / batch.median:,.0f}"
-        yield Row({"Database": database, "Pairs a second, 10,000 a request": rate, "Worker's own MB": f"{memory:.0f}"})
+    yield Row({"Pairs a second, 10,000 a request": f"{rate:,.0f}", "Worker's own MB": f"{memory:.0f}"})
 
 
 def _beside(empty: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
@@ -110,14 +115,24 @@ def _beside(empty: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
     return Timing(median_low(loads), median(shares))
 
 
-def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[], Load]) -> Iterator[tuple[str, Timing]]:
-    port, reads, idle = server.port, traffic.reads(), median_low(empty() for _ in range(_RUNS))
-    yield "Empty FastAPI route", Timing(idle, 1)
+def _read_timings(
+    traffic: Traffic, store: Store, server: Server, empty: Callable[[], Load]
+) -> Iterator[tuple[str, Timing]]:
+    port, reads = server.port, traffic.reads()
+    studios = [{"item_id": item, "attributes": {"studio": int(item) % _STUDIOS}} for item in traffic.items]
+    server.call("POST", "/items", studios)
+    server.call("PUT", "/admin/scenarios/campaign", _CAMPAIGN)
     for name, requests in reads.items():
         yield name, _beside(empty, partial(wrk, port, requests))
 
     with _experiment(server):
         yield "Top-10 under an experiment", _beside(empty, partial(wrk, port, reads["Top-10"]))
+
+    def while_editing() -> Load:
+        with _editing(server, traffic):
+            return wrk(port, reads["Top-10"])
+
+    yield f"Top-10, while {_EDITS_A_SECOND} items a second are edited", _beside(empty, while_editing)
 
     with store.start("worker") as worker:
         job = server.call("POST", "/admin/retrain")["job_id"]
@@ -133,22 +148,27 @@ def _timings(traffic: Traffic, store: Store, server: Server, empty: Callable[[],
         server.call("DELETE", f"/admin/jobs/{job}")
         worker.terminate()
 
+
+def _write_timings(traffic: Traffic, server: Server, empty: Callable[[], Load]) -> Iterator[tuple[str, Timing]]:
     def first_read_after_a_write() -> Load:
         server.call("POST", "/ratings", traffic.ratings())
-        return wrk(port, reads["Top-10"], once=True)
+        return wrk(server.port, traffic.lists(), once=True)
 
     def writes() -> list[bytes]:
         return [request("/ratings", each) for each in traffic.ratings()]
 
-    def in_turn() -> Load:
-        return wrk(port, [each for pair in zip(writes()[16:], reads["Top-10"], strict=False) for each in pair])
-
     yield "Top-10, first after a write", _beside(empty, first_read_after_a_write)
-    yield "One rating, durable", _beside(empty, lambda: wrk(port, writes()))
-    yield "Ratings and top-10s in turn", _beside(empty, in_turn)
+    yield "One rating, durable", _beside(empty, lambda: wrk(server.port, writes()))
+    yield "Page views with ratings", _beside(empty, lambda: _page_views(server, writes(), traffic.lists()))
 
 
-def _scenario_timings(store: Store, data: Path) -> dict[str, Timing]:
+def _page_views(server: Server, writes: list[bytes], lists: list[bytes], connections: int = 16) -> Load:
+    """Send writes and lists in turn. A write goes far enough ahead to be stored before its user's list."""
+    pairs = zip(writes[connections:] if connections > 1 else writes, lists, strict=False)
+    return wrk(server.port, [each for pair in pairs for each in pair], connections)
+
+
+def _shop_timings(store: Store, data: Path) -> Iterator[tuple[str, Timing]]:
     log, chance = logs.read_log(data, "online-retail"), random.Random(0)
     users, items = (sorted(set(log[column])) for column in ("user_id", "item_id"))
     chance.shuffle(users)
@@ -167,9 +187,34 @@ def _scenario_timings(store: Store, data: Path) -> dict[str, Timing]:
             return [request(f"/items/{quote(item)}/similar?scenario={scenario}") for item in items]
         return [request(f"/users/{user}/recommendations?scenario={scenario}") for user in users]
 
+    def page_views(connections: int) -> Load:
+        seen = [{"user_id": user, "item_id": chance.choice(items), "type": "view"} for user in users]
+        return _page_views(server, [request("/events", each) for each in seen], requests("for_you"), connections)
+
     with ceiling() as empty, store.serving("--no-worker") as server:
         pin(server.process.pid)
-        return {f"Scenario `{name}`": _beside(empty, partial(wrk, server.port, requests(name))) for name in BUILT_IN}
+        for name in BUILT_IN:
+            yield f"Scenario `{name}`", _beside(empty, partial(wrk, server.port, requests(name)))
+        yield "Page views with events", _beside(empty, partial(page_views, 16))
+        yield "Page views with events, one client", _beside(empty, partial(page_views, 1))
+
+
+@contextmanager
+def _editing(server: Server, traffic: Traffic) -> Iterator[None]:
+    """Give one item after another a new text, for as long as the block runs."""
+
+    def edit() -> None:
+        while not done.wait(-time.monotonic() % (1 / _EDITS_A_SECOND)):
+            server.call("POST", "/items", {"item_id": traffic.item(), "text": f"Cut number {traffic.item()}"})
+
+    done = threading.Event()
+    with ThreadPoolExecutor(1) as threads:
+        editing = threads.submit(edit)
+        try:
+            yield
+        finally:
+            done.set()
+    editing.result()
 
 
 @contextmanager

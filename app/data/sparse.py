@@ -109,6 +109,8 @@ class Sparse(Stored, tag="Sparse"):
 
     def take_rows(self, rows: Array) -> Self:
         """Return those rows, in that order. One may come several times."""
+        if not len(self):
+            return self._taken(slice(0), np.zeros(len(rows) + 1, np.int64), self.columns, self.n_columns)
         starts = self.indptr[rows]
         counts = self.indptr[rows + 1] - starts
         indptr = offsets_of(counts)

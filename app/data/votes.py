@@ -6,10 +6,12 @@ import numpy as np
 
 from app.data.arrays import Array, Floats, Mask, Numbers, Offsets, Times
 from app.data.dataset import Dataset
-from app.data.feedback import rating_values
-from app.data.sparse import offsets_of
+from app.data.event_log import EventLog
+from app.data.feedback import Thresholds, rating_values
+from app.data.sparse import Interactions, offsets_of
 
 _DAY = 86_400
+_UNDATED = -1e9  # as a day
 
 
 class Votes(NamedTuple):
@@ -28,15 +30,19 @@ class Votes(NamedTuple):
 
 def votes_of(data: Dataset) -> Votes:
     """Count each rating, and a user's first event of each type on each item and day: reloading a page is no trend."""
-    ratings, log = data.ratings, data.log
-    stances = rating_values(ratings.values, data.thresholds)
+    return _votes(data.ratings, data.log, data.thresholds)
+
+
+def _votes(ratings: Interactions, log: EventLog, thresholds: Thresholds) -> Votes:
+    stances = rating_values(ratings.values, thresholds)
     rated = Votes(ratings.indptr, ratings.columns, stances, ratings.times, np.zeros(len(ratings), bool))
     if not len(log):
         return rated
-    pairs, days, values = log.pair_keys(), np.nan_to_num(log.times // _DAY, nan=-1e9), log.type_values[log.codes]
-    order = np.lexsort((log.codes, days, pairs))
-    firsts = np.ones(len(order), bool)
-    firsts[1:] = (np.diff(pairs[order]) != 0) | (np.diff(days[order]) != 0) | (np.diff(log.codes[order]) != 0)
+    pairs, values = log.pair_keys(), log.type_values.take(log.codes)
+    day_and_type = np.floor(np.fmax(log.times / _DAY, _UNDATED)) * len(log.types) + log.codes
+    order = np.lexsort((day_and_type, pairs))
+    pairs, day_and_type, firsts = pairs.take(order), day_and_type.take(order), np.ones(len(order), bool)
+    firsts[1:] = (pairs[1:] != pairs[:-1]) | (day_and_type[1:] != day_and_type[:-1])
     order = order[firsts & (values[order] != 0)]
     indptr, bought = log.rows()[order].searchsorted(np.arange(log.n_rows + 1)), log.purchase_types[log.codes[order]]
     return _merged(rated, Votes(indptr, log.columns[order], values[order], log.times[order], bought))
@@ -44,7 +50,8 @@ def votes_of(data: Dataset) -> Votes:
 
 def votes_of_users(data: Dataset, numbers: Array) -> Votes:
     """Return the votes of the users with those numbers, whether they are rows of the data, visitors or neither."""
-    of_rows, visitors = votes_of(data.take_users(data.rows_of(numbers))), data.visitors
+    rows, visitors = data.rows_of(numbers), data.visitors
+    of_rows = _votes(data.ratings.take_rows(rows), data.log.take_rows(rows), data.thresholds)
     if not len(visitors):
         return of_rows
     places = visitors.numbers.searchsorted(numbers.astype(np.int32))
