@@ -52,7 +52,7 @@ _GENRES = {
     ),
 }
 _NAMES = "ada ben cleo dev eli fay gus hana ivo jun kai lena milo nora omar pia quin rosa sam tess"
-_REGULARS, _NEWCOMERS = 1200, 800
+_REGULARS, _NEWCOMERS = 750, 700
 
 
 class Demo(NamedTuple):

@@ -36,7 +36,7 @@ def best_first(transaction: Read, text: str, columns: Columns) -> list[ColumnEle
     tiers = [
         columns[0] == text,
         or_(*whole),
-        mentioning(transaction, f"{text} ", columns, at_start=True),
+        or_(*(mentioning(transaction, text + mark, columns, at_start=True) for mark in " ,:")),
         mentioning(transaction, text, columns, at_start=True),
         mentioning(transaction, f" {text}", columns),
     ]

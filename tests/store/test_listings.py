@@ -3,7 +3,7 @@ import pytest
 from app.data.records import RatingColumns
 from app.store import events, items, ratings, users
 
-TITLES = ["Supper Club", "Growing Up", "Upgrade", "Up in the Air (2009)", "Up (2009)", "UP"]
+TITLES = ["Supper Club", "Growing Up", "Upgrade", "Up in the Air (2009)", "Up, The (1999)", "Up (2009)", "UP"]
 
 
 def found(database, text, offset=0, limit=10):
@@ -14,7 +14,7 @@ def test_exact_matches_come_first_and_then_prefixes(database):
     rows = [{"item_id": f"f{n}", "title": title} for n, title in enumerate(TITLES)]
     database.write(items.upsert, [*rows, {"item_id": "up", "title": "Its id is the text"}])
     assert found(database, "up") == ["Its id is the text", *reversed(TITLES)]
-    assert found(database, "up", offset=2, limit=2) == ["Up (2009)", "Up in the Air (2009)"]
+    assert found(database, "up", offset=2, limit=2) == ["Up (2009)", "Up, The (1999)"]
     database.write(users.upsert, [{"user_id": name} for name in ("amelia", "eli10", "eli1", "ELI", "eli", "bob")])
     listed = database.read(users.best_matches, "eli", 0, 10)
     assert [user.user_id for user in listed] == ["eli", "ELI", "eli1", "eli10", "amelia"]
