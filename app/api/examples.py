@@ -79,9 +79,9 @@ SCHEMAS: dict[str, Any] = {
     "Alive": {"status": "alive"},
     "Readiness": {"status": "ready", "database": True, "model_version": _VERSION},
     "Stats": {
-        "ratings": 41762,
+        "ratings": 26612,
         "events": 5549,
-        "users": 3200,
+        "users": 2650,
         "items": 512,
         "changes": 13,
         "rating_scale": [0, 5],
