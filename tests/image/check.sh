@@ -15,7 +15,7 @@ buildah() {
 make_stand_in() {
     base=$(buildah from scratch)
     root=$(buildah mount "$base")
-    mmdebstrap --variant=essential --include=python3-venv,python-is-python3,passwd bookworm "$root"
+    mmdebstrap --variant=minbase --include=python3-venv,python-is-python3,passwd bookworm "$root"
     # So that pip reaches its index through the same proxy as this machine.
     cp /etc/ssl/certs/ca-certificates.crt "$root/etc/ssl/certs/"
     printf '[global]\ncert = /etc/ssl/certs/ca-certificates.crt\n' >"$root/etc/pip.conf"
