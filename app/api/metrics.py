@@ -1,7 +1,7 @@
 """The Prometheus metrics: this server's traffic, and what the store says of training and results."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate
 from typing import TypeVar
@@ -17,6 +17,8 @@ from app.serving.results import Results
 from app.store.feeds.overview import Training
 
 _Labels = TypeVar("_Labels", bound=tuple[str, ...])
+
+_MAX_TYPES = 20  # for each scenario: senders choose the types, and each is a series that Prometheus must keep
 
 
 class _FixedMetrics(Collector):
@@ -104,7 +106,10 @@ def _of_results(results: Results) -> Iterator[Metric]:
     """These are gauges, since an erasure or a delete lowers them."""
     scenarios = results["scenarios"]
     lists = {(each["scenario"],): each["lists"] for each in scenarios}
-    events = {(each["scenario"], name): count for each in scenarios for name, count in each["events"].items()}
+    events: Counter[tuple[str, str]] = Counter()
+    for each in scenarios:
+        for place, (name, count) in enumerate(Counter(each["events"]).most_common()):
+            events[each["scenario"], name if place < _MAX_TYPES else "other"] += count
     values = {(each["scenario"],): each["value"] for each in scenarios}
     yield _gauges("lists_served", "Lists served by all replicas.", ["scenario"], lists)
     yield _gauges("list_events", "Events credited to lists.", ["scenario", "type"], events)

@@ -5,10 +5,10 @@ from itertools import compress
 from typing import Any, Self
 
 import numpy as np
-import orjson
 
 from app.data.arrays import Mask
 from app.data.dataset import UNKNOWN
+from app.data.list_attributes import list_attributes
 from app.data.ragged import Ragged, grown
 from app.ranking.column import Column
 from app.ranking.content import Content
@@ -68,7 +68,7 @@ class Catalogue:
         self.described[rows] = [not _BLANK.issuperset(fields) for fields in descriptions]
         self.content.put(rows, categories, attributes, titles, texts, embeddings)
         if self.columns:
-            described = [orjson.loads(each or "{}") for each in attributes]
+            described = list(map(list_attributes, attributes, categories))
             for name, column in self.columns.items():
                 column.put(numbers, [each.get(name) for each in described])
 

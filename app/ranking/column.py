@@ -64,6 +64,8 @@ class Column:
         self.reserve(max(items, default=0) + 1)
         codes, numbers, lists = self._codes.data, self._numbers.data, {}
         for item, value in zip(items, values, strict=True):
+            if value is None and codes[item] == _ABSENT:
+                continue  # a write would make the page take memory
             self.filled += (value is not None) - (codes[item] != _ABSENT)
             if codes[item] == _LIST:
                 lists[item] = b""

@@ -55,6 +55,9 @@ def _apply_filters(catalogue: Catalogue, request: ListRequest) -> Iterator[tuple
     if request.item:
         eligible[request.item] = False
         yield "excluded", eligible
+    if request.history and BUILT_IN[request.scenario].history_is_basket:
+        eligible.put(request.history, False)
+        yield "excluded", eligible
     if user and not (filters.include_seen or BUILT_IN[request.scenario].keeps_seen):
         seen = user.history.hidden_items(user.row)  # a history can be a moment ahead of the catalogue
         eligible.put(seen if user.history.n_items <= size else seen[seen < size], False)

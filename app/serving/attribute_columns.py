@@ -1,4 +1,4 @@
-"""Reads an attribute of every item from the store, the first time that a `where` tests it."""
+"""Reads an attribute of every item from the store, the first time that a list names it."""
 
 from collections.abc import Collection
 
@@ -35,6 +35,8 @@ async def _load_page(cache: StoreCache, columns: dict[str, Column]) -> None:
     if not cache.reachable:
         raise Unavailable(f"the database is unavailable, and the attribute {names[0]!r} is not yet in memory")
     numbers, attributes = await cache.read(changes.attribute_page(after))
+    present = set[str]().union(*attributes)
     for name in names:
-        columns[name].put(numbers, [each.get(name) for each in attributes])
+        if name in present:
+            columns[name].put(numbers, [each.get(name) for each in attributes])
         columns[name].loaded_to = numbers[-1] if len(numbers) == changes.PAGE_ROWS else None

@@ -94,7 +94,8 @@ class Recommender:
         choice, request = self._resolve(snapshot, options, user_id, None)
         request = await self._with_subject(snapshot, request, user_id, (), None)
         item = self._catalogue.index.find(item_id)
-        request = request._replace(explain=True, fields=(), page=range(self._catalogue.size if request.rules else 1))
+        depth = self._catalogue.size if request.rules or request.diversity else 1  # a deep page is given a thread
+        request = request._replace(explain=True, fields=(), page=range(depth))
         pipeline = await self._pipeline(snapshot, request)
         model, rule = pipeline.model_for(request), broken_rule(self._catalogue, request, item)
         ratings = _predicted_ratings(request, np.array([item], np.int32))
@@ -236,8 +237,10 @@ class Recommender:
         replies.add_titles(catalogue, items, entries)
         if request.fields:
             replies.add_attributes(catalogue, request.fields, items, entries)
-        for item, rule in (ranked.moved_by or {}).items():
-            entries[items.index(item)]["rule"] = rule
+        if moved_by := ranked.moved_by:
+            for item, entry in zip(items, entries, strict=True):
+                if item in moved_by:
+                    entry["rule"] = moved_by[item]
         if request.explain and request.user:
             reasons = replies.with_ids(catalogue, list_reasons(ranked, request.user, catalogue.deleted))
             for entry, because in zip(entries, reasons, strict=True):

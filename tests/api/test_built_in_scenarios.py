@@ -80,6 +80,27 @@ def test_bought_together_completes_a_basket_and_names_the_reason(shop):
     assert reasons == {"bulb": ["lamp"], "card": ["camera"]}
 
 
+def test_a_regular_is_offered_what_they_have_bought_before_but_never_what_is_in_the_basket(shop):
+    basket = [{"item_id": item} for item in ("lamp", "bulb", "camera")]
+    listed = ids(shop, "bought_together", user_id="u1", history=basket, include_seen=True, n=100)
+    assert listed[0] == "card"
+    assert not {"lamp", "bulb", "camera"} & set(listed)
+
+
+def test_categories_can_be_capped_tested_and_returned_like_an_attribute(shop):
+    options = {"where": {"category": {"exists": True}}, "cap": {"category": 1}, "fields": ["category"]}
+    assert sorted(each["attributes"]["category"] for each in entries(shop, "new", **options)) == [["tea"], ["tool"]]
+    shop.call("POST", "/items", [{"item_id": "poster", "categories": ["art"]}])
+    assert ids(shop, "new", where={"category": "art"}) == ["poster"]
+    shop.call("PUT", "/items/poster", {})
+    assert ids(shop, "new", where={"category": "art"}) == []
+
+
+def test_a_boost_of_unknown_items_alone_is_pointed_out(shop):
+    boosts = [{"item_ids": ["gone", "lamp"], "factor": 2}, {"item_ids": ["lmap"], "factor": 2}]
+    assert shop.call("POST", "/recommendations", {"boost": boosts})["notices"] == ["There is no item 'lmap' to boost."]
+
+
 def test_an_item_with_no_orders_borrows_the_partners_of_its_like(shop):
     assert ids(shop, "bought_together", item_id="other_camera", n=2) in (["card", "camera"], ["camera", "card"])
 

@@ -2,7 +2,7 @@ import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from app.api import traffic
+from app.api import metrics, traffic
 from tests.support.load import PAIR, first_model
 from tests.support.server import eventually
 
@@ -81,3 +81,11 @@ def test_quantiles_are_interpolated_within_buckets():
     assert traffic.quantile(durations, 0.45) == pytest.approx(0.00075)
     assert traffic.quantile(durations, 0.95) == pytest.approx(0.175)
     assert traffic.quantile(traffic.NO_DURATIONS, 0.5) is None
+
+
+def test_rare_event_types_share_one_series():
+    counts = {f"type{number}": 1 for number in range(100)} | {"click": 7}
+    results = {"scenarios": [{"scenario": "home", "lists": 1, "events": counts, "value": 0}]}
+    [family] = (each for each in metrics._of_results(results) if each.name == "nextpick_list_events")
+    series = {each.labels["type"]: each.value for each in family.samples}
+    assert (len(series), series["click"], series["other"]) == (21, 7, 81)

@@ -13,10 +13,17 @@ BUILT_IN: dict[str, BuiltIn] = {
     "for_you": BuiltIn(for_you, description="What the user will want next, among the items that they have not met."),
     "similar": BuiltIn(similar, about_item=True, description="Alternatives to an item."),
     "bought_together": BuiltIn(
-        bought_together, about_item=True, description="What goes into the same order as an item, or as a basket."
+        bought_together,
+        about_item=True,
+        history_is_basket=True,
+        description="What goes into the same order as an item, or as a basket.",
     ),
     "buy_again": BuiltIn(
-        buy_again, keeps_seen=True, own_items=True, description="What the user has bought, most due first."
+        buy_again,
+        keeps_seen=True,
+        own_items=True,
+        history_is_basket=True,
+        description="What the user has bought, most due first.",
     ),
     "recently_viewed": BuiltIn(
         recently_viewed,

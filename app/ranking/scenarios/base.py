@@ -38,5 +38,7 @@ class BuiltIn(NamedTuple):
     """Whether it answers about `request.item`, in which case there may be no `request.user`. The others have one."""
     own_items: bool = False
     """Whether it lists the user's own items alone, so that no rule may bring in another."""
+    history_is_basket: bool = False
+    """Whether the request's `history` is a basket, whose items are never listed, even with `include_seen`."""
     description: str = ""
     """What it lists, in a line for people."""

@@ -13,11 +13,11 @@ from app.ranking.user_context import UserContext
 
 
 def buy_again(given: ListInputs) -> Iterator[ScoreSource]:
-    """Yield the user's purchases, most due first, without those that are in the request's `history` already."""
+    """Yield the user's purchases, most due first."""
     user, learnt = given.user, given.model_set.tables.repurchases
     now = float(np.fmax(given.activity.now, 0))
     due = due_scores(user.items, *_purchases(given), now, learnt.appeal, learnt.log_gaps)
-    yield _own(user, user.items, due, left_out=np.array(given.request.history, np.int32))
+    yield _own(user, user.items, due)
 
 
 def recently_viewed(given: ListInputs) -> Iterator[ScoreSource]:
@@ -30,7 +30,9 @@ def recently_viewed(given: ListInputs) -> Iterator[ScoreSource]:
         viewed = np.concatenate([_ratings_in_order(user, -np.inf)[0], viewed])
     # Of an item's several scores, the last one is kept.
     scores = np.reciprocal(np.arange(len(viewed), 0, -1, dtype=np.float32))
-    yield _own(user, viewed, scores, left_out=items[log.purchase_types.take(codes)])
+    source = _own(user, viewed, scores)
+    source.scores[items[log.purchase_types.take(codes)]] = -np.inf
+    yield source
 
 
 def _purchases(given: ListInputs) -> tuple[Numbers, Times]:
@@ -57,8 +59,8 @@ def _ratings_in_order(user: UserContext, lowest: float) -> tuple[Numbers, Times]
     return ratings.columns[span][order], ratings.times[span][order]
 
 
-def _own(user: UserContext, items: Numbers, scores: Floats, left_out: Numbers) -> ScoreSource:
-    """Score those items alone, less the ones left out and the ones that the user dislikes. Each is its own reason."""
+def _own(user: UserContext, items: Numbers, scores: Floats) -> ScoreSource:
+    """Score those items alone, less the ones that the user dislikes. Each is its own reason."""
     dense = only_for(items, scores, user.history.n_items)
-    dense[left_out] = dense[user.items[user.values < 0]] = -np.inf
+    dense[user.items[user.values < 0]] = -np.inf
     return ScoreSource("history", dense, lambda listed: (listed, np.diag(dense[listed])))

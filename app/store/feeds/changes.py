@@ -5,9 +5,8 @@ from functools import partial
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-import orjson
-
 from app.config import DEFAULT_SCALE, Scale
+from app.data.list_attributes import list_attributes
 from app.store.engine.transaction import Lookup, Read, SqlRows
 from app.store.state import Position
 
@@ -66,9 +65,10 @@ def since(cursor: Cursor) -> Lookup[Changes]:
 
 def attribute_page(after: int) -> Lookup[tuple[list[int], list[dict[str, Any]]]]:
     """Look up the next page of item numbers, and each item's attributes."""
-    statement = f"SELECT number, CAST(attributes AS TEXT) FROM items WHERE number > ? ORDER BY number LIMIT {PAGE_ROWS}"
+    statement = f"""SELECT number, CAST(attributes AS TEXT), CAST(categories AS TEXT) FROM items
+        WHERE number > ? ORDER BY number LIMIT {PAGE_ROWS}"""
     return Lookup(
-        statement, [after], lambda rows: ([row[0] for row in rows], [orjson.loads(row[1] or "{}") for row in rows])
+        statement, [after], lambda rows: ([row[0] for row in rows], [list_attributes(*row[1:]) for row in rows])
     )
 
 
