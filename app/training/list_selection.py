@@ -27,7 +27,7 @@ from app.ranking.ranker.network import Ranker
 from app.training.fit import Fitter
 from app.training.list_blending import learn_recipe
 from app.training.plan import Budget, TrainingInput, TrainingPlan
-from app.training.ranker_training import collect_examples, fit_network
+from app.training.ranker_training import choose_anchor, collect_examples, fit_network
 from app.training.selection_result import Findings
 
 _JUDGED_SHARE, _SMALL_JUDGED_SHARE = 0.25, 0.5  # of the users; the blend and the ranker learn from the others
@@ -90,10 +90,11 @@ def select_list_model(
     choice = ListChoice(default, ordered=ordered, ndcg_by_user=by_user, findings=findings)
     if not learnt or default != LIST_BLEND:
         return choice
-    examples += collect_examples(replay, judged, pipeline, rates)  # now that it has been judged, it may learn from all
-    return replace(
-        choice, blend=learnt.recipe.model_dump(mode="json"), ranker=fit_network(examples, max_vote).as_json()
-    )
+    assert model_set.ranker
+    unseen = collect_examples(replay, judged, pipeline, rates)
+    # Now that it has been judged, the network may learn from all.
+    network = replace(fit_network(examples + unseen, max_vote), anchor=choose_anchor(model_set.ranker.network, unseen))
+    return replace(choice, blend=learnt.recipe.model_dump(mode="json"), ranker=network.as_json())
 
 
 def _by_user(replay: Replay) -> tuple[list[Case], list[Case]]:

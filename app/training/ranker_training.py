@@ -10,7 +10,7 @@ from app.ranking.activity import ItemActivity
 from app.ranking.pipeline import ListPipeline
 from app.ranking.ranker.candidates import candidates
 from app.ranking.ranker.features import FEATURES
-from app.ranking.ranker.network import SURGING, Network
+from app.ranking.ranker.network import SURGING, Network, is_returning
 from app.ranking.request import Filters, ListRequest
 from app.ranking.sources import first_stage
 
@@ -20,7 +20,8 @@ _BATCH, _EPOCHS, _MAX_STEPS = 32, 12, 2000
 _RATE = 0.007
 _PULL = 4.0  # towards the prior, in cases
 _MIN_SPREAD = 0.02
-_KIND_WEIGHTS = {Kind.VISIT: 1.0, Kind.CLICK: 0.3, Kind.LAST: 0.25}
+_ANCHORS, _MIN_ANCHOR_CASES = np.array([0, 0.25, 0.5, 1]), 100
+_KIND_WEIGHTS = {Kind.VISIT: 1.0, Kind.CLICK: 0.3, Kind.LAST: 0.2}
 _DISCOUNTS = 1 / np.log2(np.arange(10) + 2)
 _MET = FEATURES.index("met")
 _UNBOUNDED = np.float32(1e4)
@@ -29,6 +30,7 @@ _UNBOUNDED = np.float32(1e4)
 class Example(NamedTuple):
     """One case of a replay."""
 
+    kind: Kind
     features: Floats  # a row for each candidate
     new_gains: Floats  # what each would add at the top of a list without the user's own items
     all_gains: Floats  # and of one with them
@@ -48,7 +50,9 @@ def collect_examples(replay: Replay, cases: list[Case], pipeline: ListPipeline, 
         gains = np.where(case.items[places] == items, case.gains[places], np.float32(0))
         new_gains = gains * (features[:, _MET] == 0) / _ideal(case.gains[~_among(case.items, user.items)])
         weight = _KIND_WEIGHTS[case.kind]
-        examples.append(Example(features, weight * new_gains, np.float32(weight / _ideal(case.gains)) * gains))
+        examples.append(
+            Example(case.kind, features, weight * new_gains, np.float32(weight / _ideal(case.gains)) * gains)
+        )
     return examples
 
 
@@ -73,7 +77,7 @@ def fit_network(examples: list[Example], max_vote: float = 1) -> Network:
     width = max((len(each.features) for each in examples), default=1)
     inputs = np.zeros((len(examples), width, len(FEATURES)), np.float32)
     gains, present = np.zeros((len(examples), 2, width), np.float32), np.zeros((len(examples), 2, width), bool)
-    for row, (features, new_gains, all_gains) in enumerate(examples):
+    for row, (_, features, new_gains, all_gains) in enumerate(examples):
         size, met = len(features), features[:, _MET] > 0
         inputs[row, :size], gains[row, 0, :size], gains[row, 1, :size] = features, new_gains, all_gains
         present[row, 0, :size], present[row, 1, :size] = ~met, True
@@ -95,6 +99,26 @@ def fit_network(examples: list[Example], max_vote: float = 1) -> Network:
     hidden = hidden / spread[:, None]
     surge_from = np.maximum(high[SURGING], np.float32(np.log(max_vote + 2)))
     return Network(FEATURES, low, high, linear / spread, hidden, bias - centre @ hidden, output, surge_from)
+
+
+def choose_anchor(network: Network, unseen: list[Example]) -> float:
+    """Return the most weight that the first stage can be given back, for returning users, at no loss.
+
+    In a replay the first stage is up to a tenth of the log out of date, so the network trusts it less than it
+    deserves in service. `unseen` are examples that the network did not learn from.
+    """
+    examples = [each for each in unseen if each.all_gains.any() and is_returning(each.features)]
+    if len(examples) < _MIN_ANCHOR_CASES:
+        return 0
+    gains = np.zeros((len(Kind), 2, len(_ANCHORS)))  # by kind of case, then without and with the user's own items
+    for kind, features, new_gains, all_gains in examples:
+        scores = network.scores(features) + _ANCHORS[:, None] * features[:, 0]
+        for row, (own, each) in enumerate([(features[:, _MET] * _UNBOUNDED, new_gains), (0, all_gains)]):
+            top = each[np.argsort(own - scores)[:, : len(_DISCOUNTS)]]
+            gains[kind, row] += top @ _DISCOUNTS[: top.shape[1]]
+    changes = (gains - gains[:, :, :1]) / np.maximum(gains[:, :, :1], 1e-9)
+    harmless = (changes[Kind.VISIT] >= 0).all(axis=0) & (changes.sum(axis=(0, 1)) >= 0)
+    return float(_ANCHORS[harmless][-1])
 
 
 def _descend(
