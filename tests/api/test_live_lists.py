@@ -59,6 +59,14 @@ def test_an_item_first_seen_just_now_leads_everyones_list_until_its_readers_are_
     assert "scoop" not in site.listed("u1")
 
 
+def test_a_busy_hour_for_the_whole_site_is_no_surge(site):
+    rush = [read(user, f"article-{article}", END - START) for user in range(200, 240) for article in range(230, 238)]
+    site.call("POST", "/events", rush)
+    assert sum(f"staple-{user}" in site.listed(f"u{user}", n=8, include_seen=True) for user in range(20)) >= 15
+    for user in range(200, 240):
+        site.call("DELETE", f"/users/u{user}/events", type="view")
+
+
 def test_pages_join_up_past_the_rankers_candidates(site):
     whole = entries(site, "a-stranger", n=1000)
     assert len({entry["item_id"] for entry in whole}) == site.call("GET", "/admin/stats")["items"]

@@ -1,9 +1,11 @@
 """The ranker's network, for one list's candidates."""
 
+from typing import Any
+
 import numpy as np
 
 from app.kernels.ranking.features import DAY, MONTH
-from app.kernels.support.compiler import Array, kernel
+from app.kernels.support.compiler import Array, inlined, kernel
 from app.kernels.support.simd import LANES, load, load_one, splat, store
 
 
@@ -39,15 +41,34 @@ def network_scores(features: Array, low: Array, high: Array, weights: tuple[Arra
     return scores
 
 
+@inlined
+def _fourth_highest(values: Array) -> Any:
+    """Return the fourth highest value, or −∞ if there are fewer."""
+    first = second = third = fourth = np.float32(-np.inf)
+    for value in values:
+        fourth, third = max(fourth, min(value, third)), max(third, min(value, second))
+        second, first = max(second, min(value, first)), max(first, value)
+    return fourth
+
+
 @kernel
 def lift_surges(features: Array, columns: Array, limits: Array, scores: Array) -> None:
-    """Raise each row whose log counts in those columns pass their limits. At twice a limit, it passes the best."""
-    best = scores.max()
+    """Raise each row whose log counts in those columns pass their limits. At twice a limit, it passes the best.
+
+    A limit is at least twice the fourth highest count, so that a busy day for the whole site is no surge.
+    """
+    excess, best = np.zeros(len(features), np.float32), scores.max()
+    for k in range(len(columns)):
+        limit = limits[k]
+        for n in range(len(features)):
+            if features[n, columns[k]] > limit:
+                limit = max(limit, _fourth_highest(features[:, columns[k]]) + np.float32(np.log(2)))
+                break
+        for n in range(len(features)):
+            excess[n] = max(excess[n], features[n, columns[k]] - limit)
     for n in range(len(features)):
-        excess = np.float32(0)
-        for k in range(len(columns)):
-            excess = max(excess, features[n, columns[k]] - limits[k])
-        scores[n] += excess + min(excess / np.log(2), 1) ** 2 * (best - scores[n])
+        if excess[n] > 0:
+            scores[n] += excess[n] + min(excess[n] / np.log(2), 1) ** 2 * (best - scores[n])
 
 
 @kernel
