@@ -75,6 +75,15 @@ def test_the_time_is_the_finest_one_that_is_filled(shown, header, cells, time):
         ("user,item,list_id\nkim,lamp,l1\n", "events", "list_id", "l1"),
         ("user,item,list_id\nkim,lamp,l\x1b\n", "events", "list_id", None),
         ("user_id,anonymous_id,item\n,v7,lamp\nkim,v7,rug\n", "events", "user_id", "v7"),
+        ("user,item,order\nkim,lamp,1\nlee,rug,1\n", "events", "type", "event"),
+        ("user,item,quantity\nkim,lamp,-1\n", "events", "type", "return"),
+        ("user,item,price\nkim,lamp,Free\n", "events", "value", None),
+        ("user,item,units,amount\nkim,lamp,2,90 kr\n", "events", "value", 90),
+        ("user,item,order_id,price,total_price\nkim,lamp,1,3,7\nkim,rug,1,4,7\n", "events", "value", 3),
+        ("user,item,order_id,price,total_price\nkim,lamp,1,3,2\nkim,rug,1,4,3\n", "events", "value", 2),
+        ('{"user_id": {"$oid": "5f"}, "item": "lamp"}', "events", "user_id", "5f"),
+        ('{"id": "lamp", "attributes": [{"name": "Tall"}]}', "items", "attributes", {"attributes": ["Tall"]}),
+        ("id,availability\nlamp,https://schema.org/SoldOut\n", "items", "available", False),
         ("artist_id,track_id\na,t1\na,t2\n", "items", "item_id", "t1"),
     ],
 )
@@ -97,6 +106,8 @@ def test_a_column_is_chosen_by_its_cells_too(shown, content, kind, field, value)
         ("user,item,what\nkim,lamp,view\nkim,lamp,buy\n", "events", "type=what"),
         ("user,item,type,what\nkim,lamp,log,clicked\n", "events", "type=what"),
         ("Const,Your Rating,Title,Year\ntt1,8,Night Train,1999\n", "ratings", "user_id=@me"),
+        ("user_id,customer_id,item\n,kim,lamp\n", "events", "user_id=customer_id"),
+        ("order_id,user,item,status\n1,kim,lamp,cart\n", "events", "type=status"),
         ("order_id,sku,quantity\n1,lamp,2\n", "events", "user_id=-"),
         ("member,town\ntrue,Ulm\nfalse,Hof\n", "users", "user_id=town"),
     ],
@@ -163,6 +174,24 @@ def test_an_order_log_gives_purchases_returns_and_guests(read, shown):
     ]
     notes = " ".join(read(ORDERS, "events")[1]["understood"])
     assert "guest-ORDER: 2." in notes and "returns: 1." in notes
+
+
+def test_an_orders_first_line_speaks_for_the_rest_and_unsold_lines_are_left_out(shown, monkeypatch):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 70)
+    content = (
+        "order_id,customer,date,status,sku,qty\n1,kim,2022-05-06,paid,lamp,1\n1,,,,rug,2\n1,,,,vase,0\n"
+        "2,lee,2022-05-06,Cancelled,lamp,1\n2,,,,rug,1\n3,,,,rug,1\n"
+    )
+    stored = [("kim", "lamp", MAY_6), ("kim", "rug", MAY_6), ("guest-3", "rug", None)]
+    assert shown(content, "events", "user_id item_id timestamp") == stored
+    assert shown(content, "events", "user_id", columns="status=-")[2:4] == [("lee",), ("lee",)]
+
+
+def test_events_with_one_product_mix_with_those_that_list_several(shown):
+    viewed = {"user": "kim", "event": "view", "properties": {"sku": "lamp"}}
+    products = [{"sku": "lamp", "price": 3}, {"sku": "rug", "price": 4}]
+    bought = {"user": "kim", "event": "buy", "properties": {"revenue": 7, "products": products}}
+    assert shown(lines(viewed, bought), "events", "item_id value") == [("lamp", None), ("lamp", 3), ("rug", 4)]
 
 
 def test_customer_zero_on_most_orders_may_be_the_guests(asked, shown):

@@ -244,9 +244,15 @@ def test_an_orders_lines_keep_their_order_and_money(settings, database, load):
         for invoice, item, quantity in [(1, "a", 3), (1, "b", 3), (1, "a", 2), (2, "a", 3), (2, "a", 3)]
     )
     summaries = [load(settings, database, "events", lines) for _ in range(2)]
-    assert [(each["changed"], each["repeats"]) for each in summaries] == [(4, 1), (0, 5)]
-    stored = [(each.order_id, each.value) for each in database.read(events.page, "ann", 0, 9)]
-    assert stored == [("1", 3.3), ("1", 3.3), ("1", 2.2), ("2", 3.3)]
+    assert [(each["changed"], each["repeats"]) for each in summaries] == [(5, 0), (0, 5)]
+    stored = sorted((each.order_id, each.value) for each in database.read(events.page, "ann", 0, 9))
+    assert stored == [("1", 2.2), ("1", 3.3), ("1", 3.3), ("2", 3.3), ("2", 3.3)]
+
+
+def test_equal_sales_count_on_each_day_and_a_trackers_retry_does_not(settings, database, load):
+    sales = "user,item,quantity,price,date\n" + "ann,a,1,2,2011-03-14\nann,a,1,2,2011-03-15\n" * 3
+    tracked = "user,item,event,order_id,date\n" + "bob,a,purchase,7,2011-03-14\n" * 2
+    assert [load(settings, database, "events", each)["changed"] for each in (sales, sales, tracked)] == [6, 0, 1]
 
 
 @pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])

@@ -11,6 +11,7 @@ from app.files.parsing.report import question, shown
 
 _BLOCK_BYTES, _SAMPLE_BYTES = 2 << 20, 200_000
 _WESTERN = "cp1252"
+_OLDER_WESTERN = "mac-roman", "cp850"  # offered in a question, since chardet is not asked to guess them
 # chardet's confidence is low for any short text, right or wrong, so a guess also counts if it leads the others by far.
 _SURE, _LEAST_SURE, _LEAD = 0.3, 0.02, 5
 
@@ -42,7 +43,7 @@ def detect_encoding(path: Path, longest_line: int) -> str:
     if guesses[best] >= max([_LEAST_SURE, *(_LEAD * guesses[name] for name in rivals)]):
         return best
     line = next((line for line in lines if _read(line, best) != _read(line, _WESTERN)), lines[0])
-    raise _which_reading(line, _line_number(line, path), [_WESTERN, best, *rivals[:3]])
+    raise _which_reading(line, _line_number(line, path), [_WESTERN, best, *rivals[:2], *_OLDER_WESTERN])
 
 
 def not_in_encoding(error: UnicodeDecodeError, line: int, encoding: str) -> InvalidInput:

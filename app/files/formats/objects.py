@@ -14,6 +14,7 @@ from app.files.formats.source import LONGEST_ROW, Text
 from app.files.formats.table import FAULT, LINE, SAMPLE_ROWS, Cells, Table, trimmed
 from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.lists import from_python
+from app.files.parsing.names import outside_lines, recognise
 from app.files.parsing.report import ReadReport, unreadable
 
 _COMMENTS = r"(?:\s*(?:#|//)[^\r\n]*+)*+\s*"  # above the data
@@ -23,6 +24,7 @@ STARTS_AS_JSON = re.compile(_COMMENTS + r"""(\{\s*["'}]|\[\s*[{\]])""")
 _ARRAY = re.compile(_COMMENTS + r'(?:\{\s*"[^"]*"\s*:\s*\[(?=\s*\{)|\[)')
 _GAP = re.compile(r"[\s,]*")
 _MAX_KEYS = 2000
+_OF_THE_PRODUCT = {"item_id", "unit_price", "quantity"}
 
 Batch = tuple[list[int], list[Any]]  # lines, and what each holds: an object, or else the cause of its fault
 
@@ -61,6 +63,8 @@ class Objects(Table):
                 lines, values = ([column[at] for at, _ in rows] for column in (lines, values))
                 objects = [row for _, row in rows]
                 keys = dict.fromkeys(chain.from_iterable(objects))
+            if not self._column_mapping.keeps_extras:
+                _share_products(objects, self._keys | keys)
             if new := [key for key in keys if key not in self._keys]:  # an optional key may first appear late
                 self._assign(new, objects)
             if lines:
@@ -127,6 +131,16 @@ class Objects(Table):
             raise unreadable("the JSON array never closes: the file is cut short")
 
 
+def _share_products(objects: list[dict[str, Any]], keys: dict[str, None]) -> None:
+    """Where some events have one product and others a list of them, give each its product under both keys."""
+    for inner in keys:
+        outer = outside_lines(inner)
+        if outer != inner and outer in keys and recognise("events", [inner]).keys() & _OF_THE_PRODUCT:
+            for each in objects:
+                each.setdefault(inner, each.get(outer))
+                each.setdefault(outer, each[inner])
+
+
 def _parse_line(text: str) -> dict[str, Any] | str:
     try:
         value = orjson.loads(text)
@@ -151,6 +165,8 @@ def _as_text(values: list[Any]) -> pl.Series:
 
 
 def _spelt(value: Any) -> str | None:
+    if type(value) is dict and len(value) == 1 and (key := next(iter(value))).startswith("$"):
+        return inner if type(inner := value[key]) is str else _spelt(inner)  # Extended JSON, as in {"$oid": "…"}
     if type(value) is int or (type(value) is float and abs(value) < 2**53):
         return str(whole(value))
-    return None if value != value else f"\0{value}"
+    return None if value is None or value != value else f"\0{value}"

@@ -30,7 +30,7 @@ PART_ROWS = 32_768
 _DESCRIBED_ROWS, _DESCRIBED_BYTES = 2000, 4 << 20
 _PARTS_AT_ONCE = 3
 
-_ALIKE = ["user_id", "item_id", "type", "order_id", "weight"]
+_ALIKE = ["user_id", "item_id", "type", "order_id", "weight", "timestamp"]
 _OPTIONAL = "order_id", "value", "list_id", "bulk"  # left out of a part where no row has one
 
 
@@ -103,7 +103,7 @@ def _interactions(checked: Checked, kind: Kind) -> Iterator[tuple[Part, int]]:
     counted = None
     for rows, goes_on in one_ahead(checked.interactions()):
         if kind == "events":
-            rows, counted = _with_stated(rows, counted, goes_on)
+            rows, counted = _with_stated(rows, counted, goes_on, checked.lists_sales)
         for part in rows.iter_slices(PART_ROWS):
             given = (each for each in part if each.name not in _OPTIONAL or each.count())
             columns = {each.name + "s" * (each.name not in ("stated", "bulk")): _column(each) for each in given}
@@ -123,23 +123,26 @@ def _column(cells: pl.Series) -> Any:
 
 
 def _with_stated(
-    events: pl.DataFrame, counted: pl.DataFrame | None, goes_on: bool
+    events: pl.DataFrame, counted: pl.DataFrame | None, goes_on: bool, lists_sales: bool
 ) -> tuple[pl.DataFrame, pl.DataFrame | None]:
     """Add the column `stated`, which is equal for an event and its repeats.
 
     One with neither time nor id is known by its order and weight, and by how many like it the file had before:
-    all count, and the same file again adds none. `counted` carries those counts on to a frame of the same users.
+    all count, and the same file again adds none. So is a dated sale that equals an earlier line.
+    `counted` carries those counts on to a frame of the same users.
     """
     events = events.with_columns(pl.col("weight").fill_null(1.0), stated=pl.coalesce("mark", "timestamp")).drop("mark")
-    nameless = (events["stated"].is_null() & events["event_id"].is_null()).arg_true()
+    nameless = ((events["stated"].is_null() | lists_sales) & events["event_id"].is_null()).arg_true()
     alike = events[nameless].select(*_ALIKE, count=pl.lit(1, pl.Int64))
     if counted is not None:
         alike = pl.concat([counted, alike])
-    if len(nameless):
-        last = alike.select("weight", pl.col("count").cum_sum().over(_ALIKE)).tail(len(nameless))
-        bits = last["weight"].to_numpy().view(np.uint64)
-        mixed = (bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15) + last["count"].to_numpy().astype(np.uint64)
-        events = events.with_columns(events["stated"].scatter(nameless, (mixed % MARKS + FIRST_MARK).astype(np.int64)))
+    numbered = alike.select("weight", "timestamp", pl.col("count").cum_sum().over(_ALIKE)).tail(len(nameless))
+    marked = numbered.with_columns(row=nameless).filter(pl.col("timestamp").is_null() | (pl.col("count") > 1))
+    if len(marked):
+        bits = marked["weight"].to_numpy().view(np.uint64) + marked["timestamp"].fill_null(0).to_numpy().view(np.uint64)
+        mixed = (bits ^ bits >> 32) * np.uint64(0x9E3779B97F4A7C15) + marked["count"].to_numpy().astype(np.uint64)
+        marks = (mixed % MARKS + FIRST_MARK).astype(np.int64)
+        events = events.with_columns(events["stated"].scatter(marked["row"], marks))
     return events, alike.group_by(_ALIKE).sum() if goes_on else None
 
 

@@ -42,6 +42,8 @@ class ColumnChoice:
                 } or free
             if self.is_open(field) and free and (best := self._best(field, free)):
                 self.fields[field] = best
+        if (given := self.fields.get("attributes")) and "attributes" not in self._given and given.holds_lists():
+            del self.fields["attributes"]  # they are no JSON objects, so the column is one attribute
         others = self.others()
         is_last = self.is_open("rating") and len(others) == 1
         if is_last and others[0].holds_ratings() and not recognise("events", [others[0].name]):
@@ -72,6 +74,8 @@ class ColumnChoice:
             if any(each.repeats() or (has_orders and ranks[best].tier == 0) for each in ids):
                 text = f"{shown(best.name)} may only number the lines: which is the item?"
                 raise self._ask(text, field, [*ids, best])
+        if field in ("user_id", "item_id") and not best.filled and (filled := [each for each in others if each.filled]):
+            raise self._ask(f"{shown(best.name)} is empty at first: which is the {field}?", field, [*filled, best])
         rivals = [each for each in others if merits[each] == merits[best] and each.cells != best.cells]
         if field in ("user_id", "item_id", "type"):
             rivals = [each for each in rivals if not best.groups_like(each)]

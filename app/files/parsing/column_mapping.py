@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from app.errors import InvalidInput
 from app.files.options import EXPORTED, ReadOptions, UsedColumn
+from app.files.parsing import orders
 from app.files.parsing.column_choice import CONSTANT, LEFT_OUT, ColumnChoice
 from app.files.parsing.contents import Column
 from app.files.parsing.names import (
@@ -23,7 +24,7 @@ from app.files.parsing.report import ReadReport, question, shown
 # Before the name of a column that becomes an attribute, and of a flag that offers or withholds an item.
 EXTRA, OFFERS, WITHHOLDS = "+", "?", "!"
 
-_INTERNAL = "clock", "mark", "bulk"
+_INTERNAL = "clock", "amount", "mark", "bulk"
 _USES = {EXTRA: "attribute", OFFERS: "available", WITHHOLDS: "available"}
 
 
@@ -36,6 +37,7 @@ class ColumnMapping:
         self.constants: dict[str, str] = {}
         self.is_export = False  # of this service, so every cell means what it says
         self.is_order_log = False
+        self.lists_sales = False  # an order log with no types: a shop's own record, where a tracker's has retries
         self._settled: dict[str, str] = {}  # the choice so far, where a format may bring more columns later
         entries = [entry.strip() for entry in options.columns.split(",")] if options.columns else []
         by_header = next((at for at, entry in enumerate(entries) if "=" in entry), len(entries))
@@ -112,21 +114,12 @@ class ColumnMapping:
         if self.keeps_extras:
             fields |= self._from_log(choice) if self._is_log(choice) else _extras(choice)
         else:
+            self.is_order_log = orders.choose_columns(fields, self._given, list(names))
+            self.lists_sales = self.is_order_log and "type" not in fields
             if not by_name:
                 choice.check_unused(has_event_type=bool(self._options.event_type))
-            self._read_as_orders(fields)
         self._note(choice, header)
         return {field: column.at for field, column in fields.items()}
-
-    def _read_as_orders(self, fields: dict[str, Column]) -> None:
-        """Decide whether the rows are the lines of orders, whose weight is their quantity."""
-        quantity, value, price = fields.pop("quantity", None), fields.get("value"), fields.get("unit_price")
-        self.is_order_log = "order_id" in fields or bool(quantity and (value or price))
-        is_preferred = self.is_order_log or "quantity" in self._given  # to a weight, which may be in grams
-        if quantity and "weight" not in self._given and (is_preferred or "weight" not in fields):
-            fields["weight"] = quantity
-        if value and price and "value" not in self._given and value.name.count(".") < price.name.count("."):
-            del fields["value"]  # it stands outside the list of lines, so it is the whole order's
 
     def _is_log(self, choice: ColumnChoice) -> bool:
         """Whether a file of items is an order log. Raises an error for another log, which describes nothing."""

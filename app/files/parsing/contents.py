@@ -13,6 +13,7 @@ from app.files.parsing.numbers import is_number
 
 _YES = "true yes y t instock available active enabled visible published publish public preorder backorder onbackorder"
 _NO = "false no n f outofstock soldout unavailable inactive disabled hidden draft archived private discontinued"
+_NO += " deleted removed trash unpublished notavailable expired"
 _TRUTH = dict.fromkeys(_YES.split(), True) | dict.fromkeys(_NO.split(), False)
 _TRUTH |= {"catalogsearch": True, "catalog": True, "search": True, "notvisibleindividually": False}
 
@@ -20,6 +21,7 @@ _ACTION = re.compile(
     r"(?<![a-z])(page)?(view|click|purchase|buy|bought|cart|add|order|checkout|like|dislike|play|watch|read|listen|skip"
     r"|share|fav|favou?rite|bookmark|wishlist|star|return|refund|pv|impression|addtocart)(e?d|s)?(?![a-z])"
 )
+_SCHEMA_ORG = re.compile(r"^https?://schema\.org/")
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
 _EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
 _DATE = re.compile(
@@ -37,7 +39,7 @@ def truth(cell: object) -> bool | None:
     text = str(cell)
     with suppress(ValueError):
         return float(text) > 0
-    return _TRUTH.get(plain(text))
+    return _TRUTH.get(plain(_SCHEMA_ORG.sub("", text)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ class Column:
         return 2 * sum(bool(test(cell)) for cell in self.filled) > len(self.filled)
 
     def is_named_id(self) -> bool:
-        return plain(self.name).endswith("id")
+        return plain(self.name).endswith("id") or ".ids." in self.name
 
     def repeats(self) -> bool:
         return self.distinct < len(self.filled)
@@ -98,6 +100,9 @@ class Column:
     def holds_ratings(self) -> bool:
         return not self.is_named_id() and self.mostly(re.compile(r"-?([0-9]([.,][0-9]+)?|10([.,]0)?)").fullmatch)
 
+    def holds_lists(self) -> bool:
+        return self.mostly(lambda cell: cell.startswith("["))
+
     def holds_order_numbers(self) -> bool:
         return self.mostly(re.compile("#[A-Z]*[0-9]+").fullmatch)
 
@@ -105,7 +110,7 @@ class Column:
         """Whether the cells say yes or no. A status in numbers is a code, and only stock is counted."""
         name = plain(self.name)
         numbers = "$^" if name == "status" else "-?[0-9.]+" if "stock" in name else r"-?[01](\.0)?"
-        return self.mostly(lambda cell: plain(cell) in _TRUTH or re.fullmatch(numbers, cell))
+        return self.mostly(lambda cell: re.fullmatch(numbers, cell) if is_number(cell) else truth(cell) is not None)
 
     def is_fine(self) -> bool:
         """Whether the times have a time of day."""
@@ -114,6 +119,11 @@ class Column:
     def has_days_of(self, other: "Column") -> bool:
         pairs = [(_day(mine), _day(theirs)) for mine, theirs in zip(self.cells, other.cells, strict=True)]
         return 3 * sum(mine == theirs or not (mine and theirs) for mine, theirs in pairs) >= len(pairs)
+
+    def follows(self, other: "Column") -> bool:
+        """Whether rows that agree in the other column agree in this one, empty cells aside."""
+        pairs = {pair for pair in zip(other.cells, self.cells, strict=True) if all(pair)}
+        return len(pairs) == len(dict(pairs))
 
     def groups_like(self, other: "Column") -> bool:
         """Whether the two columns are different names for the same things."""

@@ -7,17 +7,18 @@ Polars converts the usual cells. Every other distinct cell goes through a plain 
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import polars as pl
 
 from app.data import fields
-from app.data.event_types import names_purchase, resolve
+from app.data.event_types import names_purchase
 from app.data.records import FIRST_MARK, MARKS
 from app.files.formats.table import MISSING, Table
 from app.files.importing.prefetch import one_ahead
 from app.files.options import ReadOptions
-from app.files.parsing import null_ids
+from app.files.parsing import null_ids, orders
 from app.files.parsing.batch import Batch
 from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.dates import Times
@@ -25,7 +26,7 @@ from app.files.parsing.names import REQUIRED
 from app.files.parsing.numbers import CURRENCY, TWO_READINGS, Numbers
 from app.files.parsing.report import ReadReport, shown
 
-DEFAULT_TYPE, PURCHASE, RETURN = "event", "purchase", "return"
+DEFAULT_TYPE = "event"
 GUEST = "guest-"  # before the id of an order that has no customer
 
 _IDS = "user_id", "item_id", "anonymous_id", "order_id", "event_id", "type"
@@ -39,10 +40,12 @@ def checked(table: Table, mapping: ColumnMapping, options: ReadOptions, report: 
     times = Times(table, options, report)
     numbers = {name: Numbers(table, name, options.decimal, report) for name in _NUMERIC}
     finders = {name: null_ids.NullIdFinder(table, name, options.null_ids, report) for name in _IDS}
+    filler = orders.OrderFiller()
     span: list[int] = []
     for frame in one_ahead(table.frames()):
         frame = frame.with_columns(**{name: pl.lit(text) for name, text in mapping.constants.items()})
-        batch = Batch(_with_clock(frame))
+        frame = _with_clock(frame)
+        batch = Batch(filler.fill(frame) if mapping.lists_sales else frame)
         if not mapping.is_export:
             _settle_ids(batch, {name: finders[name] for name in _IDS if name in report.headers}, report)
         for name in REQUIRED[report.kind]:
@@ -54,10 +57,12 @@ def checked(table: Table, mapping: ColumnMapping, options: ReadOptions, report: 
             if options.unrated not in (None, "none"):
                 report.tally("Rows left out as unrated", batch.leave_out(rating == float(options.unrated)))
         else:
-            value = _value(batch, weight, numbers)
+            value = _value(batch, weight, numbers, mapping, report)
             types = _types(batch, "type" in frame.columns, mapping, options, report)
+            if mapping.lists_sales and names_purchase(options.event_type or orders.PURCHASE):
+                orders.leave_out_unsold(batch, weight, report)
             if mapping.is_order_log:
-                types, weight = _with_returns(types, weight, report)
+                types, weight = orders.with_returns(types, weight, report)
             columns += [types, batch.ids("event_id"), batch.convert("mark", _nulls(batch, pl.Int64), _mark)]
         outside = (weight <= fields.MIN_WEIGHT) | (weight > fields.MAX_WEIGHT)
         batch.refuse("weight", outside, f"must be above {fields.MIN_WEIGHT} and at most {fields.MAX_WEIGHT:,.0f}")
@@ -139,7 +144,7 @@ def _time(cell: str) -> int:
 def _types(
     batch: Batch, has_column: bool, mapping: ColumnMapping, options: ReadOptions, report: ReadReport
 ) -> pl.Series:
-    default = options.event_type or (PURCHASE if mapping.is_order_log else DEFAULT_TYPE)
+    default = options.event_type or (orders.PURCHASE if mapping.is_order_log else DEFAULT_TYPE)
     if not has_column:
         why = "these are the lines of orders" if mapping.is_order_log else "no column gives one"
         report.note(f"Events have the type {shown(default)}{'' if options.event_type else f', since {why}'}.")
@@ -148,25 +153,29 @@ def _types(
     return batch.ids("type").fill_null(default)
 
 
-def _with_returns(types: pl.Series, weight: pl.Series, report: ReadReport) -> tuple[pl.Series, pl.Series]:
-    """Return the types and weights, with each purchase of a negative quantity as a return."""
-    negative = (weight < 0).fill_null(False)
-    names = types.filter(negative).unique().to_list()
-    returns = [name for name in names if resolve(name).is_return]
-    bought = negative & types.is_in([name for name in names if names_purchase(name) and name not in returns])
-    report.tally("Lines with a negative quantity, stored as returns", int(bought.sum()))
-    return types.set(bought, RETURN), weight.abs().zip_with(bought | types.is_in(returns), weight)
-
-
 def _nulls(batch: Batch, type_: type[pl.DataType]) -> pl.Series:
     return pl.repeat(None, len(batch), dtype=type_, eager=True)
 
 
-def _value(batch: Batch, weight: pl.Series, numbers: dict[str, Numbers]) -> pl.Series:
-    """Return each line's money: its value, or else its unit price times its weight."""
+def _value(
+    batch: Batch, weight: pl.Series, numbers: dict[str, Numbers], mapping: ColumnMapping, report: ReadReport
+) -> pl.Series:
+    """Return each line's money: its value, or else its unit price times its weight.
+
+    A cell that is no amount makes a bad row only in an order log.
+    """
+
+    def parse(name: str, cell: str) -> float | None:
+        try:
+            return numbers[name].parse(_CURRENCY.sub("", cell, 1))
+        except ValueError:
+            if mapping.is_order_log:
+                raise
+            report.note(f"Cells of {shown(report.column(name))} that are no amount of money are not used.")
+            return None
 
     def money(name: str) -> pl.Series:
-        return _numbers(batch, name, _optional(lambda cell: numbers[name].parse(_CURRENCY.sub("", cell, 1))))
+        return _numbers(batch, name, _optional(partial(parse, name)))
 
     value = money("value").fill_null((money("unit_price") * weight.fill_null(1)).round(6))
     batch.refuse("value", value.abs() > fields.MAX_MONEY, f"must be within {fields.MAX_MONEY:,.0f} of zero")

@@ -25,12 +25,12 @@ def _ids(things: str) -> list[str]:
 
 _PEOPLE = "user customer member reviewer client account person profile reader buyer shopper player"
 _THINGS = "item movie product book article film track song album artist game anime business recipe video content"
-_MORE_THINGS = "hotel restaurant place venue listing course job post story episode show beer wine"
+_MORE_THINGS = "hotel restaurant place venue listing course job post story episode show beer wine app"
 _ORDERS = "order invoice transaction receipt basket"
 _LINES = "item product lineitem line"
 
 _USER = [*_ids(_PEOPLE), "uid", _PEOPLE]
-_VISITOR = "visitorid visitorno visitornumber visitorkey visitorcode visitor anonymousid userpseudoid cookieid"
+_VISITOR = " ".join([*_ids("visitor"), "visitor anonymousid distinctid userpseudoid cookieid"])
 _ITEM = [*_ids(_THINGS), "iid isbn isbn13 asin sku stockcode imdbid tconst const", "parentasin", _THINGS]
 _MORE_ITEM = ["handle slug", "*productid *sku", _each(_MORE_THINGS, "id")]
 _LOG = {
@@ -69,21 +69,26 @@ NAMES: dict[Kind, dict[str, list[str]]] = {
         ],
         "order_id": [*_ids(_ORDERS), _ORDERS],
         "weight": ["weight count plays playcount listencount strength"],
-        "quantity": [f"quantity qty qtyordered quantityordered {_each(_LINES + ' order', 'quantity', 'qty')}"],
+        "quantity": [f"quantity qty units qtyordered quantityordered {_each(_LINES + ' order', 'quantity', 'qty')}"],
         "value": [
-            "value linetotal linevalue lineamount rowtotal itemrevenue productnetrevenue",
-            "revenue salesvalue salesamount salesprice totalprice",
+            "value linetotal linevalue lineamount rowtotal itemtotal itemrevenue productnetrevenue",
+            "revenue sales salesvalue salesamount salesprice totalprice",
         ],
         "unit_price": [f"unitprice price {_each(_LINES, 'price')}"],
+        "amount": ["amount"],  # money beside a quantity, and otherwise anything
+        "status": ["orderstatus financialstatus status paymentstatus"],
         "event_id": ["eventid"],
         "list_id": ["listid"],
         "mark": ["repeatmark"],
     },
     "items": {
         "item_id": ["itemid", "id", *_ITEM, *_MORE_ITEM],
-        "title": ["title", "lineitemname", "name", _each(_THINGS, "title", "name"), "primarytitle posttitle"],
-        "text": ["text description plot overview synopsis summary abstract body bodyhtml productdescription"],
-        "categories": ["categories category genres genre tags productcategory classtokenseq"],
+        "title": ["title", "lineitemname", "name", _each(_THINGS, "title", "name"), "primarytitle posttitle prodname"],
+        "text": [
+            "text description plot overview synopsis summary abstract",
+            "body bodyhtml productdescription detaildesc",
+        ],
+        "categories": ["categories category genres genre tags productcategory classtokenseq googleproductcategory"],
         "attributes": ["attributes"],
         "available": ["available isavailable"],
         "deleted": ["deleted"],
@@ -97,7 +102,9 @@ NAMES: dict[Kind, dict[str, list[str]]] = {
 }
 
 # Flags that say an item may be offered, and flags that say it may not.
-OFFERED = re.compile("(is)?(instock|active|enabled|published|visible|forsale)|availability|visibility.*|(stock)?status")
+OFFERED = re.compile(
+    "(is)?(instock|active|enabled|published|visible|forsale)|isopen|availability|visibility.*|(stock)?status"
+)
 WITHHELD = re.compile("(is)?(hidden|outofstock|soldout|discontinued|disabled|inactive|archived|unavailable)|isdeleted")
 # A name that is about the item or the person, or is a length of time, does not count by its end alone.
 OTHER_MEANING = re.compile(
@@ -109,9 +116,9 @@ LATER = re.compile("updat|modif|ship|deliver|cancel|refund|fulfil|expir|paid|rec
 MONEY = re.compile("(price|cost|amount|msrp)(usd|eur|gbp)?$")
 
 # Keys of nested records that add nothing to the names within: an event's details, and an order's lines.
-_DETAILS = {"properties", "params", "data", "payload", "attributes", "fields", "ecommerce"}
+_DETAILS = {"properties", "eventproperties", "params", "data", "payload", "attributes", "fields", "ecommerce"}
 LINE_LISTS = {"items", "products", "lineitems", "lines"}
-NESTED = _DETAILS | LINE_LISTS | {*_PEOPLE.split(), *_THINGS.split(), "order"}
+NESTED = _DETAILS | LINE_LISTS | {*_PEOPLE.split(), *_THINGS.split(), "order", "ids"}
 
 TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?$")  # as in `genre:token_seq`, whose cells are lists
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")
@@ -125,6 +132,12 @@ class Rank(NamedTuple):
 
 def plain(name: str) -> str:
     return "".join(filter(str.isalnum, _UNIT.sub("", TYPE_SUFFIX.sub("", name[:256].casefold()))))
+
+
+def outside_lines(header: str) -> str:
+    """Return a nested field's name without the list of lines that it stands in: `order.sku` for `order.items.sku`."""
+    *parents, last = header.split(".")
+    return ".".join([*(parent for parent in parents if plain(parent) not in LINE_LISTS), last])
 
 
 @cache

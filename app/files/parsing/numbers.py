@@ -11,7 +11,8 @@ from app.files.options import DecimalMark
 from app.files.parsing.report import ReadReport, question, shown
 
 TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
-_SIGN = "(?:[$€£¥₹]|USD|EUR|GBP|CAD|AUD|CHF|JPY|INR)"
+_CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|TRY|RUB|BRL|MXN|ZAR|JPY|CNY|KRW|INR|SGD|HKD"
+_SIGN = f"(?:(?:US|CA|AU|R)?[$]|[€£¥₹₩₽₺]|kr|zł|Kč|{_CODES})"
 CURRENCY = rf"^{_SIGN}\s?|\s?{_SIGN}$"
 
 

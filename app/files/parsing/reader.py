@@ -34,6 +34,7 @@ class Checked:
     """A file that has been read to its end and found good. Its rows wait on disk."""
 
     scale: Scale | None = None
+    lists_sales = False  # so equal lines all count
 
     def __init__(self, spill: IO[bytes]) -> None:
         self._by_user, self.by_id = ByUser(spill), ById(spill)
@@ -56,7 +57,7 @@ class Checked:
             self._by_user.add(rows := rows.drop(LINE))
             first += rows.head(LISTED - len(first)).drop("mark", "bulk", strict=False).to_dicts()
             report.rows += len(rows)
-        self.scale = check.finish() if check else None
+        self.scale, self.lists_sales = check.finish() if check else None, mapping.lists_sales
         kept = (row for row in first if not self.scale or self.scale.low <= row["rating"] <= self.scale.high)
         report.preview = [
             _previewed(row | {"timestamp": iso_or_none(row["timestamp"])}) for row in islice(kept, PREVIEWED)
