@@ -197,3 +197,13 @@ def test_scenarios_reach_other_replicas_and_backups(serve, settings, database, d
 
     one.call("DELETE", "/admin/scenarios/home")
     eventually(lambda: other.get("/users/ann/recommendations?scenario=home").status_code == 404, 10)
+
+
+def test_a_reply_can_be_put_back_unchanged(shop):
+    path, boost = "/admin/scenarios/copy", {"category": "hats", "factor": 2, "until": "2999-01-01"}
+    saved = shop.call("PUT", path, {"base": "new", "where": {"prise": 5}, "boost": [boost]})
+    assert "notices" in saved and shop.call("PUT", path, saved) == saved
+    shown = shop.call("GET", path)
+    assert shop.call("PUT", path, shown) == saved
+    assert shop.put(path, json=shown | {"nmae": "copy"}).status_code == 422
+    shop.call("DELETE", path)

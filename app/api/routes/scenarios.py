@@ -1,11 +1,12 @@
 from collections.abc import Mapping
-from typing import Annotated, NotRequired
+from typing import Annotated, NotRequired, cast
 
 from fastapi import Body
 from pydantic import Field
 from typing_extensions import TypedDict
 
 from app.api.routing import TheService, new_router
+from app.data.records import closed
 from app.ranking.scenarios import BUILT_IN
 from app.serving.list_options import ScenarioSettings
 from app.serving.replies import Notices
@@ -27,6 +28,18 @@ class Scenario(ScenarioSettings):
     notices: NotRequired[Notices]
 
 
+@closed
+class ScenarioBody(ScenarioSettings, total=False):
+    """A scenario's settings. What a reply adds to them is ignored, so that a reply can be edited and sent back."""
+
+    name: str
+    built_in: bool
+    stored: bool
+    description: str
+    about_item: bool
+    notices: Notices
+
+
 class ScenarioList(TypedDict):
     scenarios: list[Scenario]
 
@@ -46,10 +59,11 @@ async def get_scenario(service: TheService, name: str) -> Scenario:
 
 @router.put("/admin/scenarios/{name}")
 async def put_scenario(
-    service: TheService, name: str, body: Annotated[ScenarioSettings, Body(examples=[_EXAMPLE])]
+    service: TheService, name: str, body: Annotated[ScenarioBody, Body(examples=[_EXAMPLE])]
 ) -> Scenario:
     """Create or replace a scenario. Under a built-in name, it overrides that scenario."""
-    settings: ScenarioSettings = {"base": default_base(name), **body}
+    given = {key: value for key, value in body.items() if key in ScenarioSettings.__annotations__}
+    settings = cast(ScenarioSettings, {"base": default_base(name), **given})
     notices, text = await service.recommender.check(settings), dump_json(settings)
     await service.write(scenarios.put, name, text)
     shown = _shown(name, {name: text})
