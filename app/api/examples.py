@@ -30,7 +30,7 @@ SCHEMAS: dict[str, Any] = {
     "Item": _ITEM,
     "User": _USER,
     "Accepted": {"accepted": 1},
-    "Stored": {"accepted": 2, "stored": 1},
+    "WriteCounts": {"accepted": 2, "stored": 1},
     "UserRatings": {
         "ratings": [{"item_id": "lunar-colony", "rating": 5, "timestamp": _TIME, "weight": 1}],
         "next_cursor": None,

@@ -11,7 +11,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from app.api.traffic import BOUNDS, Durations, Totals, added
+from app.api.traffic import BOUNDS, Durations, TrafficTotals, added
 from app.serving.live_version import LiveVersion
 from app.serving.results import Results
 from app.store.feeds.overview import Training
@@ -29,7 +29,7 @@ class _FixedMetrics(Collector):
         return self._metrics
 
 
-def exposition(totals: Totals, live: LiveVersion, training: Training | None, results: Results | None) -> bytes:
+def exposition(totals: TrafficTotals, live: LiveVersion, training: Training | None, results: Results | None) -> bytes:
     """Return the metrics in Prometheus's text format. `training` is None while the database is away."""
     metrics = [*_of_traffic(totals), *_of_serving(live, training is not None)]
     if results:
@@ -48,7 +48,7 @@ def _gauges(name: str, meaning: str, labels: list[str], values: Mapping[_Labels,
     return family
 
 
-def _of_traffic(totals: Totals) -> Iterator[Metric]:
+def _of_traffic(totals: TrafficTotals) -> Iterator[Metric]:
     requests = CounterMetricFamily("nextpick_requests", "Requests answered.", labels=["method", "route", "status"])
     by_route: dict[tuple[str, str], list[Durations]] = defaultdict(list)
     for (method, route, status), durations in sorted(totals.requests.items()):

@@ -35,7 +35,7 @@ AnswerCounts = Mapping[str, Mapping[str, int]]
 NO_DURATIONS: Durations = [0] * (len(BOUNDS) + 2)
 
 
-class Totals(NamedTuple):
+class TrafficTotals(NamedTuple):
     requests: dict[tuple[str, str, int], Durations]  # by method, route and status
     recent: dict[int, Durations]  # of data and serving routes, by the second at which a slot began
     sources: dict[str, Counter[str]]
@@ -89,12 +89,12 @@ class Traffic:
         finally:
             self._publish()
 
-    def totals(self) -> Totals:
+    def totals(self) -> TrafficTotals:
         """Add up every worker's counts. This worker's are exact, and the others' up to a second old."""
         published = [self._publish()]
         if self._file:
             published += [file.read_bytes() for file in self._file.parent.glob("*.json") if file != self._file]
-        totals = Totals({}, {}, {})
+        totals = TrafficTotals({}, {}, {})
         for requests, recent, sources in map(orjson.loads, published):
             for key, durations in requests:
                 totals.requests[tuple(key)] = added([durations, totals.requests.get(tuple(key), NO_DURATIONS)])

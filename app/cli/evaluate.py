@@ -71,7 +71,7 @@ def evaluate(
     """Compare models on held-out data. Nothing is stored or published."""
     from app.evaluation import splits
     from app.models.registry import MODELS
-    from app.training.comparison import Comparison
+    from app.training.comparison import ModelComparison
     from app.training.fit import training_context
     from app.training.verdict import of_replay
 
@@ -82,7 +82,7 @@ def evaluate(
             data, catalogue = _from_file(settings, file, events, read_options(command)), None
         else:
             data, catalogue = _from_store(settings, any(MODELS[name].needs_text for name in models))
-        comparison, replayed = Comparison(models, catalogue, n, users, context, show), None
+        comparison, replayed = ModelComparison(models, catalogue, n, users, context, show), None
         rating_split = split or SplitKind.RANDOM
         if replay := _replay(data, split, users, share):
             apart = splits.random(data, share, seed) if not split and len(data.ratings) else None

@@ -29,7 +29,7 @@ class TypeSetting(NamedTuple):
     hides: str | None = None  # "always", "never", or a number of days such as "30d"
 
 
-class EventType(NamedTuple):
+class TypeRules(NamedTuple):
     """The rules in force for a type."""
 
     meaning: Meaning
@@ -44,13 +44,13 @@ class EventType(NamedTuple):
         return 0.0 if self.hides == "never" else float(self.hides.removesuffix("d"))
 
 
-def resolve(name: str, setting: TypeSetting | None = None) -> EventType:
+def resolve(name: str, setting: TypeSetting | None = None) -> TypeRules:
     """Return the rules for the type of that name: the operator's setting, with defaults for the rest."""
     meaning, hides = setting or TypeSetting()
     if not meaning:
         meaning = "negative" if _holds(name, _NEGATIVE) else "ignored" if _holds(name, _IGNORED) else "positive"
     hides = hides or ("never" if meaning == "ignored" else "always")
-    return EventType(meaning, hides, meaning == "negative" and _holds(name, _RETURNS))
+    return TypeRules(meaning, hides, meaning == "negative" and _holds(name, _RETURNS))
 
 
 @lru_cache(1000)

@@ -10,13 +10,13 @@ from app.evaluation.metrics import Estimate, estimate
 from app.evaluation.splits import MIN_HELD_RATINGS
 
 
-class Arrivals(NamedTuple):
+class NewRatings(NamedTuple):
     share: float  # of the held-out ratings
     squared_error: Estimate
     correlation: Estimate  # with their predictions: zero for random ratings, whatever their mean and spread
 
 
-def measure(held: Interactions, errors: Array, earlier: Interactions) -> tuple[Estimate | None, Arrivals | None]:
+def measure(held: Interactions, errors: Array, earlier: Interactions) -> tuple[Estimate | None, NewRatings | None]:
     """Return the squared error on the held-out ratings that `earlier` has, and the figures of the others.
 
     Either is None if it would rest on too few.
@@ -27,7 +27,7 @@ def measure(held: Interactions, errors: Array, earlier: Interactions) -> tuple[E
         return known, None
     users, truth = held.rows()[new], held.values[new].astype(np.float64)
     products = _standardised(truth) * _standardised(truth + errors[new])
-    return known, Arrivals(float(new.mean()), estimate(errors[new] ** 2, users), estimate(products, users))
+    return known, NewRatings(float(new.mean()), estimate(errors[new] ** 2, users), estimate(products, users))
 
 
 def _differing(held: Interactions, earlier: Interactions) -> Mask:

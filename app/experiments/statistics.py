@@ -37,7 +37,7 @@ class Interval(NamedTuple):
     high: float
 
 
-class Comparison(NamedTuple):
+class ArmComparison(NamedTuple):
     """An arm against the control."""
 
     users: int  # in the two
@@ -48,7 +48,7 @@ class Comparison(NamedTuple):
 
 class Analysis(NamedTuple):
     arms: list[ArmSummary]
-    comparisons: dict[int, Comparison]  # for each arm but the control
+    comparisons: dict[int, ArmComparison]  # for each arm but the control
     alpha: float  # of each comparison
     split_ok: bool
     variance_removed: float
@@ -97,22 +97,22 @@ def _explained(deviations: Array, covariates: Array) -> Array:
     return np.asarray(centred @ np.linalg.lstsq(centred.T @ centred, centred.T @ deviations, rcond=1e-10)[0])
 
 
-def _compare(control: ArmSummary, arm: ArmSummary, alpha: float) -> Comparison:
+def _compare(control: ArmSummary, arm: ArmSummary, alpha: float) -> ArmComparison:
     users = control.users + arm.users
     if not (control.users and arm.users):
-        return Comparison(users)
+        return ArmComparison(users)
     errors = half_width(users, alpha)
     sign = _sign_of_difference(control, arm, errors)
     if not control.active_users or control.mean <= 0:
-        return Comparison(users, sign=sign)
+        return ArmComparison(users, sign=sign)
     ratio = arm.mean / control.mean
     if min(control.active_users, arm.active_users) < MIN_ACTIVE_USERS or ratio <= 0:
-        return Comparison(users, ratio - 1, sign=sign)
+        return ArmComparison(users, ratio - 1, sign=sign)
     margin = errors * math.sqrt(arm.variance / arm.users + ratio**2 * control.variance / control.users) / control.mean
     # The delta method shrinks the margin with the ratio. On few users that would condemn arms that trail by chance.
     upward = margin / ratio if ratio < 1 and margin > _ROUGH * ratio else margin
     interval = Interval(ratio - 1 - margin, ratio - 1 + upward)
-    return Comparison(users, ratio - 1, interval, 0 if interval.low <= 0 <= interval.high else sign)
+    return ArmComparison(users, ratio - 1, interval, 0 if interval.low <= 0 <= interval.high else sign)
 
 
 def _sign_of_difference(control: ArmSummary, arm: ArmSummary, errors: float) -> int:

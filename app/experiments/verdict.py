@@ -3,7 +3,7 @@
 import math
 
 from app.experiments.definition import Experiment, Metric
-from app.experiments.statistics import MIN_ACTIVE_USERS, MIN_USERS, Analysis, Comparison, half_width
+from app.experiments.statistics import MIN_ACTIVE_USERS, MIN_USERS, Analysis, ArmComparison, half_width
 
 _CHANGE = 0.05  # the smallest that is thought worth waiting for
 _MAX_DAYS = 365
@@ -38,7 +38,7 @@ def verdict(experiment: Experiment, analysis: Analysis, days: float, stopped: bo
     return f"{opening}: {time} to see a change of {_CHANGE:.0%}"
 
 
-def _finding(name: str, metric: Metric, comparison: Comparison) -> str:
+def _finding(name: str, metric: Metric, comparison: ArmComparison) -> str:
     better = comparison.sign > 0
     size = bounds = ""
     if comparison.interval and comparison.lift is not None:

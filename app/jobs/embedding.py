@@ -17,7 +17,7 @@ from app.store import state, text_embeddings
 from app.store.engine.database import Database
 
 if TYPE_CHECKING:
-    from app.models.text.encoder import Encoder
+    from app.models.text.encoder import TextEncoder
 
 _AT_A_TIME = 64
 _POLL_SECONDS, _RETRY_SECONDS = 0.5, 30
@@ -79,7 +79,7 @@ def _follow_items(settings: Settings) -> None:
 
 
 @cache
-def _encoder(model: str, threads: int) -> "Encoder":
-    from app.models.text.encoder import Encoder
+def _encoder(model: str, threads: int) -> "TextEncoder":
+    from app.models.text.encoder import TextEncoder
 
-    return Encoder(model, threads)
+    return TextEncoder(model, threads)

@@ -10,7 +10,7 @@ from app.data.arrays import Mask
 from app.data.dataset import UNKNOWN
 from app.data.list_attributes import list_attributes
 from app.data.ragged import Ragged, grown
-from app.ranking.column import Column
+from app.ranking.column import AttributeColumn
 from app.ranking.content import Content
 from app.ranking.id_index import IdIndex
 
@@ -28,7 +28,7 @@ class Catalogue:
         self.deleted: Mask = np.zeros(1, bool)
         self.described: Mask = np.zeros(1, bool)  # has a title, text, category, attribute or embedding
         self.content = Content()
-        self.columns: dict[str, Column] = {}
+        self.columns: dict[str, AttributeColumn] = {}
         """The attributes that filters have lately asked about."""
 
     @classmethod
@@ -87,7 +87,7 @@ class Catalogue:
     def _reserve(self, size: int) -> None:
         self.listed, self.deleted = grown(self.listed, size), grown(self.deleted, size)
         self.described = grown(self.described, size)
-        parts: list[Ragged | Content | Column] = [self.ids, self.titles, self.content, *self.columns.values()]
+        parts: list[Ragged | Content | AttributeColumn] = [self.ids, self.titles, self.content, *self.columns.values()]
         for part in parts:
             part.reserve(size)
         self.size = size

@@ -30,7 +30,7 @@ _ORDERS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-class Column:
+class AttributeColumn:
     """An item's code is _ABSENT, _NUMBER (see `_numbers`), _LIST (see `_members`), or that of a text or a truth value.
 
     The members of lists all have codes, numbers too. One thread changes it. Others may call `keys` and `holders`.

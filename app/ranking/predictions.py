@@ -10,14 +10,14 @@ from app.kernels.ranking.intervals import bounds
 from app.ranking.model_set import BASELINE, Source, UserBatch
 
 
-class Predictions(NamedTuple):
+class PredictedRatings(NamedTuple):
     ratings: Floats
     sources: Array  # of Source
     low: Floats | None = None
     high: Floats | None = None
 
 
-def predict(batch: UserBatch, model: str, users: Numbers, items: Numbers, at: Times) -> Predictions:
+def predict(batch: UserBatch, model: str, users: Numbers, items: Numbers, at: Times) -> PredictedRatings:
     """Predict each pair. `users` are rows of the batch, and an item newer than the models counts as unknown."""
     data, trained, scorer = batch.data, batch.model_set.data, batch.scorer(model)
     items = np.where(items < data.n_items, items, np.int32(UNKNOWN))
@@ -34,7 +34,7 @@ def predict(batch: UserBatch, model: str, users: Numbers, items: Numbers, at: Ti
         sources[cold_user | cold_item] = "content"
         sources[unplaced] = "baseline"
     found = _on_scale(batch, model, ratings, users, items)
-    return Predictions(found[0], sources, *found[1:])
+    return PredictedRatings(found[0], sources, *found[1:])
 
 
 def predict_one(

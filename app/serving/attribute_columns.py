@@ -3,19 +3,20 @@
 from collections.abc import Collection
 
 from app.errors import Unavailable
-from app.ranking.column import Column
+from app.ranking.column import AttributeColumn
 from app.serving.store_cache import StoreCache
 from app.store.feeds import changes
 
 _MAX_CACHED = 1024  # only the attributes that items really have take memory, so this bounds mistyped names
 
 
-async def load_columns(cache: StoreCache, names: Collection[str]) -> dict[str, Column]:
+async def load_columns(cache: StoreCache, names: Collection[str]) -> dict[str, AttributeColumn]:
     """Return a whole column for each name. The catalogue keeps them current from then on."""
     catalogue, columns = cache.catalogue, {}
     for name in names:
         cached = catalogue.columns.pop(name, None)  # put back as the most recently used
-        columns[name] = catalogue.columns[name] = cached if cached and not cached.bloated else Column(catalogue.size)
+        column = cached if cached and not cached.bloated else AttributeColumn(catalogue.size)
+        columns[name] = catalogue.columns[name] = column
     while len(catalogue.columns) > _MAX_CACHED:
         del catalogue.columns[next(iter(catalogue.columns))]
     while any(column.loaded_to is not None for column in columns.values()):
@@ -25,7 +26,7 @@ async def load_columns(cache: StoreCache, names: Collection[str]) -> dict[str, C
     return columns
 
 
-async def _load_page(cache: StoreCache, columns: dict[str, Column]) -> None:
+async def _load_page(cache: StoreCache, columns: dict[str, AttributeColumn]) -> None:
     """Read the next page for the columns that are furthest behind."""
     positions = {name: column.loaded_to for name, column in columns.items() if column.loaded_to is not None}
     if not positions:

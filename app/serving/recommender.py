@@ -31,7 +31,7 @@ from app.serving.fold_in import LONG_HISTORY, Visit
 from app.serving.list_options import RequestOptions, ScenarioSettings, list_request
 from app.serving.live_version import LiveVersion
 from app.serving.notices import notices
-from app.serving.scenarios import Choice, Scenarios
+from app.serving.scenarios import ScenarioChoice, Scenarios
 from app.serving.tracker import Tracker
 from app.serving.user_contexts import UserContexts
 from app.snapshots.folder import Snapshot
@@ -137,12 +137,14 @@ class Recommender:
 
     def _resolve(
         self, snapshot: Snapshot, options: RequestOptions, user_id: str | None, item_id: str | None
-    ) -> tuple[Choice, ListRequest]:
+    ) -> tuple[ScenarioChoice, ListRequest]:
         """Return the scenario that answers, and its settings combined with the request's."""
         if base := options.get("base"):
             if options.get("scenario"):
                 raise InvalidInput("base: give either this or `scenario`")
-            return Choice(base, base, tracked=False), list_request({"base": base}, options, user_id or item_id or "")
+            return ScenarioChoice(base, base, tracked=False), list_request(
+                {"base": base}, options, user_id or item_id or ""
+            )
         asked = options.get("scenario") or ("similar" if item_id else "for_you")
         choice = self._scenarios.choose(asked, user_id, self._tracker.is_running and options.get("track", True))
         return choice, self._scenarios.request(choice.answering, options, snapshot, user_id or item_id or "")

@@ -13,7 +13,7 @@ from app.ranking.filters import Filter
 from app.ranking.model_set import Source
 from app.ranking.reasons import Reasons
 from app.ranking.rules.forms import MovingRule
-from app.serving.scenarios import Choice
+from app.serving.scenarios import ScenarioChoice
 
 Rule = Literal[Filter, "scenario", "cap", MovingRule]
 
@@ -124,7 +124,7 @@ class Standing(_UnderExperiment):
     notices: NotRequired[Notices]
 
 
-def add_arm(choice: Choice, reply: _UnderExperiment) -> None:
+def add_arm(choice: ScenarioChoice, reply: _UnderExperiment) -> None:
     if experiment := choice.experiment:
         reply["experiment"], reply["arm"] = experiment.name, experiment.arm_names[choice.arm]
 

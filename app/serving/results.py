@@ -18,7 +18,7 @@ Key = TypeVar("Key", bound=tuple[str | int, ...])
 ALL_DAYS = range(-(10**6), 10**6)
 
 
-class Figures(TypedDict):
+class ResultFigures(TypedDict):
     lists: int
     events: Annotated[dict[str, int], Field(description="The credited events, by type.")]
     rates: Annotated[dict[str, float], Field(description="Events for each list, by type. Empty without lists.")]
@@ -26,7 +26,7 @@ class Figures(TypedDict):
     value: Annotated[float, Field(description="The sum of `values`.")]
 
 
-class ScenarioResults(Figures):
+class ScenarioResults(ResultFigures):
     scenario: str
 
 
@@ -81,7 +81,9 @@ def summarise(transaction: Read, days: range = ALL_DAYS, by_version: bool = Fals
     return summary
 
 
-def _added(rows: Iterable[Served | Credited], key: Callable[[Served | Credited], Key]) -> list[tuple[Key, Figures]]:
+def _added(
+    rows: Iterable[Served | Credited], key: Callable[[Served | Credited], Key]
+) -> list[tuple[Key, ResultFigures]]:
     """Return the figures of the rows that share each key, in order of key."""
     groups: dict[Key, list[Served | Credited]] = defaultdict(list)
     for row in rows:
@@ -89,7 +91,7 @@ def _added(rows: Iterable[Served | Credited], key: Callable[[Served | Credited],
     return [(each, _figures(groups[each])) for each in sorted(groups)]
 
 
-def _figures(rows: list[Served | Credited]) -> Figures:
+def _figures(rows: list[Served | Credited]) -> ResultFigures:
     lists = sum(row.lists for row in rows if isinstance(row, Served))
     events: dict[str, int] = {}
     values: dict[str, float] = {}

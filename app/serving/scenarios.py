@@ -28,7 +28,7 @@ def settings_of(name: str, stored: Mapping[str, str]) -> ScenarioSettings:
     raise NotFound(f"there is no scenario {name!r}", "scenario_not_found")
 
 
-class Choice(NamedTuple):
+class ScenarioChoice(NamedTuple):
     """The scenario that a request asked for, and the one that answers it. They differ only under an experiment."""
 
     asked: str
@@ -46,12 +46,14 @@ class Scenarios:
         self._stored = store_cache.scenarios
         self._decoded: dict[str, ScenarioSettings] = {}
 
-    def choose(self, name: str, user_id: str | None, tracked: bool) -> Choice:
+    def choose(self, name: str, user_id: str | None, tracked: bool) -> ScenarioChoice:
         """Apply any experiment on the scenario. A request with no user gets the control."""
         if not (tracked and (experiment := self._store_cache.experiments.get(name))):
-            return Choice(name, name, tracked)
+            return ScenarioChoice(name, name, tracked)
         arm = experiment.arm_of(user_id) if user_id else 0
-        return Choice(name, experiment.definition.arms[experiment.arm_names[arm]].scenario, True, experiment, arm)
+        return ScenarioChoice(
+            name, experiment.definition.arms[experiment.arm_names[arm]].scenario, True, experiment, arm
+        )
 
     def request(self, name: str, asked: ListOptions, snapshot: Snapshot, viewer: str) -> ListRequest:
         """Combine a scenario with a request's own options. `viewer` is the id of whom or what the list is for."""

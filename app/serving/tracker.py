@@ -14,7 +14,7 @@ from app.data import list_ids
 from app.data.fields import DAY, now
 from app.data.list_ids import ListOrigin
 from app.errors import Unavailable
-from app.serving.scenarios import Choice
+from app.serving.scenarios import ScenarioChoice
 from app.store import exposures, results
 from app.store.engine.database import Database
 from app.store.engine.transaction import Write
@@ -47,7 +47,7 @@ class Tracker:
         self._unstored, self._exposure_count = _Unstored(), 0
         self._flushing = asyncio.Lock()
 
-    def count(self, choice: Choice, model_version: str | None, user_id: str | None) -> str:
+    def count(self, choice: ScenarioChoice, model_version: str | None, user_id: str | None) -> str:
         """Count a list and its user's exposure, and return the list's id."""
         time, experiment = now(), choice.experiment
         if experiment and user_id:

@@ -45,7 +45,7 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ModelComparison:
     """Grades the `models`, or with none the default and those that it fits."""
 
     models: ModelSpecs

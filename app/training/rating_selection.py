@@ -8,7 +8,7 @@ from app.data.arrays import Array
 from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.evaluation import arrivals, splits
-from app.evaluation.arrivals import Arrivals
+from app.evaluation.arrivals import NewRatings
 from app.evaluation.calibration import NORMAL_HALF_WIDTH, calibrate
 from app.evaluation.metrics import Estimate, clearly_worse, estimate, first_of_the_best
 from app.evaluation.rating_metrics import score_ratings
@@ -30,7 +30,7 @@ class RatingChoice:
     squared_error: Estimate | None = None
     baseline_squared_error: Estimate | None = None
     known_squared_error: Estimate | None = None
-    arrivals: Arrivals | None = None
+    arrivals: NewRatings | None = None
     findings: Findings = field(default_factory=lambda: Findings({}, {}, []))
 
 

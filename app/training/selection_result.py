@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from app.evaluation.arrivals import Arrivals
+from app.evaluation.arrivals import NewRatings
 from app.evaluation.metrics import Estimate, Metrics
 from app.evaluation.replay_report import ReplayReport
 from app.evaluation.stacking import Stack
@@ -30,7 +30,7 @@ class Figures(BaseModel):
     baseline_squared_error: Estimate | None = None
     variance: float = 0  # of all ratings
     known_squared_error: Estimate | None = None  # on the ratings that the live version had
-    arrivals: Arrivals | None = None  # the others
+    arrivals: NewRatings | None = None  # the others
     ndcg_by_user: dict[str, dict[int, float]] = {}  # by model and then by user number, on their last few choices
 
 

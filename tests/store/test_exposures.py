@@ -12,7 +12,7 @@ from app.files.export import export
 from app.serving import experiments as reports
 from app.serving import tracker
 from app.serving.results import summarise
-from app.serving.scenarios import Choice
+from app.serving.scenarios import ScenarioChoice
 from app.store import events, experiments, exposures, users
 from app.store.engine.migration import open_store
 from app.store.feeds.outcomes import observations
@@ -83,7 +83,7 @@ def test_a_worker_keeps_counts_through_an_outage_in_bounded_memory(database, exp
         with monkeypatch.context() as outage:
             outage.setattr(database, "write", fail)
             for user in range(5):
-                worker.count(Choice("for_you", "for_you", True, experiment, 1), "v1", f"u{user}")
+                worker.count(ScenarioChoice("for_you", "for_you", True, experiment, 1), "v1", f"u{user}")
                 await worker.flush()
         await worker.flush()
 
@@ -96,7 +96,7 @@ def test_a_worker_keeps_counts_through_an_outage_in_bounded_memory(database, exp
 def test_backups_and_exports_hold_an_experiment_and_its_results(database, experiment, tmp_path):
     async def serve():
         async with (worker := tracker.Tracker(database)).running():
-            return worker.count(Choice("for_you", "for_you", True, experiment, 1), "v1", "ann")
+            return worker.count(ScenarioChoice("for_you", "for_you", True, experiment, 1), "v1", "ann")
 
     database.write(events.post, [[bought("ann", 0, 5.0) | {"timestamp": None, "list_id": asyncio.run(serve())}]])
     back_up(database, tmp_path / "backup.zip", lambda version: None)

@@ -5,7 +5,7 @@ from pydantic import model_validator
 from typing_extensions import TypedDict
 
 from app.api.paging import HistoryPage
-from app.api.routes.ratings import Stored
+from app.api.routes.ratings import WriteCounts
 from app.api.routing import Closed, Rows, TheService, as_list, new_router
 from app.data.fields import Label, iso_or_none
 from app.data.records import Event
@@ -51,7 +51,9 @@ class Deleted(TypedDict):
 
 
 @router.post("/events")
-async def add_events(service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]) -> Stored:
+async def add_events(
+    service: TheService, body: Annotated[Event | Rows[Event], Body(examples=[_EXAMPLE])]
+) -> WriteCounts:
     """Store one view, play or purchase, or many: all of them or none.
 
     A retry is dropped: an event that agrees with a stored one in user, item and type, and then in `event_id` or,

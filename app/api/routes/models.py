@@ -25,7 +25,7 @@ class Model(TypedDict):
     ]
 
 
-class Served(TypedDict):
+class ServedModels(TypedDict):
     lists: list[str]
     similar: list[str]
     ratings: list[str]
@@ -33,7 +33,7 @@ class Served(TypedDict):
 
 class Models(TypedDict):
     models: list[Model]
-    served: Annotated[Served, Field(description="What `model=` can name for each task, in the live version.")]
+    served: Annotated[ServedModels, Field(description="What `model=` can name for each task, in the live version.")]
 
 
 def _described(name: str, added: dict[str, Any] | None) -> Model:

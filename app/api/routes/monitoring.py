@@ -69,7 +69,7 @@ async def metrics(service: TheService, request: Request) -> Response:
 @router.get("/admin/traffic")
 async def recent_traffic(request: Request) -> RecentTraffic:
     """Request rate and latency. It covers the data and serving routes, on every worker of this server."""
-    totals: traffic.Totals = request.app.state.traffic.totals()
+    totals: traffic.TrafficTotals = request.app.state.traffic.totals()
     step = traffic.SLOT_SECONDS
     last = int(time.time()) // step * step
     slots: list[Slot] = [

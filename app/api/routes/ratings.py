@@ -17,7 +17,7 @@ class Accepted(TypedDict):
     accepted: int
 
 
-class Stored(Accepted):
+class WriteCounts(Accepted):
     stored: Annotated[int, Field(description="Leaves out retries, and ratings older than the one held.")]
 
 
@@ -35,7 +35,7 @@ class UserRatings(TypedDict):
 
 
 @router.post("/ratings")
-async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating], Body()]) -> Stored:
+async def add_ratings(service: TheService, body: Annotated[Rating | Rows[Rating], Body()]) -> WriteCounts:
     """Store one rating or many: all of them or none. For each user and item the newest timestamp wins."""
     rows = as_list(body)
     return {"accepted": len(rows), "stored": await service.ratings.write(rows)}

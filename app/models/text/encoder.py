@@ -13,7 +13,7 @@ from app.errors import ConfigurationError
 _MAX_TOKENS = 128  # what the usual small encoders were trained on; the time grows at least in proportion
 
 
-class Encoder:
+class TextEncoder:
     """`name` is a folder or a Hugging Face repository that holds tokenizer.json and onnx/model.onnx."""
 
     def __init__(self, name: str, threads: int) -> None:

@@ -19,19 +19,19 @@ _GAP = max(WINDOWS) - 1  # blanks after each text, so that no window reaches int
 Parameters = dict[str, Any]
 
 
-class Batch(NamedTuple):
+class PackedTexts(NamedTuple):
     """Texts end to end in one stream of fixed length: one shape to compile, and little padding to convolve."""
 
     words: Numbers  # 0 is a blank
     owners: Numbers  # the slot of each position's text; one past the last slot for a blank
 
 
-def pack(texts: Sequence[Numbers], slots: int, length: int) -> Batch:
+def pack(texts: Sequence[Numbers], slots: int, length: int) -> PackedTexts:
     words, owners, start = np.zeros(length, np.int32), np.full(length, slots, np.int32), 0
     for slot, text in enumerate(texts):
         words[start : start + len(text)], owners[start : start + len(text)] = text, slot
         start += len(text) + _GAP
-    return Batch(words, owners)
+    return PackedTexts(words, owners)
 
 
 def initial(embeddings: Floats, filters: int, outputs: int, random: np.random.Generator) -> Parameters:
@@ -57,7 +57,7 @@ def _pooled(vectors: Any, kernel: Any, owners: Any, slots: int) -> Any:
 
 
 @partial(jax.jit, static_argnames="slots")
-def outputs(parameters: Parameters, batch: Batch, slots: int, kept: Any = 1.0) -> Any:
+def outputs(parameters: Parameters, batch: PackedTexts, slots: int, kept: Any = 1.0) -> Any:
     """cnn(text) for each slot. `kept` is the dropout mask of the hidden layer."""
     vectors = parameters["embeddings"][batch.words] * (batch.words > 0)[:, None]
     pooled = [_pooled(vectors, kernel, batch.owners, slots) + bias for kernel, bias in parameters["filters"]]
@@ -67,7 +67,7 @@ def outputs(parameters: Parameters, batch: Batch, slots: int, kept: Any = 1.0) -
     return jnp.tanh(hidden @ weights.T + bias)
 
 
-def loss(parameters: Parameters, batch: Batch, targets: Any, weights: Any, kept: Any) -> Any:
+def loss(parameters: Parameters, batch: PackedTexts, targets: Any, weights: Any, kept: Any) -> Any:
     """Σ w_i ‖q_i − cnn(text_i)‖²; an empty slot weighs 0."""
     return jnp.square(outputs(parameters, batch, len(targets), kept) - targets).sum(axis=1) @ weights
 
@@ -89,7 +89,7 @@ class TextNetwork:
         self._slots = int(np.clip(len(lengths) // 16, 4, _BATCH))  # a small catalogue still needs enough steps
         self._length = max(self._slots * sum(lengths) // len(lengths), *lengths)
 
-    def _batches(self, items: Array) -> Iterator[tuple[list[int], Batch]]:
+    def _batches(self, items: Array) -> Iterator[tuple[list[int], PackedTexts]]:
         groups: list[list[int]] = []
         room = 0
         for item in items:

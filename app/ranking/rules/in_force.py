@@ -9,7 +9,7 @@ import numpy as np
 from app.data.arrays import Array, Mask, Numbers
 from app.data.fields import DAY, now
 from app.ranking.catalogue import Catalogue
-from app.ranking.column import Column
+from app.ranking.column import AttributeColumn
 from app.ranking.rules.forms import Boost, Dated, Rules, period
 from app.ranking.user_context import UserContext
 from app.ranking.where import conditions
@@ -21,7 +21,7 @@ _MAX_FACTOR = 1e30  # no list is long enough to tell a greater one from this, an
 
 class Cap(NamedTuple):
     attribute: str
-    column: Column
+    column: AttributeColumn
     limit: int
 
 
