@@ -84,6 +84,10 @@ def test_the_time_is_the_finest_one_that_is_filled(shown, header, cells, time):
         ('{"user_id": {"$oid": "5f"}, "item": "lamp"}', "events", "user_id", "5f"),
         ('{"id": "lamp", "attributes": [{"name": "Tall"}]}', "items", "attributes", {"attributes": ["Tall"]}),
         ("id,availability\nlamp,https://schema.org/SoldOut\n", "items", "available", False),
+        ("user,item,view_time\nkim,lamp,3500\n", "events", "timestamp", None),
+        ("user,item,qty,amount\nkim,lamp,-1,-$3.50\n", "events", "value", -3.5),
+        ("id,in_stock\nlamp,nan\nrug,True\n", "items", "available", None),
+        ("id;tags\nlamp;('tall', 'red')\n", "items", "categories", ["tall", "red"]),
         ("artist_id,track_id\na,t1\na,t2\n", "items", "item_id", "t1"),
     ],
 )
@@ -106,6 +110,7 @@ def test_a_column_is_chosen_by_its_cells_too(shown, content, kind, field, value)
         ("user,item,what\nkim,lamp,view\nkim,lamp,buy\n", "events", "type=what"),
         ("user,item,type,what\nkim,lamp,log,clicked\n", "events", "type=what"),
         ("Const,Your Rating,Title,Year\ntt1,8,Night Train,1999\n", "ratings", "user_id=@me"),
+        ("user,content,rating,lamp_id\nkim,Good,5,l1\n", "ratings", "item_id=lamp_id"),
         ("user_id,customer_id,item\n,kim,lamp\n", "events", "user_id=customer_id"),
         ("order_id,user,item,status\n1,kim,lamp,cart\n", "events", "type=status"),
         ("order_id,sku,quantity\n1,lamp,2\n", "events", "user_id=-"),

@@ -15,7 +15,7 @@ from app.files.options import ReadOptions
 from app.files.parsing.column_mapping import EXTRA
 from app.files.parsing.lists import LOOKS_LIKE_LIST, members, parse_list
 from app.files.parsing.names import MONEY, plain
-from app.files.parsing.numbers import CURRENCY, Numbers, are_numbers
+from app.files.parsing.numbers import CURRENCY, Numbers, are_numbers, without_currency
 from app.files.parsing.report import ReadReport, shown
 
 Converter = Callable[[Any], Any]
@@ -147,7 +147,7 @@ def _as_list(cell: str) -> Any:
 def _as_number(numbers: Numbers) -> Converter:
     def convert(cell: str) -> Any:
         try:
-            return whole(numbers.parse(_CURRENCY.sub("", cell, 1)))
+            return whole(numbers.parse(without_currency(cell)))
         except ValueError:
             return None if cell.lower() in _NO_NUMBER else cell
 

@@ -23,6 +23,7 @@ _ACTION = re.compile(
 )
 _SCHEMA_ORG = re.compile(r"^https?://schema\.org/")
 _CLOCK = re.compile(r"[0-9]{1,2}:[0-9]{2}")
+_DURATION = re.compile(r"[0-9]{1,7}|[0-9]{1,4}\.[0-9]+")  # and not an epoch, nor a spreadsheet's day with its time
 _EPOCH = re.compile(r"1[0-9]{9}([0-9]{3}){0,3}(\.[0-9]+)?")
 _DATE = re.compile(
     r"([0-9]{4}[-/.][0-9]{1,2}[-/.][0-9]{1,2}|[0-9]{1,2}[-/. ]([0-9]{1,2}|[a-z]{3,9})[-/. ]([0-9]{2}){1,2}"
@@ -37,6 +38,8 @@ _PROSE_WORDS = 8
 def truth(cell: object) -> bool | None:
     """Return what a flag says, or None if it is no flag. A number is true if it is above zero."""
     text = str(cell)
+    if text.lower() in MISSING:
+        return None
     with suppress(ValueError):
         return float(text) > 0
     return _TRUTH.get(plain(_SCHEMA_ORG.sub("", text)))
@@ -143,7 +146,8 @@ def merit(field: str, column: Column, rank: Rank, is_key: bool) -> tuple[int, ..
     """
     if field == "timestamp":
         is_own = not LATER.search(plain(column.name))
-        return column.may_be_times(), is_own, column.is_fine(), -rank.tier, len(column.filled)
+        is_duration = not rank.exact and plain(column.name).endswith("time") and column.mostly(_DURATION.fullmatch)
+        return column.may_be_times() and not is_duration, is_own, column.is_fine(), -rank.tier, len(column.filled)
     if field == "clock":
         return column.holds_clock(), -rank.place
     if field == "type":

@@ -188,7 +188,7 @@ def _categories(cell: Any) -> list[str] | None:
 
 
 def _flag(cell: Any) -> bool | None:
-    if (said := truth(cell)) is None and cell not in NULLS:
+    if (said := truth(cell)) is None and cell not in (*NULLS, "nan", "NaN"):
         raise ValueError("is not true or false")
     return said
 

@@ -23,7 +23,7 @@ from app.files.parsing.batch import Batch
 from app.files.parsing.column_mapping import ColumnMapping
 from app.files.parsing.dates import Times
 from app.files.parsing.names import REQUIRED
-from app.files.parsing.numbers import CURRENCY, TWO_READINGS, Numbers
+from app.files.parsing.numbers import TWO_READINGS, Numbers, without_currency
 from app.files.parsing.report import ReadReport, shown
 
 DEFAULT_TYPE = "event"
@@ -31,7 +31,6 @@ GUEST = "guest-"  # before the id of an order that has no customer
 
 _IDS = "user_id", "item_id", "anonymous_id", "order_id", "event_id", "type"
 _NUMERIC = "rating", "weight", "value", "unit_price"
-_CURRENCY = re.compile(CURRENCY)
 _LOOKS_CONVERTED = r"^[0-9]+\.0$|^[0-9](\.[0-9]+)?[eE]\+[0-9]+$"
 
 
@@ -167,7 +166,7 @@ def _value(
 
     def parse(name: str, cell: str) -> float | None:
         try:
-            return numbers[name].parse(_CURRENCY.sub("", cell, 1))
+            return numbers[name].parse(without_currency(cell))
         except ValueError:
             if mapping.is_order_log:
                 raise

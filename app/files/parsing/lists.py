@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-LOOKS_LIKE_LIST = r"(?s)^(\[.*\]|\{.*\}|c\(.*\))$"
+LOOKS_LIKE_LIST = r"(?s)^(\[.*\]|\{.*\}|c\(.*\)|\('.*',?\))$"
 
 _QUOTED = r"""'((?:[^'\\]|\\.)*)'|"((?:[^"\\]|\\.)*)\""""
 _ALL_QUOTED = re.compile(rf"(?:\s*(?:{_QUOTED})\s*(?:,|(?<=\s)|$))+")

@@ -24,19 +24,20 @@ def _ids(things: str) -> list[str]:
 
 
 _PEOPLE = "user customer member reviewer client account person profile reader buyer shopper player"
-_THINGS = "item movie product book article film track song album artist game anime business recipe video content"
+_THINGS = "item movie product book article film track song album artist game anime business recipe video"
 _MORE_THINGS = "hotel restaurant place venue listing course job post story episode show beer wine app"
 _ORDERS = "order invoice transaction receipt basket"
 _LINES = "item product lineitem line"
 
 _USER = [*_ids(_PEOPLE), "uid", _PEOPLE]
 _VISITOR = " ".join([*_ids("visitor"), "visitor anonymousid distinctid userpseudoid cookieid"])
-_ITEM = [*_ids(_THINGS), "iid isbn isbn13 asin sku stockcode imdbid tconst const", "parentasin", _THINGS]
+_ITEM = [*_ids(f"{_THINGS} content"), "iid isbn isbn13 asin sku stockcode imdbid tconst const", "parentasin", _THINGS]
 _MORE_ITEM = ["handle slug", "*productid *sku", _each(_MORE_THINGS, "id")]
+_THING_TITLES = _each(f"{_THINGS} content", "title", "name")
 _LOG = {
-    "user_id": ["userid", *_USER, "username login email customeremail useremail billingemail", _VISITOR],
+    "user_id": ["userid", *_USER, f"username login email billingemail {_each(_PEOPLE, 'email')}", _VISITOR],
     "anonymous_id": [_VISITOR],  # stands in where a row has no user
-    "item_id": ["itemid", *_ITEM, *_MORE_ITEM, f"*uri url title name {_each(_THINGS, 'title', 'name')}"],
+    "item_id": ["itemid", *_ITEM, *_MORE_ITEM, f"*uri url title name content {_THING_TITLES}"],
     "timestamp": [
         "timestamp",
         "datetime ratedat unixreviewtime eventtime eventtimestamp",
@@ -69,7 +70,10 @@ NAMES: dict[Kind, dict[str, list[str]]] = {
         ],
         "order_id": [*_ids(_ORDERS), _ORDERS],
         "weight": ["weight count plays playcount listencount strength"],
-        "quantity": [f"quantity qty units qtyordered quantityordered {_each(_LINES + ' order', 'quantity', 'qty')}"],
+        "quantity": [
+            _each("quantity qty units", "", "ordered", "purchased", "sold"),
+            _each(f"{_LINES} order", "quantity", "qty"),
+        ],
         "value": [
             "value linetotal linevalue lineamount rowtotal itemtotal itemrevenue productnetrevenue",
             "revenue sales salesvalue salesamount salesprice totalprice",
@@ -83,7 +87,7 @@ NAMES: dict[Kind, dict[str, list[str]]] = {
     },
     "items": {
         "item_id": ["itemid", "id", *_ITEM, *_MORE_ITEM],
-        "title": ["title", "lineitemname", "name", _each(_THINGS, "title", "name"), "primarytitle posttitle prodname"],
+        "title": ["title", "lineitemname", "name", _THING_TITLES, "primarytitle posttitle prodname"],
         "text": [
             "text description plot overview synopsis summary abstract",
             "body bodyhtml productdescription detaildesc",
@@ -118,7 +122,7 @@ MONEY = re.compile("(price|cost|amount|msrp)(usd|eur|gbp)?$")
 # Keys of nested records that add nothing to the names within: an event's details, and an order's lines.
 _DETAILS = {"properties", "eventproperties", "params", "data", "payload", "attributes", "fields", "ecommerce"}
 LINE_LISTS = {"items", "products", "lineitems", "lines"}
-NESTED = _DETAILS | LINE_LISTS | {*_PEOPLE.split(), *_THINGS.split(), "order", "ids"}
+NESTED = _DETAILS | LINE_LISTS | {*_PEOPLE.split(), *_THINGS.split(), "content", "order", "ids"}
 
 TYPE_SUFFIX = re.compile(r":(token|float)(_seq)?$")  # as in `genre:token_seq`, whose cells are lists
 _UNIT = re.compile(r"\(.*?\)|\[.*?\]")

@@ -14,6 +14,11 @@ TWO_READINGS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 _CODES = "USD|EUR|GBP|CAD|AUD|NZD|CHF|SEK|NOK|DKK|PLN|CZK|HUF|TRY|RUB|BRL|MXN|ZAR|JPY|CNY|KRW|INR|SGD|HKD"
 _SIGN = f"(?:(?:US|CA|AU|R)?[$]|[€£¥₹₩₽₺]|kr|zł|Kč|{_CODES})"
 CURRENCY = rf"^{_SIGN}\s?|\s?{_SIGN}$"
+_LEADING_OR_TRAILING_SIGN = re.compile(f"(?<=^-){_SIGN}|{CURRENCY}")
+
+
+def without_currency(text: str) -> str:
+    return _LEADING_OR_TRAILING_SIGN.sub("", text, 1)
 
 
 def _grammar(mark: str, group: str) -> str:
