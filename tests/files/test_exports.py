@@ -333,12 +333,13 @@ def test_an_odd_cell_among_numbers_is_reported(read, name, cells, values):
     assert any(note.startswith(f"'{name}' is kept as") and "line" in note for note in summary["understood"])
 
 
-def test_a_workbooks_padded_number_keeps_its_zeros(read):
+@pytest.mark.parametrize(("form", "item"), [(b"0000000", "0052077"), (b"&quot;A-&quot;000", "A-52077")])
+def test_a_workbooks_padded_number_keeps_its_zeros(read, form, item):
     with zipfile.ZipFile(io.BytesIO(workbook(Data={1: ["user", "item", "rating"], 2: ["kim", 52_077, 4]}))) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
-    formats = b'<numFmts><numFmt numFmtId="170" formatCode="0000000"/></numFmts><cellXfs>'
+    formats = b'<numFmts><numFmt numFmtId="170" formatCode="%b"/></numFmts><cellXfs>' % form
     members["xl/styles.xml"] = members["xl/styles.xml"].replace(b'"14"', b'"170"').replace(b"<cellXfs>", formats)
-    assert read(zipped(members))[0] == [("kim", "0052077", 4, None, None)]
+    assert read(zipped(members))[0] == [("kim", item, 4, None, None)]
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from io import BytesIO
 from xml.etree import ElementTree
 
 _STYLES = "xl/styles.xml"
-_PADDING = re.compile(r"0[0 -]*0")
+_PADDING = re.compile(r"([A-Za-z]+-?)?0[0 -]*0")
 _NUMBER_CELL = re.compile(rb'<c ([^<>]*?)\bs="([0-9]+)"([^<>]*)><v>([0-9]{1,18})(?:\.0)?</v>')
 
 
@@ -37,7 +37,7 @@ def with_padding_as_text(workbook: bytes) -> bytes:
 
 
 def _padded_styles(styles: bytes) -> dict[int, str]:
-    """Return the format of each style that pads, such as `00000-000`, by the style's number."""
+    """Return the format of each style that pads, such as `00000-000` or `A-000`, by the style's number."""
     root = ElementTree.fromstring(styles)
     codes = {each.get("numFmtId"): each.get("formatCode", "") for each in root.iterfind("{*}numFmts/{*}numFmt")}
     forms = (re.sub(r'[\\"]', "", codes.get(each.get("numFmtId"), "")) for each in root.iterfind("{*}cellXfs/{*}xf"))
@@ -47,4 +47,5 @@ def _padded_styles(styles: bytes) -> dict[int, str]:
 def _padded(digits: str, form: str) -> str:
     places = form.count("0")
     digits = digits.zfill(places)
-    return digits[:-places] + form.replace("0", "{}").format(*digits[-places:])
+    first = len(digits) - places + 1  # the first place takes all the digits that are too many
+    return form.replace("0", "{}").format(digits[:first], *digits[first:])
