@@ -63,7 +63,7 @@ function report(found, days) {
     ["Scenario", (row) => scenarioLink(row.scenario), "word"],
     ["Lists", (row) => whole(row.lists), "number"],
     ["Value", (row) => money(row.value), "number"],
-    ["Value a list", perList, "number"],
+    ["Value per list", perList, "number"],
     ...types.map((type) => [h("bdi", capital(type)), (row) => withRate(eventsOf(type)(row), row.lists), "number"]),
   ];
   const note = `A purchase is credited for ${found.window_days} days after a click. Rates are per list.`;
@@ -72,7 +72,7 @@ function report(found, days) {
       ["Lists served", whole(lists)],
       ["Events credited", whole(total(rows, allEvents))],
       ["Value credited", whole(value)],
-      ["Value a list", perList({ value, lists })],
+      ["Value per list", perList({ value, lists })],
     ]),
     overTime(
       found.days,

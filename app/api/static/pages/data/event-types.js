@@ -15,7 +15,7 @@ const MEANINGS = [
 const SPANS = ["always", "365d", "90d", "30d", "7d", "1d", "never"];
 const span = (hides) => [
   hides,
-  { always: "For good", never: "Not at all", "1d": "For a day" }[hides] ?? `For ${parseInt(hides)} days`,
+  { always: "Always", never: "Never", "1d": "For a day" }[hides] ?? `For ${parseInt(hides)} days`,
 ];
 
 /** Returns the `element`, and `load()` to read the types again. */

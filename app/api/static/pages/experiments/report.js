@@ -7,7 +7,7 @@ import { dayChart } from "../../parts/charts.js";
 import { rowButton } from "../../parts/controls.js";
 import { scenarioLink } from "../../parts/entries.js";
 
-export const MEASURES = { users: "Share of users with one", events: "Number per user", value: "Value per user" };
+export const MEASURES = { users: "Share of users", events: "Number per user", value: "Value per user" };
 
 export const statusBadge = (experiment) => badge(experiment.status, experiment.status === "running" ? "good" : "plain");
 

@@ -24,5 +24,5 @@ export function explore(signal, query) {
     const user = query.get("user") ?? (await get("users", { limit: 1 })).users[0]?.user_id;
     return user ? userView(user, query, serving) : awaitingData("Nobody yet");
   }, "div.stack");
-  return h("div.stack", heading("Explore", "Users’ lists, and items’ neighbours.", searches), view);
+  return h("div.stack", heading("Explore", "Any user’s list, and any item’s similar items.", searches), view);
 }

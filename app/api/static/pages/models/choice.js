@@ -62,7 +62,7 @@ function modelRow({ name, description, needs_ratings, needs_text, settings_schem
   const reveal = () => (fields.hidden = fields.disabled = !label.control.checked);
   const label = check(h("code", name), ticked, { onchange: reveal });
   reveal();
-  const needs = needs_text ? "needs item text" : needs_ratings && "needs ratings";
+  const needs = needs_text ? "uses item text" : needs_ratings && "uses ratings";
   const top = h(
     "div.line",
     label,

@@ -44,7 +44,8 @@ function comparison(title, model, { cases, users, ndcg, counts, best_count, lift
     bars([row(h("code", model), ndcg, "chosen"), ...counting]),
     h(
       "p.reason",
-      `nDCG@10 of ${counted(cases, "list")} for ${counted(users, "user")}. A count’s time is its half-life.${against}`,
+      `nDCG@10 of ${counted(cases, "list")} for ${counted(users, "user")}. `,
+      `In each count, a like loses half its worth in the time shown.${against}`,
     ),
   );
 }

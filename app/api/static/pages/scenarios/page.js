@@ -31,7 +31,7 @@ export function scenarios(signal, query) {
 }
 
 function adding() {
-  const name = textBox("", { ariaLabel: "Name of a new scenario", placeholder: "Name, such as home", required: true });
+  const name = textBox("", { ariaLabel: "Name of a new scenario", placeholder: "Its name", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
     go(link("/scenarios", { name: name.value.trim() }));
