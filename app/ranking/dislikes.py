@@ -16,7 +16,8 @@ from app.ranking.user_context import UserContext
 def demote_disliked(sources: Iterator[ScoreSource], user: UserContext, model: str, size: int) -> Iterator[ScoreSource]:
     """Yield the sources with those items' scores lowered. `size` covers the catalogue."""
     model_set = user.batch.model_set
-    if not len(user.values) or user.values.min() >= 0 or (table := _neighbor_table(model_set, model)) is None:
+    has_dislikes = len(user.values) and user.values.item(user.values.argmin()) < 0  # quicker than `min`
+    if not has_dislikes or (table := _neighbor_table(model_set, model)) is None:
         return sources
     penalties = dislike_penalties(table.arrays, user.items, user.values, max(size, table.n_columns))
     return (source._replace(scores=penalised(source.scores, penalties)) for source in sources)

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from app.kernels.ranking.selection import highest
 from app.kernels.support.compiler import Array, kernel
-from app.kernels.support.simd import dot
+from app.kernels.support.simd import dot, mix
 
 LENDERS = 8
 
@@ -37,8 +38,7 @@ def appeals(
         anchor = anchor_of[item] if item < len(anchor_of) else -1
         if anchor >= 0:
             count += 1
-            for c in range(tastes.shape[1]):
-                taste[0, c] += tastes[anchor, c]
+            mix(taste, 0, np.float32(1), tastes, anchor, np.float32(1))
             for n in range(np.uint64(indptr[anchor]), np.uint64(indptr[anchor + 1])):
                 found[np.uint32(rows[n])] += likeness[n] * likeness[n]
     scale = np.float32(1 / np.sqrt(max(count, 1)))
@@ -69,10 +69,7 @@ def placed_scores(
     result[len(scores) :] = lowest
     for i in range(len(scores)):
         result[i] = scores[i] if own_placing | (users[i] > 0) else lowest
-    base, top = np.float32(0), lowest
-    for score in result:
-        if score > top:
-            top = score
+    base, top = np.float32(0), highest(result)
     for item in typical:
         if scores[item] > lowest:
             base += scores[item] / np.float32(len(typical))

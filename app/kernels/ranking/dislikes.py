@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.kernels.neighbors.scoring import prefetch_row
+from app.kernels.ranking.selection import highest
 from app.kernels.support.compiler import Array, kernel
 
 
@@ -40,11 +41,11 @@ def dislike_penalties(table: tuple[Array, Array, Array], own: Array, values: Arr
 @kernel
 def penalised(scores: Array, penalties: Array) -> Array:
     """Lower each score by its penalty times twice the distance from the mean score to the highest."""
-    highest, total, count = np.float32(-np.inf), 0.0, 0
-    for score in scores:
-        if score > -np.inf:
-            highest, total, count = max(highest, score), total + score, count + 1
-    spread = np.float32(2 * max(float(highest) - total / max(count, 1), 1e-3))
+    total, count = np.float32(0), 0
+    for n in range(len(scores)):
+        total += scores[n] if scores[n] > -np.inf else np.float32(0)
+        count += scores[n] > -np.inf
+    spread = np.float32(2 * max(highest(scores) - total / max(count, 1), 1e-3))
     lowered = scores.copy()
     for i in range(min(len(scores), len(penalties))):
         lowered[i] -= spread * penalties[i]

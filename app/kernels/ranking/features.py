@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from app.kernels.ranking.selection import highest
 from app.kernels.ranking.terms import term_of, weight_of
 from app.kernels.support.compiler import Array, inlined, kernel
-from app.kernels.support.simd import dot, mix
+from app.kernels.support.simd import dot, mix, prefetch
 
 Sparse = tuple[Array, Array, Array]
 Recent = tuple[Array, Array]  # a user's latest items, and two rows of weights for them
@@ -103,9 +104,7 @@ def score_features(
     `traits` holds the blend's item traits and the user's weights for them: the rest of a score is personal. The
     first `ranked` items are the first stage's best. An item with no score gets the lowest of theirs.
     """
-    (user_factors, item_factors, user), (item_traits, weights), best = tastes, traits, np.float32(-np.inf)
-    for score in scores:
-        best = score if score > best else best
+    (user_factors, item_factors, user), (item_traits, weights), best = tastes, traits, highest(scores)
     usual = max(scores[items[ranked - 1]] - best, _LOWEST) if ranked else 0
     for n in range(len(items)):
         item = items[n]
@@ -172,30 +171,34 @@ def word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, item
     The recent items' terms go into a small hash table, in which the more recent wins a collision.
     """
     (spans, cells), (own, weights) = rows, recent
-    terms, sums = np.full(_TERM_SLOTS, -1, np.int32), np.empty((_TERM_SLOTS, 2), np.float32)
+    for item in items:
+        prefetch(cells, spans[item, 0])
+    places, filled = np.zeros(_TERM_SLOTS, np.uint16), 1  # place 0 has no term, and sums of 0
+    terms, sums = np.full(len(own) * _MAX_TERMS + 1, -1, np.int32), np.zeros((len(own) * _MAX_TERMS + 1, 2), np.float32)
     for k in range(len(own)):
         if own[k] >= len(spans):
             continue
         held, squares = cells[spans[own[k], 0] : spans[own[k], 1]][:_MAX_TERMS], np.float32(1e-12)
         for cell in held:
             squares += weight_of(cell, rarity) ** 2
+        scale = np.float32(1) / np.sqrt(squares)
         for cell in held:
             term = np.int32(term_of(cell))
             slot = np.uint32(term) & np.uint32(_TERM_SLOTS - 1)
-            if terms[slot] < 0:
-                terms[slot], sums[slot, 0], sums[slot, 1] = term, 0, 0
-            if terms[slot] == term:
+            if not places[slot]:
+                places[slot], terms[filled], filled = filled, term, filled + 1
+            if terms[places[slot]] == term:
                 for row in range(2):
-                    sums[slot, row] += weights[row, k] * weight_of(cell, rarity) / np.sqrt(squares)
+                    sums[places[slot], row] += weights[row, k] * weight_of(cell, rarity) * scale
     for n in range(len(items)):
         quick, slow, squares = np.float32(0), np.float32(0), np.float32(1e-12)
         start, stop = spans[items[n], 0], spans[items[n], 1]
         for m in range(np.uint64(start), np.uint64(min(stop, start + _MAX_TERMS))):
-            term, weight = term_of(cells[m]), weight_of(cells[m], rarity)
-            slot = np.uint32(term) & np.uint32(_TERM_SLOTS - 1)
+            term, weight = np.int32(term_of(cells[m])), weight_of(cells[m], rarity)
+            place = places[np.uint32(term) & np.uint32(_TERM_SLOTS - 1)]
+            shared = weight * np.float32(terms[place] == term)
             squares += weight * weight
-            if terms[slot] == term:
-                quick, slow = quick + weight * sums[slot, 0], slow + weight * sums[slot, 1]
+            quick, slow = quick + shared * sums[place, 0], slow + shared * sums[place, 1]
         into[n, 0], into[n, 1] = np.sqrt(quick / np.sqrt(squares)), np.sqrt(slow / np.sqrt(squares))
 
 

@@ -7,6 +7,8 @@ import numpy as np
 from app.kernels.support.compiler import Array, inlined, kernel
 
 _LOW = 0x7FFFFFFF
+_ORDERED_MINUS_INFINITY = -0x7F800001
+_BLOCK = 32
 
 
 @inlined
@@ -37,6 +39,15 @@ def find(columns: Array, start: int, stop: int, wanted: int) -> int:
     return start if columns[start] == wanted else -1
 
 
+@inlined
+def highest(values: Array) -> Any:
+    """The largest of some float32 values, none of them NaN. They are compared as integers, in vector registers."""
+    bits, top = values.view(np.int32), np.int32(_ORDERED_MINUS_INFINITY)
+    for n in range(len(bits)):
+        top = max(top, np.int32(bits[n] ^ ((bits[n] >> 31) & _LOW)))
+    return np.int32(top ^ ((top >> 31) & _LOW)).view(np.float32)
+
+
 @kernel
 def keep_largest(keys: Array, count: int, wanted: int) -> None:
     """Move the `wanted` largest of keys[:count] to the front, the smallest of them last. Keys are distinct."""
@@ -65,17 +76,22 @@ def best(values: Array, allowed: Array, wanted: int) -> Array:
     wanted = min(wanted, len(values))
     if wanted < 1:
         return np.empty(0, np.int32)
-    keys = np.empty(2 * wanted + 16, np.int64)
+    keys = np.empty(2 * wanted + 16 + _BLOCK, np.int64)
     count = 0
-    bar = np.float32(-np.inf)
-    for i in range(min(len(values), len(allowed))):
-        if values[i] > bar and allowed[i]:
-            keys[count] = pack(values[i], i)
-            count += 1
-            if count == len(keys):
-                keep_largest(keys, count, wanted)
-                count = wanted
-                bar = values[_LOW - (keys[wanted - 1] & _LOW)]
+    bar, size = np.float32(-np.inf), min(len(values), len(allowed))
+    for start in range(0, size, _BLOCK):
+        stop, above = min(start + _BLOCK, size), False
+        for i in range(np.uint64(start), np.uint64(stop)):  # in vector registers; most blocks end here
+            above |= (values[i] > bar) & allowed[i]
+        if not above:
+            continue
+        for i in range(np.uint64(start), np.uint64(stop)):  # writes always, so there is no branch to mispredict
+            keys[count] = pack(values[i], np.int64(i))
+            count += (values[i] > bar) & allowed[i]
+        if count >= 2 * wanted + 16:
+            keep_largest(keys, count, wanted)
+            count = wanted
+            bar = values[_LOW - (keys[wanted - 1] & _LOW)]
     if count > wanted:
         keep_largest(keys, count, wanted)
     count = min(count, wanted)
