@@ -15,7 +15,9 @@ _NEGATIVE = f"""{_RETURNS} dislike dislikes disliked notinterested uninterested 
 skips skipped thumbsdown thumbdown downvote downvoted votedown dismiss dismissed block blocked mute muted reject
 rejected hate hated swipeleft showless seeless dontrecommend donotrecommend"""
 _IGNORED = "impression impressions"
-_PURCHASE = re.compile(r"purchase|order|buy|bought|checkout|transaction|sale|paid", re.IGNORECASE)
+_PURCHASES = """purchase purchases purchased repurchase order orders ordered reorder preorder buy buys bought checkout
+transaction transactions sale sales paid"""
+_UNFINISHED = "begin start started initiate initiated step intent abandon abandoned failed canceled updated"
 # With one of these, the name is about something else: `return_visit`, `skip_intro`, `undo_dislike`.
 _OTHER_SENSE = "visit visitor view viewed click clicked policy intro ad ads undo un remove removed cancel cancelled"
 
@@ -55,7 +57,8 @@ def resolve(name: str, setting: TypeSetting | None = None) -> TypeRules:
 
 @lru_cache(1000)
 def names_purchase(name: str) -> bool:
-    return bool(_PURCHASE.search(name))
+    """Whether the name is that of a finished purchase: `order_completed` is, and `begin_checkout` is not."""
+    return _holds(name, _PURCHASES) and not _holds(name, _UNFINISHED)
 
 
 def _holds(name: str, known: str) -> bool:

@@ -10,7 +10,7 @@ from app.config import Scale
 from app.data.clock import newest_time
 from app.data.dataset import Dataset
 from app.data.event_log import EventLog, LoggedType
-from app.data.event_types import TypeSetting
+from app.data.event_types import TypeSetting, names_purchase
 from app.data.feedback import rating_thresholds, rating_values
 from app.data.sparse import Interactions
 from app.data.votes import votes_of
@@ -119,3 +119,13 @@ def test_one_stray_time_does_not_move_the_clock_but_a_few_users_do():
     latest = np.arange(20.0) * 60
     assert newest_time(np.append(latest, [1e9, np.nan])) == latest[-1]
     assert newest_time(np.append(latest, [1e9, 1e9 + 1, 1e9 + 2])) == 1e9 + 2
+
+
+@pytest.mark.parametrize("name", ["purchase", "Order Completed", "orderPlaced", "PURCHASED", "buy_now"])
+def test_a_finished_purchase_is_known_by_its_name(name):
+    assert names_purchase(name)
+
+
+@pytest.mark.parametrize("name", ["begin_checkout", "Checkout Started", "order_cancelled", "view_order", "recorder"])
+def test_other_steps_of_shopping_are_no_purchases(name):
+    assert not names_purchase(name)
