@@ -31,7 +31,7 @@ def real_data():
 def postgres():
     if not find_binaries():
         pytest.skip("PostgreSQL is not installed")
-    cluster = Cluster()
+    cluster = Cluster(fsync=False)
     yield cluster
     cluster.remove()
 

@@ -27,12 +27,12 @@ def baseline_of(ratings, item_shrinkage, user_shrinkage):
     return mean + item_bias + user_bias[:, None]
 
 
-def test_popular_counts_likes_and_fades_them():
+def test_popular_counts_likes_less_dislikes_and_fades_them():
     day = 86_400
     ratings = Interactions.from_pairs((3, 4), [1, 2, 1, 2], [1, 1, 2, 3], [5, 5, 5, 1], times=[0, np.nan, 10 * day, 0])
     data = Dataset.of(ratings)
     scores = Popular(half_life_days=10).fit(data, FitContext()).scores(data, 0)
-    np.testing.assert_allclose(scores, [0, 1 + 0.05 + 0.95 / 2, 1, 0], rtol=1e-6)
+    np.testing.assert_allclose(scores, [0, 1 + 0.05 + 0.95 / 2, 1, -0.05 - 0.95 / 2], rtol=1e-6)
 
 
 def test_baseline_equals_its_formula():

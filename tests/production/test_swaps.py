@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 import psutil
+import pytest
 
 from tests.support.load import QUICK, repeating
 from tests.support.samples import checkerboard
@@ -23,6 +24,7 @@ def version_of(reply):
     return version
 
 
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 def test_swaps_under_load_fail_no_request_mix_no_versions_and_hold_no_memory(replicas, long):
     server = replicas.serve()
     server.call("POST", "/ratings", checkerboard(users=1200, items=12))

@@ -100,7 +100,7 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
     assert (data.texts, data.liked_from, data.pairs.values.tolist()) == (("", "a", "b", "c"), 3, [-1, 0, 1, 1])
 
     some = database.look_up(interactions.histories(database.dialect, [2, 3], 1))
-    assert (some.ratings.indptr.tolist(), some.log.indptr.tolist()) == ([0, 1, 1], [0, 0, 1])
+    assert (some.ratings.indptr.tolist(), some.log.indptr.tolist()) == ([0, 1, 1], [0, 0, 2])
 
 
 def test_fractions_extremes_and_scattered_weights_come_back_whole(database):

@@ -17,7 +17,9 @@ def find_binaries():
 
 
 class Cluster:
-    def __init__(self):
+    def __init__(self, fsync=True):
+        """Without `fsync` it still survives any kill, and a restart need not first flush every test's database."""
+        self._fsync = "on" if fsync else "off"
         self.folder = Path(tempfile.mkdtemp(prefix="pg"))
         self.user = "postgres" if os.geteuid() == 0 else None  # the server refuses to run as root
         if self.user:
@@ -30,7 +32,7 @@ class Cluster:
         subprocess.run(command, user=self.user, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
-        options = f"-k {self.folder} -c listen_addresses='' -c max_connections=300"
+        options = f"-k {self.folder} -c listen_addresses='' -c max_connections=300 -c fsync={self._fsync}"
         self._run("pg_ctl", "start", "--wait", "--log", self.folder / "log", "-o", options)
 
     def stop(self):

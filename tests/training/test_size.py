@@ -8,7 +8,6 @@ import pytest
 from app.data.records import RatingColumns
 from app.data.visitors import MIN_VISITORS
 from app.ranking.activity import ROW
-from app.ranking.request import ListRequest
 from app.serving.service import Service
 from app.store import events, ratings, users
 from app.store.numbering import user_numbers
@@ -75,7 +74,7 @@ def test_a_user_is_served_from_their_own_row(plain, crowded):
         pairs = [{"user_id": user, "item_id": "3"} for user in ("5", "399", "nobody", "gone5")]
         many = (await service.predictor.many(pairs, "baseline"))["predictions"]
         one = await service.predictor.one("399", "3", None, "baseline", False)
-        listed = await service.recommender.recommend("399", ListRequest(range(3), "item_knn"))
+        listed = await service.recommender.recommend("399", {"n": 3, "model": "item_knn"})
         return [(each["rating"], each["source"]) for each in (*many, one)], [
             each["item_id"] for each in listed["items"]
         ]
@@ -86,7 +85,7 @@ def test_a_user_is_served_from_their_own_row(plain, crowded):
 def test_a_visitor_counts_for_popularity_and_gets_a_list_of_their_own(crowded):
     async def lists(service):
         asked = (None, "popular"), ("v0", "item_knn")
-        return [(await service.recommender.recommend(user, ListRequest(model=model)))["items"] for user, model in asked]
+        return [(await service.recommender.recommend(user, {"model": model}))["items"] for user, model in asked]
 
     popular, own = ask(crowded, lists)
     assert {each["item_id"] for each in popular[:2]} == {"7", "fad"}
@@ -95,7 +94,7 @@ def test_a_visitor_counts_for_popularity_and_gets_a_list_of_their_own(crowded):
 
 def test_live_counts_follow_visitors_who_return_or_are_erased(crowded):
     async def likes(service):
-        await service.recommender.recommend(None, ListRequest())
+        await service.recommender.recommend(None, {})
         item = service.live.store_cache.catalogue.index.find("fad")
         return service.users.activity(service.live.snapshot).counts[ROW["likes"], item]
 
@@ -118,6 +117,6 @@ def test_a_store_of_nothing_but_visitors_trains(tmp_path):
     site = Site(tmp_path, None)
     add_visitors(site, MIN_VISITORS)
     assert site.retrain().result["data"]["users"] == MIN_VISITORS
-    listed = ask(site, lambda service: service.recommender.recommend("v0", ListRequest()))
+    listed = ask(site, lambda service: service.recommender.recommend("v0", {}))
     assert listed["items"][0]["item_id"] == "fad"
     site.database.close()
