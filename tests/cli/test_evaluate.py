@@ -109,8 +109,10 @@ def test_train_prints_the_verdict_or_fails_with_the_rejection(evaluate, file, tm
     assert json.loads(evaluate("--model", "baseline", "--json"))["ratings"] == 1200
     trained = nextpick(folder, "train", "--model", "item_knn", "--only")
     assert "RMSE" in trained.stdout and "is live" in trained.stdout
-    rejected = nextpick(folder, "train", "--model", 'bias_svd={"epochs": 1}', "--only")
-    assert rejected.returncode == 1 and "Rejected" in rejected.stderr
+    by_item = "".join(f"v{user},i{item},{1 + item % 5}\n" for user in range(80) for item in range(30))
+    assert nextpick(folder, "import", "ratings", "-", stdin=f"user,item,rating\n{by_item}").returncode == 0
+    rejected = nextpick(folder, "train", "--model", 'funk_svd={"epochs": 1, "learning_rate": 1e-6}', "--only")
+    assert rejected.returncode == 1 and "Rejected: funk_svd predicts ratings clearly worse" in rejected.stderr
 
 
 @pytest.mark.parametrize(("command", "lacking"), [("import", set()), ("evaluate", {"event_type"})])
