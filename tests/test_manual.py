@@ -139,6 +139,12 @@ def test_the_tables_of_benchmarks_are_those_of_the_results_file():
     assert results.PAGE.read_text() == results.page()
 
 
+def test_the_readmes_headline_figures_are_in_the_results_file():
+    headlines = (ROOT / "README.md").read_text().partition("## Headline figures")[2].partition("## Manual")[0]
+    figures, recorded = re.findall(r"\d+[.,]\d+", headlines), results.RESULTS.read_text()
+    assert len(figures) > 20 and [figure for figure in figures if f'"{figure}"' not in recorded] == []
+
+
 def test_a_partial_benchmark_replaces_only_its_own_rows(tmp_path, monkeypatch):
     for name, text in ("RESULTS", "{}"), ("PAGE", "Prose\n<!-- results: growth -->\n<!-- end -->"):
         monkeypatch.setattr(results, name, tmp_path / name)
