@@ -49,7 +49,7 @@ def _replay(table: pl.DataFrame, scratch: Path) -> Iterator[Row]:
             fresh = Store(shutil.copytree(store.folder, scratch / f"fresh-{runs}"))
             _retrain(fresh, {})
             cells, due = (
-                {"Scheduled runs": str(runs)},
+                {"Scheduled runs": f"{runs} in a row"},
                 test.filter(pl.col("user").is_in(log[:stored]["user"].implode())),
             )
             for name, each in ("", store), (" after a requested run", fresh):
