@@ -102,12 +102,3 @@ def trending_among(items: Array, from_counts: tuple[int, int], log_likes: Array,
         found[filled] = item
         filled += is_trending
     return found[:filled]
-
-
-@kernel
-def scattered(items: Array, scores: Array, size: int) -> Array:
-    """Return scores for `size` items: those given, and −∞ for all others."""
-    dense = np.full(size, -np.inf, np.float32)
-    for n in range(len(items)):
-        dense[items[n]] = scores[n]
-    return dense

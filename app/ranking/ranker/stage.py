@@ -6,13 +6,13 @@ from functools import partial
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
-from app.kernels.ranking.network import scattered, sort_among, trending_among
+from app.kernels.ranking.network import sort_among, trending_among
 from app.ranking.activity import ItemActivity
 from app.ranking.content import Content
 from app.ranking.ranker.candidates import candidates
 from app.ranking.ranker.features import FEATURES
 from app.ranking.ranker.network import Ranker
-from app.ranking.score_source import ScoreSource
+from app.ranking.score_source import ScoreSource, only_for
 from app.ranking.user_context import UserContext
 
 _COUNTS, _VOTES = FEATURES.index("likes_1h"), FEATURES.index("votes")
@@ -29,7 +29,7 @@ def reranked(
     # A replay has too few items that nobody has met to teach their order, so they keep the first stage's.
     sort_among(scores, features[:, _VOTES] < 0)
     trending = trending_among(items, from_counts, features[:, _COUNTS:], *activity.likes_now_and_trained())
-    dense = scattered(items, scores, len(eligible))
+    dense = only_for(items, scores, len(eligible))
     yield ScoreSource(first.name, dense, partial(_explain, first), first.placement, trending.tolist())
     if from_first_stage := from_counts[0]:
         yield first._replace(scores=first.scores + (scores.min() - first.scores[items[from_first_stage - 1]]))
