@@ -55,7 +55,7 @@ class FastPath:
         # Yielding twice makes concurrent requests take each step one after another, while its code and data are in
         # the processor's caches. Under load, that answers a quarter more predictions.
         await asyncio.sleep(0)
-        result = await route.endpoint(service=self._api.state.service, **arguments)
+        result = await route.endpoint(service=self._api.state["service"], **arguments)
         await asyncio.sleep(0)
         return result if isinstance(result, Response) else JsonReply(result)
 

@@ -3,6 +3,7 @@
 import inspect
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, get_args, get_origin
 from urllib.parse import parse_qsl, unquote
 
@@ -14,13 +15,14 @@ from app.data.validation import describe
 from app.errors import InvalidInput
 
 _MAX_DESCRIBED = 20_000  # faults; listing each costs a kilobyte
+_CACHED_QUERIES, _MAX_CACHED_QUERY = 128, 300  # a site sends the same few again and again; bytes
 _STARTS_AS_ARRAY = re.compile(rb"\s*\[")
 
 
 def path_id(name: str, raw: str) -> str:
     """Decode and check one id from the undecoded path."""
     try:
-        return parse_id(unquote(raw.encode("latin-1"), errors="strict"))
+        return parse_id(raw if raw.isascii() and "%" not in raw else unquote(raw.encode("latin-1"), errors="strict"))
     except UnicodeError:
         raise InvalidInput(f"{name}: must be percent-encoded UTF-8") from None
     except ValueError as error:
@@ -28,7 +30,7 @@ def path_id(name: str, raw: str) -> str:
 
 
 def query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
-    """Return a function that validates a query string as `model`."""
+    """Return a function that validates a query string as `model`. Its results are shared, and must not be changed."""
     repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
 
     def parse(raw: bytes) -> BaseModel:
@@ -47,7 +49,10 @@ def query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
         except ValidationError as error:
             raise InvalidInput(describe(error)) from None
 
-    return parse
+    if "user_id" in model.model_fields:  # those seldom repeat, and must not outlast an erasure
+        return parse
+    cached = lru_cache(_CACHED_QUERIES)(parse)
+    return lambda raw: cached(raw) if len(raw) <= _MAX_CACHED_QUERY else parse(raw)
 
 
 def _query_pairs(query: str) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import math
 import mmap
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -58,15 +58,15 @@ class Ragged:
 
     def _adopt(self, spans: Array, memory: mmap.mmap) -> None:
         self.arrays = spans, np.frombuffer(memory, self._type)
-        self._views = spans.reshape(-1).data, memory
+        self._views = spans, memory
 
     def reserve(self, rows: int) -> None:
         self._adopt(grown(self.arrays[0], rows), self._views[1])
 
-    def texts(self, rows: Iterable[int]) -> list[str]:
+    def texts(self, rows: Sequence[int] | Array) -> list[str]:
         """Rows of UTF-8 bytes, decoded."""
         spans, cells = self._views
-        return [cells[spans[2 * row] : spans[2 * row + 1]].decode() for row in rows]
+        return [cells[start:stop].decode() for start, stop in spans.take(rows, axis=0).tolist()]
 
     def put(self, rows: Array, contents: Sequence[bytes]) -> Turnover | None:
         """Replace distinct rows, each given as the bytes of its cells. None if all are as they were."""

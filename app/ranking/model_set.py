@@ -1,5 +1,6 @@
 """The models that one run fitted, and the users whom they score."""
 
+from collections.abc import Collection
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -60,7 +61,7 @@ class ModelSet(Stored, tag="Ensemble"):
         return UserBatch(self, self.data, "model", self.scorers)
 
     def for_lists(self, name: str | None) -> str:
-        return self._choose(name or self.list_model, list(self.scorers), "make lists")
+        return self._choose(name or self.list_model, self.scorers, "make lists")
 
     def for_similar(self, name: str | None) -> str:
         return self._choose(name or self.similarity_models[0], self.similarity_models, "find similar items")
@@ -84,7 +85,7 @@ class ModelSet(Stored, tag="Ensemble"):
         return [name for name in names if self.scorers[name].similar(UNKNOWN) is not None] or [POPULAR]
 
     @staticmethod
-    def _choose(name: str, able: list[str], task: str) -> str:
+    def _choose(name: str, able: Collection[str], task: str) -> str:
         if name not in able:
             others = ", ".join(able) or "none"
             message = f"model: the live version has no {name[:64]!r} that can {task}; these can: {others}"
@@ -92,7 +93,7 @@ class ModelSet(Stored, tag="Ensemble"):
         return name
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class UserBatch:
     """The users that are the rows of `data`, with each model fitted or folded in to them."""
 

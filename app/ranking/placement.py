@@ -133,10 +133,9 @@ class Placement(Stored, tag="Placement"):
             return _NO_VALUES
         return appeals(liked, model.anchor_of, model.tastes, self._index.by_anchor, self._index.scales, self.factors)
 
-    def unlearnt(self, items: list[int]) -> list[int]:
-        """Return the places in `items` of those that had no users in training."""
-        users, size = self.users.data, len(self.users)
-        return [place for place, item in enumerate(items) if item >= size or not users[item]]
+    def has_learnt(self, item: int) -> bool:
+        """Whether the item had users in training."""
+        return item < len(self.users) and self.users.item(item) > 0
 
     def barely_learnt(self, items: Numbers) -> bool:
         """Whether these are a few items that at most one user had in training: the models can say nothing of them."""

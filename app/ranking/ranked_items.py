@@ -26,14 +26,12 @@ class RankedItems(NamedTuple):
 
     def source_names(self) -> list[Source]:
         """Name each item's source as replies do. An item that a model scored by its description is `content`."""
-        names, items = [source.name for source in self.sources], self.items.tolist()
-        if placement := next((source.placement for source in self.sources if source.placement), None):
-            for place in placement.unlearnt(items):
-                if self.sources[place].placement:
-                    names[place] = "content"
-        for place, source in enumerate(self.sources):
-            if items[place] in source.trending:
-                names[place] = "trending"
+        names: list[Source] = []
+        for item, source in zip(self.items.tolist(), self.sources, strict=True):
+            if item in source.trending:
+                names.append("trending")
+            else:
+                names.append("content" if source.placement and not source.placement.has_learnt(item) else source.name)
         return names
 
 

@@ -20,6 +20,7 @@ class ScoreSource(NamedTuple):
 
 def only_for(items: Numbers, scores: Floats, size: int) -> Floats:
     """Return scores for a catalogue of that size, in which only those items have one."""
-    dense = np.full(size, -np.inf, np.float32)
-    dense[items] = scores
+    dense = np.empty(size, np.float32)
+    dense.fill(-np.inf)  # `np.full` takes twice as long
+    dense.put(items, scores)
     return dense

@@ -82,8 +82,7 @@ def sources_for_item(
 ) -> Iterator[ScoreSource]:
     """Yield likeness by who chose the items and by description, then by description alone, then popularity."""
     scorer, placement = model_set.scorers[model], cold.placement
-    learnt = not placement.unlearnt([item])
-    if learnt and (scores := scorer.similar(item)) is not None:
+    if placement.has_learnt(item) and (scores := scorer.similar(item)) is not None:
         yield ScoreSource("model", placement.similar(scores, item, cold.content), None, placement)
     if cold.content.any_described:
         yield _described_like(model_set, cold, np.array([item], np.int32), np.ones(1, np.float32), eligible)

@@ -9,7 +9,6 @@ from app.kernels.neighbors.scoring import table_cells, weighted_rows
 from app.kernels.ranking.cold_start import add_likes
 from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.kernels.ranking.diversity import spread_out
-from app.kernels.ranking.features import word_features
 from app.kernels.ranking.scenarios import above_zero, due_scores, rises
 from app.kernels.ranking.terms import favour_popular
 from app.kernels.support.compiler import Uncached as Uncached
@@ -78,8 +77,6 @@ def warm_up_catalogue() -> None:
     content.put(items, *([each] * 3 for each in ('["a"]', "", "a", "a", "[1]")))
     content.in_categories(["a"], 3)
     favour_popular(content.likeness(items, ones, np.ones(3, bool)), ones, 0.0)
-    recent, features = (items, np.ones((2, 3), np.float32)), np.zeros((3, 3), np.float32)
-    word_features(content.terms.arrays, content.rarity, recent, items, features[:, 1:])
     add_likes(data.ratings.arrays, 0.0, items[:1], ones, ones)
     spread_out(items, ones, np.eye(3, dtype=np.float32), content.categories.arrays, 0.5, 1)
     penalised(ones, dislike_penalties(data.ratings.arrays, items[:0], ones[:0], 3))

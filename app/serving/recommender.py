@@ -231,12 +231,12 @@ class Recommender:
     def _entries(self, request: ListRequest, ranked: RankedItems) -> list[replies.Entry]:
         items, catalogue = ranked.items.tolist(), self._catalogue
         ratings = _predicted_ratings(request, ranked.items) or repeat(None)
-        columns = catalogue.ids.texts(items), rounded(ranked.scores), ratings, ranked.source_names()
+        columns = catalogue.ids.texts(ranked.items), rounded(ranked.scores), ratings, ranked.source_names()
         entries: list[replies.Entry] = [
             {"item_id": item_id, "score": score, "predicted_rating": rating, "source": source}
             for item_id, score, rating, source in zip(*columns, strict=False)
         ]
-        replies.add_titles(catalogue, items, entries)
+        replies.add_titles(catalogue, ranked.items, entries)
         if request.fields:
             replies.add_attributes(catalogue, request.fields, items, entries)
         if moved_by := ranked.moved_by:

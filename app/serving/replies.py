@@ -7,6 +7,7 @@ from typing import Annotated, Literal, NotRequired
 from pydantic import Field
 from typing_extensions import TypedDict
 
+from app.data.arrays import Numbers
 from app.data.fields import Attribute
 from app.ranking.catalogue import Catalogue
 from app.ranking.filters import Filter
@@ -141,7 +142,7 @@ def with_ids(catalogue: Catalogue, reasons: Reasons) -> list[list[Reason]]:
     return [flat[start:stop] for start, stop in pairwise([0, *accumulate(map(len, reasons))])]
 
 
-def add_titles(catalogue: Catalogue, items: list[int], described: list[Entry] | list[Reason]) -> None:
+def add_titles(catalogue: Catalogue, items: list[int] | Numbers, described: list[Entry] | list[Reason]) -> None:
     if catalogue.titles.filled:
         for each, title in zip(described, catalogue.titles.texts(items), strict=True):
             if title:

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Annotated, NotRequired, cast
 
 from fastapi import Body, Query
@@ -39,8 +40,9 @@ class _Narrowing(Closed):
     where: _WhereAsJson | None = Field(None, description="Tests on item attributes, as a JSON object.")
     diversity: Annotated[float | None, option.DIVERSITY] = None
 
+    @cached_property
     def options(self) -> RequestOptions:
-        """Return the options that were given. FastAPI, unlike the fast path, marks an absent list as set."""
+        """The options that were given. FastAPI, unlike the fast path, marks an absent list as set."""
         values = self.__dict__
         given = {name: values[name] for name in self.model_fields_set if values[name] not in _UNSET}
         return cast(RequestOptions, given)
@@ -91,13 +93,13 @@ _EXAMPLE = {"history": [{"item_id": "dune"}, {"item_id": "emma", "rating": 2}], 
 @router.get("/users/{user_id}/recommendations")
 async def recommend(service: TheService, user_id: str, query: Annotated[ListQuery, Query()]) -> Recommendations:
     """The user's top items. An unknown user gets popular ones."""
-    return await service.recommender.recommend(user_id, query.options())
+    return await service.recommender.recommend(user_id, query.options)
 
 
 @router.get("/items/{item_id}/similar")
 async def similar_items(service: TheService, item_id: str, query: Annotated[SimilarQuery, Query()]) -> SimilarItems:
     """The items most like this one. An item with no ratings or events is matched by its description."""
-    return await service.recommender.similar(item_id, query.options())
+    return await service.recommender.similar(item_id, query.options)
 
 
 @router.get("/items/{item_id}/users")
@@ -118,4 +120,4 @@ async def explain_standing(
     service: TheService, user_id: str, item_id: str, query: Annotated[StandingQuery, Query()]
 ) -> Standing:
     """Why an item is in the user's list, or why not. Gives its rank and evidence, or the rule that keeps it out."""
-    return await service.recommender.why_not(user_id, item_id, query.options())
+    return await service.recommender.why_not(user_id, item_id, query.options)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.kernels.ranking.selection import find
+from app.kernels.ranking.selection import BLOCK, find, lowest_bit
 from app.kernels.support.compiler import Array, inlined, kernel
 from app.kernels.support.simd import LANES, prefetch
 
@@ -32,16 +32,19 @@ def _rated_neighbors(table: Sparse, ratings: Sparse, slots: Array, item: Any, us
     indptr, neighbors, _ = table
     rating_indptr, columns, _ = ratings
     count = 0
-    for n in range(np.uint64(indptr[item]), np.uint64(indptr[item + 1])):
-        place = slots[np.uint32(neighbors[n] & (_SLOTS - 1))]
-        if place:
-            at = rating_indptr[user] + int(place) - 1
-            if columns[np.uint64(at)] != neighbors[n]:
-                at = find(columns, rating_indptr[user], rating_indptr[user + 1], neighbors[n])
-            found[count, 0], found[count, 1] = n, at
+    for start in range(indptr[item], indptr[item + 1], BLOCK):
+        bits, some = np.uint32(0), neighbors[start : min(start + BLOCK, indptr[item + 1])]
+        for k in range(len(some)):  # a bit for each, since a branch on each would often be mispredicted
+            bits |= np.uint32(slots[np.uint32(some[k] & (_SLOTS - 1))] > 0) << np.uint32(k)
+        while bits:
+            k, bits = lowest_bit(bits)
+            at = rating_indptr[user] + int(slots[np.uint32(some[k] & (_SLOTS - 1))]) - 1
+            if columns[np.uint64(at)] != some[k]:
+                at = find(columns, rating_indptr[user], rating_indptr[user + 1], some[k])
+            found[count, 0], found[count, 1] = start + k, at
             count += at >= 0
             if count == len(found):
-                break
+                return count
     return count
 
 
@@ -55,6 +58,7 @@ def neighbor_predictions(
     slots = np.zeros(_SLOTS, np.uint16)
     for pair in range(len(users)):
         user, item = users[pair], items[pair]
+        prefetch_row(table, items[min(pair + 1, len(items) - 1)])
         if pair == 0 or user != users[pair - 1]:
             _mark(slots, ratings, users[max(pair - 1, 0)], False)
             _mark(slots, ratings, user, True)

@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from app.kernels.ranking.selection import highest
+from app.kernels.neighbors.scoring import table_cells
+from app.kernels.ranking.selection import BLOCK, above, highest, lowest_bit, reached_by
 from app.kernels.ranking.terms import term_of, weight_of
+from app.kernels.ranking.user_features import user_features
 from app.kernels.support.compiler import Array, inlined, kernel
 from app.kernels.support.simd import dot, mix, prefetch
 
@@ -14,50 +16,32 @@ Recent = tuple[Array, Array]  # a user's latest items, and two rows of weights f
 
 _LOWEST = -25.0  # first-stage score, less the best
 _RECENT = 24  # of a user's items
-_FADES = 0.4, 0.85  # what is left of an item's two weights after a step back
+_FADES = np.array([[0.4], [0.85]]) ** np.arange(_RECENT + 1)  # what is left of an item's two weights, by steps back
 _MIN_WEIGHT = 0.02  # by the slow fade; an item with less is left out
-_BLOCK = 32
 _MAX_TERMS, _TERM_SLOTS = 48, 4096  # an item's first terms are those of its labels and its title
 DAY, FIVE_DAYS, MONTH, EVER, VOTES = 2, 3, 4, 6, 9  # rows of `ranking.activity.COUNTS`
 
 
-@inlined
-def _least_of_the_highest(counts: Array, items: Array, n: int) -> float:
-    """Return a little less than the n-th highest of those items' counts, or 0 if they are fewer."""
-    held = np.zeros(len(items))
-    for k in range(len(items)):
-        held[k] = counts[items[k]] if items[k] < len(counts) else 0
-    least = 0.0
-    for count in held:
-        as_high = 0
-        for k in range(len(held)):
-            as_high += held[k] >= count
-        least = max(least, count if as_high >= n else 0)
-    return least * (1 - 1e-9)
-
-
 @kernel
 def add_trending(counts: Array, rows: Array, each: int, allowed: Array, chosen: Array) -> Array:
-    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks.
-
-    The chosen items must be allowed. They are often popular, so their counts let the search pass over most others.
-    """
+    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks."""
     items, count = np.empty(len(chosen) + each * len(rows), np.int32), len(chosen)
     items[:count] = chosen
     top, values, size = np.empty(each, np.int32), np.empty(each), min(counts.shape[1], len(allowed))
     for row in rows:
-        values[:], bar, filled, held = 0, _least_of_the_highest(counts[row], chosen, each), 0, counts[row]
-        for stop in range(size, 1, -_BLOCK):  # the newest first, which raises the bar early
-            start, above = max(stop - _BLOCK, 1), 0
-            for i in range(np.uint64(start), np.uint64(stop)):  # in vector registers; most blocks end here
-                above += held[i] > bar
-            for i in range(stop - 1, start - 1 if above else stop, -1):
-                if held[i] > bar and allowed[i]:
-                    k = min(filled, each - 1)
-                    while k and values[k - 1] < held[i]:
+        held, filled = counts[row], 0
+        values[:], bar = 0, max(np.nextafter(reached_by(held, allowed, each), 0), 0.0)
+        for stop in range(size, 1, -BLOCK):  # the newest first, which raises the bar early
+            start = max(stop - BLOCK, 1)
+            bits = above(held, allowed, bar, start, stop)
+            while bits:
+                at, bits = lowest_bit(bits)
+                value, k = held[start + at], min(filled, each - 1)
+                if value > values[k]:
+                    while k and values[k - 1] < value:
                         top[k], values[k] = top[k - 1], values[k - 1]
                         k -= 1
-                    top[k], values[k] = i, held[i]
+                    top[k], values[k] = start + at, value
                     bar, filled = max(bar, values[each - 1]), min(filled + 1, each)
         for k in range(filled):
             known = False
@@ -69,14 +53,44 @@ def add_trending(counts: Array, rows: Array, each: int, allowed: Array, chosen: 
 
 
 @kernel
-def recent_items(own: Array, values: Array, times: Array) -> Recent:
+def describe(
+    items: Array,
+    first_stage: tuple[Array, int, tuple[Array, Array, int], tuple[Array, Array]],
+    tables: tuple[Sparse, ...],
+    words: tuple[tuple[Array, Array], Array],
+    activity: tuple[Array, Array, Array, float],
+    history: tuple[Array, Array, Array, Array],
+    starts: Array,
+    into: Array,
+) -> None:
+    """Write each item's features into its row, a group after another. `starts` holds the columns where groups meet.
+
+    It is one kernel because a call from Python costs more than several of these groups do.
+    """
+    (scores, ranked, tastes, traits), (terms, rarity) = first_stage, words
+    (counts, fading, rates, now), (own, values, times, event_times) = activity, history
+    recent = _recent_items(own, values, times)
+    _score_features(scores, tastes, traits, items, ranked, into)
+    _table_features(tables, recent, items, into[:, starts[0] :])
+    _taste_features(tastes[1], recent, items, into[:, starts[1] :])
+    if len(rarity):
+        _word_features(terms, rarity, recent, items, into[:, starts[2] :])
+    _count_features(counts, fading, rates, recent[0], items, into[:, starts[3] :])
+    user_features(values, times, event_times, now, into[:, starts[4] : starts[5]])
+
+
+@inlined
+def _recent_items(own: Array, values: Array, times: Array) -> Recent:
     """Return the latest dated items that are not disliked, with weights that fade quickly and slowly each step back.
 
     Items that share a time share the mean of their steps' weights.
     """
-    latest, filled = np.empty(_RECENT, np.int64), 0
+    latest, filled, allowed = np.empty(_RECENT, np.int64), 0, np.empty(len(times), np.bool_)
+    for n in range(len(times)):
+        allowed[n] = values[n] >= 0
+    since = reached_by(times, allowed, _RECENT)
     for n in range(len(times) - 1, -1, -1):
-        if values[n] >= 0 and not np.isnan(times[n]) and (filled < _RECENT or times[n] > times[latest[_RECENT - 1]]):
+        if allowed[n] & (times[n] >= since) and (filled < _RECENT or times[n] > times[latest[_RECENT - 1]]):
             k = min(filled, _RECENT - 1)
             while k and times[latest[k - 1]] < times[n]:
                 latest[k] = latest[k - 1]
@@ -88,15 +102,15 @@ def recent_items(own: Array, values: Array, times: Array) -> Recent:
             for k in range(first, stop):
                 items[k] = own[latest[k]]
                 for row in range(2):
-                    weights[row, k] = (_FADES[row] ** first - _FADES[row] ** stop) / (stop - first)
+                    weights[row, k] = (_FADES[row, first] - _FADES[row, stop]) / (stop - first)
             if first and weights[1, first] < _MIN_WEIGHT:
                 break
             first = stop
     return items[:first], weights
 
 
-@kernel
-def score_features(
+@inlined
+def _score_features(
     scores: Array, tastes: tuple[Array, Array, int], traits: tuple[Array, Array], items: Array, ranked: int, into: Array
 ) -> None:
     """Write each item's first-stage score less the best, whether it has one, its personal part, and the `ials` score.
@@ -123,25 +137,24 @@ def _signed_root(value: Any) -> Any:
     return np.copysign(np.sqrt(abs(value)), value)
 
 
-@kernel
-def table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
+@inlined
+def _table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
     """Write, for each table, the two weighted sums of the recent items' rows."""
     (own, weights), size = recent, len(tables[0][0]) - 1
-    slots = np.zeros(size, np.int16)
-    for n in range(len(items)):
-        if items[n] < size:
-            slots[items[n]] = n + 1
+    rows, columns = own.copy(), items.copy()
+    for numbers in (rows, columns):
+        for n in range(len(numbers)):
+            numbers[n] *= numbers[n] < size  # a new item takes row or column 0, which is empty
     for t in range(len(tables)):
-        (indptr, columns, entries), sums = tables[t], np.zeros((len(items) + 1, 2), np.float32)
-        for k in range(len(own)):
-            if own[k] < size:
+        if len(tables[t][1]):
+            cells, sums = table_cells(tables[t], rows, columns, size), np.zeros((2, len(items)), np.float32)
+            for k in range(len(own)):
                 quick, slow = weights[0, k], weights[1, k]
-                for m in range(np.uint64(indptr[own[k]]), np.uint64(indptr[own[k] + 1])):
-                    slot = np.uint16(slots[np.uint32(columns[m])])  # 0 takes the rest, which spares a branch
-                    sums[slot, 0] += quick * entries[m]
-                    sums[slot, 1] += slow * entries[m]
-        for n in range(len(items)):
-            into[n, 2 * t], into[n, 2 * t + 1] = _signed_root(sums[n + 1, 0]), _signed_root(sums[n + 1, 1])
+                for n in range(len(items)):
+                    sums[0, n] += quick * cells[k, n]
+                    sums[1, n] += slow * cells[k, n]
+            for n in range(len(items)):
+                into[n, 2 * t], into[n, 2 * t + 1] = _signed_root(sums[0, n]), _signed_root(sums[1, n])
 
 
 @inlined
@@ -149,8 +162,8 @@ def _inverse_length(factors: Array, item: int) -> Any:
     return np.float32(1) / np.sqrt(dot(factors, item, factors, item) + np.float32(1e-12))
 
 
-@kernel
-def taste_features(factors: Array, recent: Recent, items: Array, into: Array) -> None:
+@inlined
+def _taste_features(factors: Array, recent: Recent, items: Array, into: Array) -> None:
     """Write the two weighted sums of each item's cosines with the recent items, by their taste vectors."""
     (own, weights), sums = recent, np.zeros((2, factors.shape[1]), np.float32)
     for k in range(len(own)):
@@ -164,8 +177,8 @@ def taste_features(factors: Array, recent: Recent, items: Array, into: Array) ->
                 into[n, row] = scale * dot(sums, row, factors, items[n])
 
 
-@kernel
-def word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, items: Array, into: Array) -> None:
+@inlined
+def _word_features(rows: tuple[Array, Array], rarity: Array, recent: Recent, items: Array, into: Array) -> None:
     """The same by the first terms of their descriptions, as square roots.
 
     The recent items' terms go into a small hash table, in which the more recent wins a collision.
@@ -221,8 +234,8 @@ def _share(recent_likes: Any, likes: Any) -> Any:
     return _log((recent_likes + np.float32(0.1)) / (likes + np.float32(1)))
 
 
-@kernel
-def count_features(counts: Array, fading: Array, rates: Array, own: Array, items: Array, into: Array) -> None:
+@inlined
+def _count_features(counts: Array, fading: Array, rates: Array, own: Array, items: Array, into: Array) -> None:
     """Write the logarithm of each count times its `fading`, and then the features that TREND_FEATURES names.
 
     Below 1 a count's logarithm is compressed, and tells how long ago it was. `rates` turns each of the first counts
@@ -232,20 +245,30 @@ def count_features(counts: Array, fading: Array, rates: Array, own: Array, items
     for item in own:
         usual_votes += _log(_count(counts, fading, VOTES, item) + np.float32(1)) / len(own)
         usual_share += _share(_count(counts, fading, FIVE_DAYS, item), _count(counts, fading, EVER, item)) / len(own)
-    now, size = np.empty(len(counts), np.float32), len(counts)
+    size = len(counts)
+    now, found = np.empty((size, len(items)), np.float32), np.zeros((size + 8, len(items)), np.float32)
+    for row in range(size):  # a row of `found` for each feature, so that these loops run in vector registers
+        for n in range(len(items)):
+            now[row, n] = _count(counts, fading, row, items[n])
+        for n in range(len(items)):
+            level = max(_log(now[row, n]), np.float32(-24))
+            high, low = max(level, np.float32(0)), min(level, np.float32(0))
+            found[row, n] = high + np.float32(2) - np.float32(2) * np.sqrt(np.float32(1) - low)
+    hourly = found[size]
+    for row in range(len(rates)):
+        for n in range(len(items)):
+            hourly[n] += now[row, n] * rates[row]
     for n in range(len(items)):
-        rate = np.float32(1e-5)
-        for row in range(size):
-            now[row] = _count(counts, fading, row, items[n])
-            level = max(_log(now[row]), np.float32(-24))
-            above, below = max(level, np.float32(0)), min(level, np.float32(0))
-            into[n, row] = above + np.float32(2) - np.float32(2) * np.sqrt(np.float32(1) - below)
-        for row in range(len(rates)):
-            rate += now[row] * rates[row]
-        into[n, size] = _log(rate)
-        for row in range(DAY, MONTH + 1):
-            into[n, size + 1 + row - DAY] = _share(now[row], now[EVER])
-        if len(own):
-            into[n, size + 4], into[n, size + 5] = usual_votes, usual_share
-            into[n, size + 6] = abs(_log(now[VOTES] + np.float32(1)) - usual_votes)
-            into[n, size + 7] = abs(into[n, size + 2] - usual_share)
+        hourly[n] = _log(hourly[n] + np.float32(1e-5))
+    for row in range(DAY, MONTH + 1):
+        for n in range(len(items)):
+            found[size + 1 + row - DAY, n] = _share(now[row, n], now[EVER, n])
+    if len(own):
+        found[size + 4], found[size + 5] = usual_votes, usual_share
+        for n in range(len(items)):
+            found[size + 6, n] = abs(_log(now[VOTES, n] + np.float32(1)) - usual_votes)
+        for n in range(len(items)):
+            found[size + 7, n] = abs(found[size + 2, n] - usual_share)
+    for n in range(len(items)):
+        for row in range(len(found)):
+            into[n, row] = found[row, n]

@@ -3,12 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from app.kernels.support.compiler import Array, inlined, kernel
 
 _LOW = 0x7FFFFFFF
 _ORDERED_MINUS_INFINITY = -0x7F800001
-_BLOCK = 32
+BLOCK = 32
+_FEW, _SAMPLE = 128, 8192  # so few are worth sorting by counting, and a first look at so many values
 
 
 @inlined
@@ -71,34 +73,82 @@ def keep_largest(keys: Array, count: int, wanted: int) -> None:
 
 
 @kernel
+def reached_by(values: Array, allowed: Array, wanted: int) -> Any:
+    """Return a high value that at least `wanted` allowed ones reach, or −∞, so that a search can pass over the rest.
+
+    The first values are dealt into groups, and it is the wanted-th highest of the groups' maxima.
+    """
+    groups = (2 * wanted + BLOCK - 1) // BLOCK * BLOCK
+    maxima, size = np.full(groups, -np.inf, values.dtype), min(len(values), len(allowed), _SAMPLE)
+    for start in range(0, size, groups):
+        some, open_ = values[start:size], allowed[start:size]
+        for k in range(min(groups, len(some))):
+            maxima[k] = some[k] if open_[k] & (some[k] > maxima[k]) else maxima[k]
+    reached = -np.inf
+    for value in maxima:
+        as_high = np.int32(0)
+        for k in range(groups):
+            as_high = np.int32(as_high + (maxima[k] >= value))
+        reached = max(reached, value if as_high >= wanted else -np.inf)
+    return reached
+
+
+@inlined
+def above(values: Array, allowed: Array, bar: Any, start: int, stop: int) -> Any:
+    """Return a bit for each allowed value above the bar, from `start` to `stop`, which are at most BLOCK apart."""
+    bits = np.uint32(0)
+    for k in range(np.uint32(stop - start)):
+        i = np.uint64(start) + np.uint64(k)
+        bits = np.uint32(bits | np.uint32(np.uint32((values[i] > bar) & allowed[i]) << np.uint32(k)))
+    return bits
+
+
+@inlined
+def lowest_bit(bits: Any) -> tuple[int, Any]:
+    """Return the place of the lowest bit that is set, and the other bits."""
+    return int(trailing_zeros(bits)), np.uint32(bits & (bits - 1))
+
+
+@kernel
 def best(values: Array, allowed: Array, wanted: int) -> Array:
     """The indices of the largest allowed float32 values, best first. NaN and −∞ are never chosen."""
-    wanted = min(wanted, len(values))
+    size, bar = min(len(values), len(allowed)), np.float32(-np.inf)
+    wanted = min(wanted, size)
     if wanted < 1:
         return np.empty(0, np.int32)
-    keys = np.empty(2 * wanted + 16 + _BLOCK, np.int64)
-    count = 0
-    bar, size = np.float32(-np.inf), min(len(values), len(allowed))
-    for start in range(0, size, _BLOCK):
-        stop, above = min(start + _BLOCK, size), False
-        for i in range(np.uint64(start), np.uint64(stop)):  # in vector registers; most blocks end here
-            above |= (values[i] > bar) & allowed[i]
-        if not above:
-            continue
-        for i in range(np.uint64(start), np.uint64(stop)):  # writes always, so there is no branch to mispredict
-            keys[count] = pack(values[i], np.int64(i))
-            count += (values[i] > bar) & allowed[i]
+    if wanted <= _FEW:
+        bar = np.nextafter(np.float32(reached_by(values, allowed, wanted)), bar)
+    keys, count = np.empty(2 * wanted + 16 + BLOCK, np.int64), 0
+    for start in range(0, size, BLOCK):
+        bits = above(values, allowed, bar, start, min(start + BLOCK, size))
+        while bits:
+            k, bits = lowest_bit(bits)
+            keys[count], count = pack(values[start + k], start + k), count + 1
         if count >= 2 * wanted + 16:
             keep_largest(keys, count, wanted)
             count = wanted
             bar = values[_LOW - (keys[wanted - 1] & _LOW)]
-    if count > wanted:
+    if count > max(wanted, _FEW):
         keep_largest(keys, count, wanted)
-    count = min(count, wanted)
+        count = wanted
+    return _in_order(keys[:count])[:wanted]
+
+
+@inlined
+def _in_order(keys: Array) -> Array:
+    """Return the indices in the keys, highest key first. NumPy's sort takes seconds to compile."""
+    ordered, count = np.empty(len(keys), np.int32), len(keys)
+    if count <= _FEW:
+        for key in keys:
+            higher = 0
+            for n in range(count):  # in vector registers, with no branch to mispredict
+                higher += keys[n] > key
+            ordered[higher] = _LOW - (key & _LOW)
+        return ordered
     gap = 1
     while gap < count // 3:
         gap = 3 * gap + 1
-    while gap:  # Shell's sort: NumPy's takes seconds to compile, and several calls from outside
+    while gap:  # Shell's sort
         for n in range(gap, count):
             key, at = keys[n], n
             while at >= gap and keys[at - gap] < key:
@@ -106,10 +156,9 @@ def best(values: Array, allowed: Array, wanted: int) -> Array:
                 at -= gap
             keys[at] = key
         gap //= 3
-    chosen = np.empty(count, np.int32)
     for n in range(count):
-        chosen[n] = _LOW - (keys[n] & _LOW)
-    return chosen
+        ordered[n] = _LOW - (keys[n] & _LOW)
+    return ordered
 
 
 @kernel

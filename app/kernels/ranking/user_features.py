@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.kernels.ranking.selection import find
-from app.kernels.support.compiler import Array, kernel
+from app.kernels.support.compiler import Array, inlined, kernel
 
 VISIT_GAP = 1800.0  # seconds without an event that end a visit
 _DAY = 86_400.0
@@ -11,7 +11,7 @@ _BASKET_DECAYS = 0.5, 0.8, 0.95
 _MAX_EVENTS = 3000  # of a user's, the latest
 
 
-@kernel
+@inlined
 def user_features(values: Array, times: Array, event_times: Array, now: float, features: Array) -> None:
     """Write the user's features into every row. `values` and `times` are those of the user's pairs."""
     first, last, last_value = np.inf, -np.inf, np.float32(0)

@@ -1,7 +1,7 @@
 """The default list: `next_item`, `ease`, `ials`, co-occurrence and trends, weighed for each user."""
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from operator import attrgetter
 from typing import ClassVar, Self
 
@@ -83,11 +83,11 @@ class ListBlend(Scorer, tag="ListBlend"):
         history = feedback.indptr, feedback.columns, mixed
         return type(self)(self.tables, self.neighbors, ials, self.signals, self.units, coefficients, weights, history)
 
-    @property
+    @cached_property
     def _tables(self) -> tuple[CsrArrays, ...]:
         return tuple(map(attrgetter("arrays"), self.tables.values()))
 
-    @property
+    @cached_property
     def all_tables(self) -> tuple[CsrArrays, ...]:
         """Each of TABLES, whether or not it is weighed. One that was not fitted is empty."""
         tables, size = self.tables, self.neighbors.n_rows

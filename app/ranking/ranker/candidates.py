@@ -1,22 +1,14 @@
 """The items that the ranker chooses among for one user, and its features for each."""
 
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 
 from app.data.arrays import Floats, Mask, Numbers
 from app.data.dataset import Dataset
-from app.kernels.ranking.features import (
-    add_trending,
-    count_features,
-    recent_items,
-    score_features,
-    table_features,
-    taste_features,
-    word_features,
-)
+from app.kernels.ranking.features import add_trending, describe
 from app.kernels.ranking.selection import best
-from app.kernels.ranking.user_features import repeat_features, user_features
+from app.kernels.ranking.user_features import repeat_features
 from app.models.blends.list_blend import ListBlend
 from app.ranking.activity import HALF_LIVES, RANKER_COUNTS, ROW, ItemActivity
 from app.ranking.content import Content
@@ -24,9 +16,9 @@ from app.ranking.model_set import LIST_BLEND
 from app.ranking.ranker.features import FEATURES, REPEAT_FEATURES
 from app.ranking.user_context import UserContext
 
-_TABLES, _TASTES, _WORDS, _COUNTS, _USER, _REPEATS = map(
-    FEATURES.index, ("next_item_last", "tastes_last", "words_last", "likes_1h", "is_stranger", "met")
-)
+_STARTS = np.array(list(map(FEATURES.index, ("next_item_last", "tastes_last", "words_last", "likes_1h", "is_stranger", "met"))))
+_REPEATS = FEATURES.index("met")
+_NO_RARITY = np.empty(0, np.float32)
 _FROM_FIRST_STAGE, _FROM_EACH_COUNT, _OWN = 64, 16, 64
 _TRENDING_ROWS = np.array([ROW["likes_1h"], ROW["likes_1d"], ROW["likes_30d"]])
 # Nearly a count over its half-life in hours. The power gives the longer and surer counts a little more say.
@@ -84,17 +76,18 @@ def _describe(
     features: Floats,
 ) -> None:
     """Write every feature but those of repeats."""
-    blend, log = cast(ListBlend, user.batch.scorer(LIST_BLEND)), user.history.log
-    times, tastes = user.pairs.times[user.pairs.span(user.row)], blend.tastes_of(user.row)
-    recent = recent_items(user.items, user.values, times)
-    score_features(scores, tastes, blend.traits_of(user.row), items, from_first_stage, features)
-    table_features(blend.all_tables, recent, items, features[:, _TABLES:])
-    taste_features(tastes[1], recent, items, features[:, _TASTES:])
-    if content.terms.filled:
-        word_features(content.terms.arrays, content.rarity, recent, items, features[:, _WORDS:])
-    counts = activity.counts[: len(RANKER_COUNTS)]
-    count_features(counts, activity.fading, _RATES, recent[0], items, features[:, _COUNTS:])
-    user_features(user.values, times, log.times[log.span(user.row)], activity.now, features[:, _USER:_REPEATS])
+    blend: ListBlend = user.batch.scorer(LIST_BLEND)  # type: ignore[assignment]
+    row, log = user.row, user.history.log
+    describe(
+        items,
+        (scores, from_first_stage, blend.tastes_of(row), blend.traits_of(row)),
+        blend.all_tables,
+        (content.terms.arrays, content.rarity if content.terms.filled else _NO_RARITY),
+        (activity.counts[: len(RANKER_COUNTS)], activity.fading, _RATES, activity.now),
+        (user.items, user.values, user.pairs.times[user.pairs.span(row)], log.times[log.span(row)]),
+        _STARTS,
+        features,
+    )
 
 
 def repeat_rates(data: Dataset) -> Floats:
