@@ -12,6 +12,7 @@ Sparse = tuple[Array, Array, Array]  # indptr, columns, values
 Peers = tuple[Array, Array, Array, Array]  # the same, and which rows are erased
 
 _SLOTS = 8192  # indexed by an item number's low bits: they rule out or find most neighbours without a search
+_ROWS_AHEAD = 5
 
 
 @inlined
@@ -175,12 +176,20 @@ def prefetch_row(table: Sparse, row: Any) -> None:
         prefetch(values, m)
 
 
+@inlined
+def prefetch_ahead(table: Sparse, rows: Array, n: int) -> None:
+    """Start loading the row that comes a few after rows[n], or at the start all of those. Any past the table is skipped."""
+    for ahead in range(n + _ROWS_AHEAD if n else 0, min(n + _ROWS_AHEAD + 1, len(rows))):
+        if rows[ahead] < len(table[0]) - 1:
+            prefetch_row(table, rows[ahead])
+
+
 @kernel
 def add_rows(table: Sparse, rows: Array, weights: Array, sums: Array) -> None:
     """sums += Σ_n weights[n] · table[rows[n]]"""
     indptr, columns, values = table
     for n in range(len(rows)):
-        prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        prefetch_ahead(table, rows, n)
         weight = weights[n]
         if weight != 0:
             for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
@@ -207,7 +216,7 @@ def table_cells(table: Sparse, rows: Array, wanted: Array, size: int) -> Array:
     cells = np.empty((len(rows), len(wanted)), np.float32)
     line = np.zeros(len(wanted) + 1, np.float32)  # its first cell takes every entry that is not wanted
     for n in range(len(rows)):
-        prefetch_row(table, rows[min(n + 2, len(rows) - 1)])
+        prefetch_ahead(table, rows, n)
         for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
             line[place[np.uint32(columns[m])]] = values[m]
         for k in range(len(wanted)):

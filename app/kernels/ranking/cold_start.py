@@ -4,7 +4,7 @@ import numpy as np
 
 from app.kernels.ranking.selection import highest
 from app.kernels.support.compiler import Array, kernel
-from app.kernels.support.simd import dot, mix
+from app.kernels.support.simd import dot, mix, prefetch
 
 LENDERS = 8
 
@@ -34,13 +34,17 @@ def appeals(
     """For each row j, Σ_i (scales[j] · table[i, j]² + tastes[i] · factors[j]) / √n over the n anchors i in `liked`."""
     indptr, rows, likeness = table
     found, taste, count = np.zeros(len(factors), np.float32), np.zeros((1, tastes.shape[1]), np.float32), 0
+    anchors = np.empty(len(liked), np.int32)
     for item in liked:
-        anchor = anchor_of[item] if item < len(anchor_of) else -1
-        if anchor >= 0:
-            count += 1
-            mix(taste, 0, np.float32(1), tastes, anchor, np.float32(1))
-            for n in range(np.uint64(indptr[anchor]), np.uint64(indptr[anchor + 1])):
-                found[np.uint32(rows[n])] += likeness[n] * likeness[n]
+        anchors[count] = anchor_of[item] if item < len(anchor_of) else -1
+        count += anchors[count] >= 0
+    for anchor in anchors[:count]:
+        prefetch(rows, indptr[anchor])
+        prefetch(likeness, indptr[anchor])
+        mix(taste, 0, np.float32(1), tastes, anchor, np.float32(1))
+    for anchor in anchors[:count]:
+        for n in range(np.uint64(indptr[anchor]), np.uint64(indptr[anchor + 1])):
+            found[np.uint32(rows[n])] += likeness[n] * likeness[n]
     scale = np.float32(1 / np.sqrt(max(count, 1)))
     for row in range(len(found)):
         found[row] = scale * (scales[row] * found[row] + dot(taste, 0, factors, row))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.kernels.neighbors.scoring import prefetch_row
+from app.kernels.neighbors.scoring import prefetch_ahead
 from app.kernels.ranking.selection import highest
 from app.kernels.support.compiler import Array, kernel
 
@@ -18,8 +18,7 @@ def dislike_penalties(table: tuple[Array, Array, Array], own: Array, values: Arr
     disliked, liked = np.zeros(size, np.float32), np.zeros(size, np.float32)
     largest, count = np.float32(0), 0
     for n in range(len(own)):
-        if n + 2 < len(own) and own[n + 2] < len(indptr) - 1:
-            prefetch_row(table, own[n + 2])
+        prefetch_ahead(table, own, n)
         if values[n] != 0 and own[n] < len(indptr) - 1:
             sums, start, stop = liked if values[n] > 0 else disliked, indptr[own[n]], indptr[own[n] + 1]
             for m in range(np.uint64(start), np.uint64(stop)):
