@@ -158,6 +158,11 @@ class Dataset(Stored, tag="Dataset"):
         return self.event_feedback.log if self.event_feedback else EventLog.of_likes(self.events)
 
     @property
+    def has_whole_histories(self) -> bool:
+        """Whether each row holds all of its user's ratings and events. Snapshots of format 1 hold only pairs."""
+        return self.numbers is not None and self.event_feedback is not None
+
+    @property
     def thresholds(self) -> Thresholds:
         return Thresholds(self.liked_from, self.disliked_below)
 

@@ -78,6 +78,17 @@ class EventLog(Sparse, tag="EventLog"):
         shape, codes = (pairs.n_rows, pairs.n_columns), np.zeros(len(pairs))
         return cls.from_events(shape, pairs.rows(), pairs.columns, pairs.values, pairs.times, codes, [PLAIN_LIKE])
 
+    def joined(self, other: Self) -> Self:
+        """Return the events of both logs, which have the same rows."""
+        if not len(self) or not len(other):
+            return other if len(other) else self
+        types = list(dict.fromkeys(self.types + other.types))
+        codes = np.array(list(map(types.index, other.types)), np.int32).take(other.codes)
+        parts = ((each.rows(), each.columns, each.values, each.times) for each in (self, other))
+        users, items, weights, times = map(np.concatenate, zip(*parts, strict=True))
+        shape = self.n_rows, max(self.n_columns, other.n_columns)
+        return self.from_events(shape, users, items, weights, times, np.concatenate([self.codes, codes]), types)
+
     def weighted(self, weights: Mapping[str, float]) -> Self:
         """Give the types those weights. Any other type counts as much as the commonest."""
         if not weights:

@@ -171,6 +171,19 @@ class Interactions(Sparse, tag="Interactions"):
             np.full(len(items), np.nan) if times is None else np.ascontiguousarray(times, np.float64)[order],
         )
 
+    def overwritten_by(self, other: Self) -> Self:
+        """Return the entries of both matrices, which have the same rows. Where both have a pair, the other's stands."""
+        if not len(self) or not len(other):
+            return other if len(other) else self
+        keys = np.concatenate([each.rows().astype(np.int64) << 32 | each.columns for each in (self, other)])
+        order = keys.argsort(kind="stable")
+        keys, last = keys.take(order), np.ones(len(keys), bool)
+        last[:-1] = keys[1:] != keys[:-1]
+        order, indptr = order[last], keys[last].searchsorted(np.arange(self.n_rows + 1) << 32)
+        parts = ((each.columns, each.values, each.weights, each.times) for each in (self, other))
+        columns, values, weights, times = (np.concatenate(both).take(order) for both in zip(*parts, strict=True))
+        return type(self)(indptr, columns, values, max(self.n_columns, other.n_columns), weights, times)
+
     @cached_property
     def latest(self) -> Times:
         """Each row's latest time; NaN if it has none."""

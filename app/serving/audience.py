@@ -3,14 +3,13 @@
 import numpy as np
 
 from app.data.arrays import Floats, Numbers, Offsets
-from app.data.dataset import Dataset
 from app.ranking.audience import AudienceScorer, top_users
 from app.ranking.predictions import rounded
 from app.serving.replies import AudienceMember
 from app.snapshots.folder import Snapshot
 from app.store import users
 from app.store.engine.transaction import Read
-from app.store.feeds import interactions
+from app.store.feeds.histories import histories
 
 _LATEST_CHANGED, _READ_AT_ONCE = 10_000, 500  # users
 
@@ -28,7 +27,7 @@ def best_audience(
     found = [top_users(numbers[~stale], scores[~stale], n)]
     for first in range(0, len(to_read), _READ_AT_ONCE):
         some = to_read[first : first + _READ_AT_ONCE]
-        found.append((some, _present_scores(transaction, trained, scorer, some)))
+        found.append((some, _present_scores(transaction, snapshot, scorer, some)))
     numbers, scores = (np.concatenate(each) for each in zip(*found, strict=True))
     numbers, scores = top_users(numbers, scores, n)
     ids = users.ids_of(transaction, numbers.tolist())
@@ -36,11 +35,11 @@ def best_audience(
     return [{"user_id": ids[number], "score": score} for number, score in best_first if number in ids]
 
 
-def _present_scores(transaction: Read, trained: Dataset, scorer: AudienceScorer, numbers: Numbers) -> Floats:
+def _present_scores(transaction: Read, snapshot: Snapshot, scorer: AudienceScorer, numbers: Numbers) -> Floats:
     """Score those users by their stored histories. The ignored and the too busy get none."""
-    lookup = interactions.histories(transaction.dialect, numbers.tolist(), trained.n_items)
-    ratings, log, attributes, ignored = transaction.look_up(lookup)
-    pairs = trained.with_users(ratings, log, attributes).pairs
+    trained = snapshot.model_set.data
+    present, ignored = transaction.look_up(histories(transaction.dialect, numbers.tolist(), trained, snapshot.sequence))
+    pairs = present.pairs
     scores = scorer.scores(pairs)
     scores[list(ignored)] = scores[pairs.row_counts > trained.max_user_items] = -np.inf
     return scores

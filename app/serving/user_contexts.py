@@ -23,7 +23,8 @@ from app.serving.live_counts import LiveCounts
 from app.serving.live_version import LiveVersion
 from app.serving.user_cache import UserCache
 from app.snapshots.folder import Snapshot
-from app.store.feeds import interactions
+from app.store.engine.transaction import Lookup
+from app.store.feeds import histories
 from app.store.feeds.changes import UserChange
 
 _CACHE_BYTES = 56 << 20
@@ -101,24 +102,20 @@ class UserContexts:
 
     async def many(self, snapshot: Snapshot, numbers: list[int]) -> UserBatch | None:
         """Read changed users, given in ascending order, as one batch. None if the database is down."""
-        trained, database = snapshot.model_set.data, self._live.database
-
-        def fold_in(histories: interactions.Histories) -> UserBatch:
-            return batch_of(snapshot.model_set, trained.with_users(*histories[:3]))
-
         with suppress(Unavailable):
             if self._store_cache.reachable:
-                lookup = interactions.histories(database.dialect, numbers, trained.n_items)
-                return await asyncio.to_thread(fold_in, await self._store_cache.read(lookup, len(numbers) / 200))
+                statement, parameters, unpack = self._lookup(snapshot, numbers)
+                rows = await self._store_cache.read(Lookup(statement, parameters, list), len(numbers) / 200)
+                return await asyncio.to_thread(lambda: batch_of(snapshot.model_set, unpack(rows).data))
         return None
 
     async def _read(self, snapshot: Snapshot, asked: list[int]) -> list[UserContext]:
         directory, numbers = self._store_cache.directory, sorted(set(asked))
         # Noted before the read, so that a write which overtakes the read makes the entry stale.
         changes = directory.changed.take(numbers).tolist()
-        if (histories := await self._histories(snapshot, numbers)) is None:
+        if (data := await self._histories(snapshot, numbers)) is None:
             return [self._last_known(snapshot, number) for number in asked]
-        contexts = dict(zip(numbers, contexts_of(snapshot.model_set, histories), strict=True))
+        contexts = dict(zip(numbers, contexts_of(snapshot.model_set, data), strict=True))
         if snapshot is self._live.snapshot and not directory.erased.take(numbers).any():
             self._cache.put(contexts, changes)
             self._cache.trim(_CACHE_BYTES)
@@ -126,23 +123,22 @@ class UserContexts:
 
     async def _histories(self, snapshot: Snapshot, numbers: list[int]) -> Dataset | None:
         """Read users, given in ascending order, and count them if they have changed. None if the database is down."""
-        directory, trained = self._store_cache.directory, snapshot.model_set.data
-        before, lookup = (
-            directory.changed.take(numbers),
-            interactions.histories(self._live.database.dialect, numbers, trained.n_items),
-        )
+        directory = self._store_cache.directory
+        before = directory.changed.take(numbers)
         if not self._store_cache.reachable:
             return None
         try:
-            ratings, log, attributes, ignored = await self._store_cache.read(lookup)
+            found = await self._store_cache.read(self._lookup(snapshot, numbers))
         except Unavailable:
             return None
-        histories = trained.with_users(ratings, log, attributes)
         if snapshot is self._live.snapshot and not self._uncounted.isdisjoint(numbers):
-            self._counts.update(numbers, histories, ignored)
+            self._counts.update(numbers, *found)
             self._uncounted.difference_update(numbers)
             self._uncounted.update(compress(numbers, directory.changed.take(numbers) != before))  # written meanwhile
-        return histories
+        return found.data
+
+    def _lookup(self, snapshot: Snapshot, numbers: list[int]) -> Lookup[histories.Histories]:
+        return histories.histories(self._live.database.dialect, numbers, snapshot.model_set.data, snapshot.sequence)
 
     async def _extend(self, snapshot: Snapshot, visits: Sequence[Visit]) -> list[UserContext]:
         return contexts_after(snapshot.model_set, visits, self.activity(snapshot).now)

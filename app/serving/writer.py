@@ -1,6 +1,7 @@
 """Group commit: small writes that arrive together share one transaction, and so one flush to disk."""
 
 import asyncio
+import time
 from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
@@ -11,6 +12,8 @@ from app.store.engine.transaction import Write
 Row = TypeVar("Row")
 
 _MAX_ROWS = 5000
+_MAX_DELAY = 0.01  # seconds for which a busy worker lets further writes join a group
+_IDLE_TURN, _IDLE_TURNS = 30e-6, 3  # the event loop is idle once so many turns in a row take less than so many seconds
 
 
 class _RowsDropped(Exception):
@@ -35,6 +38,7 @@ class GroupWriter(Generic[Row]):
 
     async def _drain(self) -> None:
         while self._waiting:
+            await _until_idle(_MAX_DELAY)
             count, rows = 0, 0
             while count < len(self._waiting) and rows < _MAX_ROWS:
                 rows += len(self._waiting[count][0])
@@ -72,3 +76,16 @@ class GroupWriter(Generic[Row]):
         except _RowsDropped:
             with self._database.writing() as transaction:
                 return [self._store(transaction, [rows]) for rows in requests]
+
+
+async def _until_idle(max_seconds: float) -> None:
+    """Wait while the event loop has other work.
+
+    Each commit also makes every worker read and fold in its users, which costs little more for many than for one.
+    """
+    now, idle = time.monotonic(), 0
+    deadline = now + max_seconds
+    while idle < _IDLE_TURNS and now < deadline:
+        await asyncio.sleep(0)
+        before, now = now, time.monotonic()
+        idle = idle + 1 if now - before < _IDLE_TURN else 0

@@ -9,7 +9,7 @@ from app.data.records import FIRST_MARK, MARKS, Event, EventColumns
 from app.store import bulk_loads, history, kept_rows
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
-from app.store.numbering import find_user, pair_numbers, touch_users
+from app.store.numbering import find_user, origin_column, pair_numbers, touch_users
 
 _BEFORE = "coalesce(timestamp, received) < ?"
 _TESTS = {
@@ -86,11 +86,10 @@ def insert(transaction: Write, batch: EventColumns, import_number: int | None = 
         columns["bulk"] = bulk
     if any(list_ids := batch.list_ids[:]):
         columns["list_id"], columns["list_origin"] = list_ids, list(map(origin_in, list_ids))
-    if import_number:
-        columns["import_number"] = [import_number] * len(users)
+    columns |= origin_column(transaction, len(users), import_number)
     if written := transaction.insert(schema.events, columns, "ON CONFLICT DO NOTHING"):
         transaction.written += written
-        touch_users(transaction, users.values)
+        touch_users(transaction, users.values, only_added=not import_number)
     if written < len(users):
         kept_rows.keep_dropped(transaction, "events", columns, import_number)
     return written

@@ -58,12 +58,19 @@ def known_numbers(transaction: Read, table: str, column: str, ids: Sequence[str]
     return dict(transaction.sql(f"SELECT {column}, number FROM {table} WHERE {column} IN ?", ids).fetchall())
 
 
-def touch_users(transaction: Write, numbers: Iterable[int]) -> None:
-    """Enter those users in the change log."""
-    change = transaction.mark_changed()
+def touch_users(transaction: Write, numbers: Iterable[int], only_added: bool = False) -> None:
+    """Enter those users in the change log. With `only_added`, all that changed are rows which are marked `posted`."""
+    change, after = transaction.mark_changed(), "coalesce(only_added_after, changed)" if only_added else "NULL"
     transaction.sql(
-        "UPDATE users SET changed = ? WHERE number IN ? AND changed <> ?", change, sorted(set(numbers)), change
+        f"""UPDATE users SET changed = ?, only_added_after = {after}
+        WHERE number IN ? AND (changed <> ? OR only_added_after IS NOT NULL)""",
+        *(change, sorted(set(numbers)), change),
     )
+
+
+def origin_column(transaction: Write, rows: int, import_number: int | None) -> dict[str, list[int]]:
+    """Return the column that says which write stored some ratings or events."""
+    return {"import_number": [import_number] * rows} if import_number else {"posted": [transaction.sequence] * rows}
 
 
 def last_number(transaction: Read, table: Table) -> int:

@@ -12,7 +12,7 @@ from app.errors import InvalidInput
 from app.store import bulk_loads, history, kept_rows, state
 from app.store.engine import schema
 from app.store.engine.transaction import Read, Write
-from app.store.numbering import find_user, pair_numbers, touch_users
+from app.store.numbering import find_user, origin_column, pair_numbers, touch_users
 
 USUAL_SCALES = DEFAULT_SCALE, Scale(0, 10), Scale(-10, 10), Scale(0, 100)  # from which an imported file picks
 
@@ -21,7 +21,7 @@ _NEWEST_WINS = """
 ON CONFLICT (user_number, item_number) DO UPDATE
 SET rating = excluded.rating, timestamp = excluded.timestamp, bulk = excluded.bulk,
     weight = coalesce(excluded.weight, ratings.weight), received = excluded.received,
-    import_number = excluded.import_number
+    import_number = excluded.import_number, posted = excluded.posted
 WHERE excluded.timestamp > ratings.timestamp
    OR (ratings.timestamp IS NULL AND excluded.timestamp IS NOT NULL)
    OR ((ratings.timestamp IS NULL OR excluded.timestamp = ratings.timestamp)
@@ -60,11 +60,10 @@ def upsert(transaction: Write, batch: RatingColumns, import_number: int | None =
     in_order = _in_key_order(users, items, *map(Coded.of, given.values()))
     columns = dict(zip(("user_number", "item_number", *given), in_order, strict=True))
     columns["received"] = [transaction.now] * len(in_order[0])
-    if import_number:
-        columns["import_number"] = [import_number] * len(in_order[0])
+    columns |= origin_column(transaction, len(in_order[0]), import_number)
     if written := transaction.insert(schema.ratings, columns, _NEWEST_WINS):
         transaction.written += written
-        touch_users(transaction, users.values)
+        touch_users(transaction, users.values, only_added=not import_number)
     if written < len(in_order[0]):
         kept_rows.keep_dropped(transaction, "ratings", columns, import_number)
     return written

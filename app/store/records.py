@@ -73,7 +73,7 @@ def take_back(transaction: Write, kind: Kind, numbers: list[int], import_number:
 
 def remove(transaction: Write, kind: Kind, numbers: list[int]) -> None:
     """Leave only the records' numbers, never to be used again: if an id returns, it is new to every model version."""
-    cleared = "ignored = false"
+    cleared = "ignored = false, only_added_after = NULL"
     if kind == "items":
         cleared = "title = NULL, text = NULL, categories = NULL, embedding = NULL, deleted = true"
         text_embeddings.drop(transaction, numbers)

@@ -16,8 +16,8 @@ from app.ranking.model_set import LIST_BLEND
 from app.ranking.ranker.features import FEATURES, REPEAT_FEATURES
 from app.ranking.user_context import UserContext
 
-_STARTS = np.array(list(map(FEATURES.index, ("next_item_last", "tastes_last", "words_last", "likes_1h", "is_stranger", "met"))))
-_REPEATS = FEATURES.index("met")
+_FIRST_OF_EACH_GROUP = "next_item_last", "tastes_last", "words_last", "likes_1h", "is_stranger", "met"
+_STARTS, _REPEATS = np.array(list(map(FEATURES.index, _FIRST_OF_EACH_GROUP))), FEATURES.index("met")
 _NO_RARITY = np.empty(0, np.float32)
 _FROM_FIRST_STAGE, _FROM_EACH_COUNT, _OWN = 64, 16, 64
 _TRENDING_ROWS = np.array([ROW["likes_1h"], ROW["likes_1d"], ROW["likes_30d"]])

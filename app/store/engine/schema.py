@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, BigInteger, Boolean, Column, Double, Index, Integer, MetaData, Table, Text, text
 
-REVISION = "0006"
+REVISION = "0007"
 
 metadata = MetaData()
 _Json = JSON(none_as_null=True)
@@ -48,6 +48,8 @@ users = Table(
     Column("changed", BigInteger, nullable=False),
     Column("ignored", Boolean, nullable=False, server_default=text("false")),  # nobody learns from this user
     Column("import_number", Integer),  # the import that first named the user, until a request describes them
+    # Every change to their ratings and events after this sequence is a row that is `posted`. Null promises nothing.
+    Column("only_added_after", BigInteger),
     Index("users_by_change", "changed", "number"),
 )
 
@@ -87,6 +89,7 @@ ratings = Table(
     Column("received", BigInteger, nullable=False),
     Column("bulk", Boolean),  # true if the timestamp is only the arrival of an undated bulk load, and else null
     Column("import_number", Integer),  # null if it was posted
+    Column("posted", BigInteger),  # the sequence at which it was posted; null if it was imported
     sqlite_with_rowid=False,
 )
 
@@ -108,6 +111,13 @@ events = Table(
     Column("import_number", Integer),
     Column("list_id", Text),  # as its sender gave it
     Column("list_origin", BigInteger),  # the number that the list id holds, unless the id is garbled
+    Column("posted", BigInteger),  # as for ratings
+    Index(
+        "events_posted",
+        *("user_number", "posted"),
+        sqlite_where=text("posted IS NOT NULL"),
+        postgresql_where=text("posted IS NOT NULL"),
+    ),
     Index(
         "events_from_lists",
         "timestamp",

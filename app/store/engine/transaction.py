@@ -75,16 +75,25 @@ class Write(Read):
         """Return a name for the running database, which changes whenever it may have come back from a copy."""
         return str(self.scalar(f"SELECT {self.dialect.instance} FROM state"))
 
+    @cached_property
+    def _state(self) -> tuple[int, str, str]:
+        [row] = self.sql(f"SELECT sequence, timeline, {self.dialect.instance} FROM state").fetchall()
+        return row  # type: ignore[no-any-return]
+
+    @property
+    def sequence(self) -> int:
+        """The sequence number that this transaction has in the change log, if it changes data."""
+        return self._state[0] + 1
+
     def mark_changed(self) -> int:
-        """Record that this transaction changes data, and return its sequence number in the change log."""
+        """Record that this transaction changes data, and return its sequence number."""
         if self.change is None:
-            query = f"SELECT sequence, timeline, {self.dialect.instance} FROM state"
-            [(sequence, timeline, instance)] = self.sql(query).fetchall()
+            sequence, timeline, instance = self._state
             if timeline != instance:
                 self.sql("DELETE FROM timelines WHERE timeline = ?", timeline)
                 self.sql("INSERT INTO timelines (timeline, last_sequence) VALUES (?, ?)", timeline, sequence)
                 self.sql("UPDATE state SET timeline = ?", instance)
-            self.change = int(sequence) + 1
+            self.change = self.sequence
         return self.change
 
     def insert(self, table: Table, columns: Columns, on_conflict: str = "") -> int:
