@@ -19,6 +19,7 @@ from urllib.parse import quote
 import polars as pl
 import psutil
 
+from app.ranking.model_set import LIST_BLEND
 from app.ranking.scenarios import BUILT_IN
 from benchmarks import datasets, logs
 from benchmarks.load import Load, ceiling, pin, request, wrk
@@ -30,7 +31,7 @@ AXIS = "share of an empty FastAPI route's request rate"
 
 _BATCH, _RUNS = 10_000, 5
 _EDITS_A_SECOND = 20
-_STUDIOS, _VIEWS, _SEARCH_RESULTS = 20, 10, 50
+_STUDIOS, _VIEWED_SHARE, _SEARCH_RESULTS = 20, 0.1, 50
 _CAMPAIGN = {
     "boost": [{"category": "Comedy", "factor": 2}],
     "pin": [{"item_id": "1", "position": 3}],
@@ -172,10 +173,10 @@ def _shop_timings(store: Store, data: Path) -> Iterator[tuple[str, Timing]]:
     log, chance = logs.read_log(data, "online-retail"), random.Random(0)
     users, items = (sorted(set(log[column])) for column in ("user_id", "item_id"))
     chance.shuffle(users)
-    # The log has only purchases, so each customer is given some views on its last day.
-    views = pl.DataFrame({"user_id": users * _VIEWS, "item_id": chance.choices(items, k=len(users) * _VIEWS)})
-    views = views.with_columns(type=pl.lit("view"), time=log["time"].max() - pl.int_range(pl.len()) % logs.DAY)
-    pl.concat([log.select(views.columns), views]).rename({"time": "timestamp"}).write_parquet(store.folder / "log")
+    # The log has only purchases, so a tenth of them are taken for views.
+    viewed = pl.Series([chance.random() < _VIEWED_SHARE for _ in range(len(log))])
+    types = pl.when(viewed).then(pl.lit("view")).otherwise("type")
+    log.select("user_id", "item_id", type=types, timestamp="time").write_parquet(store.folder / "log")
     store.run("import", "events", store.folder / "log")
     store.run("train")
 
@@ -193,6 +194,8 @@ def _shop_timings(store: Store, data: Path) -> Iterator[tuple[str, Timing]]:
 
     with ceiling() as empty, store.serving("--no-worker") as server:
         pin(server.process.pid)
+        if (model := server.call("GET", f"/users/{users[0]}/recommendations")["model"]) != LIST_BLEND:
+            raise SystemExit(f"{model} was selected, and the figures are to be those of {LIST_BLEND}")
         for name in BUILT_IN:
             yield f"Scenario `{name}`", _beside(empty, partial(wrk, server.port, requests(name)))
         yield "Page views with events", _beside(empty, partial(page_views, 16))

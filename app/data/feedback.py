@@ -115,7 +115,7 @@ def read_events(log: EventLog) -> tuple[Interactions, EventFeedback]:
     liked = Interactions.from_pairs(shape, users, items, strength, strongest, latest)
 
     days = np.array([each.hidden_days for each in log.types])[log.codes]
-    until = _latest(pair, np.nan_to_num(log.times, nan=np.inf) + days * _DAY, days > 0, len(keys))
+    until = _latest(pair, np.fmin(log.times, np.inf) + days * _DAY, days > 0, len(keys))
     hidden = Interactions(liked.indptr, liked.columns, liked.values, log.n_columns, liked.weights, until)
     return _only(liked, strength > 0), EventFeedback(log, negative, _only(hidden, ~np.isnan(until)))
 

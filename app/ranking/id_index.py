@@ -47,7 +47,7 @@ class IdIndex:
             wanted = np.array(keys, np.int64)
             places = np.minimum(self._keys.searchsorted(wanted), len(self._keys) - 1)
             np.copyto(numbers, self._numbers[places], where=(numbers < 0) & (self._keys[places] == wanted))
-        return numbers.clip(UNKNOWN)
+        return np.maximum(numbers, UNKNOWN)
 
 
 def _merged(held: Array, places: Array, new: Array) -> Array:

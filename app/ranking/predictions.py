@@ -61,9 +61,8 @@ def ratings_for(batch: UserBatch, row: int, model: str, items: Numbers) -> Float
     rows, at = np.empty(len(items), np.int32), np.empty(len(items))
     rows.fill(row)
     at.fill(np.nan)
-    span, numbers = batch.data.ratings.span(row), items.tolist()
-    raters = trained.ratings.column_counts.data
-    if span.start == span.stop or max(numbers) >= trained.n_items or not all(map(raters.__getitem__, numbers)):
+    raters = trained.ratings.column_counts
+    if not batch.data.ratings.row_counts[row] or max(items.tolist()) >= len(raters) or 0 in raters.take(items).tolist():
         return predict(batch, model, rows, items, at).ratings
     low, high = trained.scale
     return np.minimum(np.maximum(batch.scorer(model).predict(batch.data, rows, items, at), low), high)

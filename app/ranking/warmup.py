@@ -6,6 +6,7 @@ from app.data.dataset import Dataset
 from app.data.sparse import Interactions
 from app.data.votes import votes_of
 from app.kernels.neighbors.scoring import table_cells, weighted_rows
+from app.kernels.ranking.boosts import apply_boost, lifts
 from app.kernels.ranking.cold_start import add_likes
 from app.kernels.ranking.dislikes import dislike_penalties, penalised
 from app.kernels.ranking.diversity import spread_out
@@ -83,5 +84,7 @@ def warm_up_catalogue() -> None:
     ItemActivity(TrainedCounts.of(data)).add(changed_votes(votes_of(data), votes_of(data), 1)[0])
     rises(np.ones(3), np.ones(3), np.ones(3), np.ones(2))
     above_zero(np.ones(3))
+    apply_boost(np.ones(3), np.ones(3, bool), 1.0)
+    lifts(np.ones(3), np.ones(3, bool))
     due_scores(items, items, np.ones(3), 1.0, ones, ones)
     top_reasons(items, np.eye(3, dtype=np.float32), np.zeros(3, bool))

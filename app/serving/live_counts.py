@@ -71,11 +71,10 @@ class LiveCounts:
         went_back = any(
             changed[user].latest < self._changes[user].latest for user in changed.keys() & self._latest_users
         )
-        for user, change in changed.items():
-            if former := self._changes.get(user):
-                self._count(former, -1.0)
-            self._changes[user] = change
-            self._bytes += change.size - (former.size if former else 0)
+        former = [self._changes[user] for user in changed if user in self._changes]
+        self._count(former, -1.0)
+        self._changes |= changed
+        self._bytes += sum(change.size for change in changed.values()) - sum(change.size for change in former)
         contenders = self._changes.keys() if went_back else changed.keys() | self._latest_users
         self._latest_users = heapq.nlargest(LATEST_USERS, contenders, key=lambda user: self._changes[user].latest)
 
@@ -84,15 +83,18 @@ class LiveCounts:
         if now < self.activity.now - _MAX_SETBACK:
             self.activity, changed = ItemActivity(self._model_set.trained_counts), self._changes
         self.activity.advance(now)
-        for user in changed:
-            self._changes[user] = change = self._changes[user]._replace(counted_at=now)
-            self._count(change, 1.0)
+        counted = {user: _Change(*change[:-1], now) for user, change in changed.items()}
+        self._changes |= counted
+        self._count(counted.values(), 1.0)
 
-    def _count(self, change: _Change, sign: float) -> None:
-        gained = change.gained
-        if change.latest > change.counted_at:
-            gained = np.array([gained[0], gained[1], np.minimum(gained[2], change.counted_at), gained[3]])
+    def _count(self, changes: Collection[_Change], sign: float) -> None:
+        if not changes:
+            return
+        lost = np.concatenate([change.lost for change in changes], axis=1)
+        gained = np.concatenate([change.gained for change in changes], axis=1)
+        counted_at = np.array([change.counted_at for change in changes])
+        gained[2] = np.minimum(gained[2], counted_at.repeat([change.gained.shape[1] for change in changes]))
         # Additions come first, since a count stops at zero.
-        more, fewer = (gained, change.lost) if sign > 0 else (change.lost, gained)
+        more, fewer = (gained, lost) if sign > 0 else (lost, gained)
         self.activity.add(more)
         self.activity.add(fewer, -1.0)

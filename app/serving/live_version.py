@@ -52,7 +52,7 @@ class LiveVersion:
         data, version = self.database.change_signal.tokens()
         # Sync even during an outage if another process has signalled a commit: the database must be back.
         if data != self.store_cache.synced_token or version != self._version_token:
-            await self.store_cache.sync()
+            await self.store_cache.sync(data if version == self._version_token else None)
         if version != self._version_token or self.snapshot.version is None:
             await self._swap()
             self._version_token = version

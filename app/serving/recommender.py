@@ -204,11 +204,11 @@ class Recommender:
 
     async def _reranked(self, pipeline: ListPipeline, request: ListRequest) -> list[replies.Entry]:
         """Return the page of a list that ends with the candidates which the catalogue does not know."""
-        if not (unknown := unknown_candidates(self._catalogue, request.filters)):
+        if not (candidates := request.filters.candidates):
             return await self._page(pipeline, request)
-        page = request.page
-        length = min(page.stop, len(request.filters.candidates or ()))
+        page, length = request.page, min(request.page.stop, len(candidates))
         entries = await self._page(pipeline, request._replace(page=range(length)))
+        unknown = unknown_candidates(self._catalogue, request.filters) if len(entries) < length else []
         for item_id in unknown[: length - len(entries)]:
             entries.append({"item_id": item_id, "score": 0.0, "predicted_rating": None, "source": "request"})
             if request.explain:

@@ -74,11 +74,11 @@ class StoreCache:
         finally:
             running.cancel()
 
-    async def sync(self) -> None:
-        """Take in every write committed before this call, if the database answers."""
+    async def sync(self, token_seen: bytes | None = None) -> None:
+        """Take in every write committed before this call, or just up to that token, if the database answers."""
         called = time.monotonic()
         async with self.changing:
-            if self._synced_from > called or self.diverged:
+            if self._synced_from > called or self.synced_token == token_seen or self.diverged:
                 return
             began, (token, _) = time.monotonic(), self.database.change_signal.tokens()
             try:

@@ -1,8 +1,8 @@
 """Group commit: small writes that arrive together share one transaction, and so one flush to disk."""
 
 import asyncio
-import time
 from collections.abc import Callable, Sequence
+from time import monotonic
 from typing import Generic, TypeVar
 
 from app.errors import InvalidInput, Unavailable
@@ -83,9 +83,9 @@ async def _until_idle(max_seconds: float) -> None:
 
     Each commit also makes every worker read and fold in its users, which costs little more for many than for one.
     """
-    now, idle = time.monotonic(), 0
+    now, idle = monotonic(), 0
     deadline = now + max_seconds
     while idle < _IDLE_TURNS and now < deadline:
         await asyncio.sleep(0)
-        before, now = now, time.monotonic()
+        before, now = now, monotonic()
         idle = idle + 1 if now - before < _IDLE_TURN else 0

@@ -1,7 +1,9 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.kernels.ranking.features import add_trending
 from app.kernels.ranking.selection import best
 
 scores = st.one_of(st.floats(width=32, allow_subnormal=False), st.sampled_from([-1.0, 0.0, 1.0]))
@@ -17,3 +19,23 @@ def test_best_equals_a_stable_sort(entries, wanted):
 def test_best_of_many_ties_goes_by_index():
     values = np.random.default_rng(0).integers(-3, 3, 5000).astype(np.float32)
     assert best(values, np.ones(5000, bool), 900).tolist() == np.argsort(-values, kind="stable")[:900].tolist()
+
+
+@pytest.mark.parametrize("wanted", [1, 10, 64, 128, 129])
+@pytest.mark.parametrize("size", [100, 3000, 20_000])
+def test_best_of_a_long_row_whose_highest_values_come_anywhere(size, wanted):
+    random = np.random.default_rng(size + wanted)
+    allowed = random.random(size) < 0.7
+    for values in (random.normal(size=size), np.arange(size), -np.arange(size), random.integers(0, 2, size)):
+        order = np.argsort(-values, kind="stable")
+        assert best(values.astype(np.float32), allowed, wanted).tolist() == order[allowed[order]][:wanted].tolist()
+
+
+@pytest.mark.parametrize("size", [5, 3000, 20_000])
+def test_trending_items_are_the_highest_counts_that_are_not_yet_chosen(size):
+    random = np.random.default_rng(size)
+    counts, allowed = random.exponential(size=(3, size)) * (random.random((3, size)) < 0.6), random.random(size) < 0.7
+    allowed[0], chosen = False, np.array([1, 2], np.int32)
+    leaders = [[item for item in np.argsort(-row) if allowed[item] and row[item]][:16] for row in counts[[0, 2]]]
+    expected = list(dict.fromkeys([1, 2, *leaders[0], *leaders[1]]))
+    assert add_trending(counts, np.array([0, 2]), 16, allowed, chosen).tolist() == expected

@@ -39,6 +39,23 @@ def test_each_request_of_a_group_commit_learns_its_own_count(database):
     assert asyncio.run(send(GroupWriter(database, ratings.post), [new], [old], [new | {"rating": 4.0}])) == [1, 0, 1]
 
 
+def test_writes_gather_while_the_worker_is_busy_but_not_for_ever(database, monkeypatch):
+    groups, clock = [], [0.0]
+    monkeypatch.setattr("app.serving.writer.monotonic", lambda: clock[0])
+    writer = GroupWriter(database, lambda _, requests: groups.append(len(requests)) or len(requests))
+
+    async def busy():
+        sent = []
+        for _ in range(40):  # each turn of the loop takes a millisecond, and brings a write
+            sent.append(asyncio.create_task(writer.write([VIEW])))
+            clock[0] += 0.001
+            await asyncio.sleep(0)
+        await asyncio.gather(*sent)
+
+    asyncio.run(busy())
+    assert 10 <= groups[0] <= 15 and sum(groups) == 40
+
+
 @pytest.mark.parametrize(("table", "post"), [("events", events.post), ("ratings", ratings.post)])
 def test_an_undated_load_has_no_times_for_models_and_a_live_site_has(database, table, post, monkeypatch):
     numbers = itertools.count()

@@ -9,6 +9,7 @@ from app.data.records import RatingColumns
 from app.errors import ConfigurationError, InvalidInput
 from app.store import events, items, ratings, state, users
 from app.store.feeds import changes, interactions
+from tests.support import stored_histories
 
 
 def put(database, *rows):
@@ -99,7 +100,7 @@ def test_the_dataset_holds_zeros_times_events_and_features(database):
     assert data.item_features.rows.row_counts.tolist() == [0, 1, 1, 1]
     assert (data.texts, data.liked_from, data.pairs.values.tolist()) == (("", "a", "b", "c"), 3, [-1, 0, 1, 1])
 
-    some = database.look_up(interactions.histories(database.dialect, [2, 3], 1))
+    some = stored_histories.read(database, [2, 3])
     assert (some.ratings.indptr.tolist(), some.log.indptr.tolist()) == ([0, 1, 1], [0, 0, 2])
 
 
@@ -112,7 +113,7 @@ def test_fractions_extremes_and_scattered_weights_come_back_whole(database):
         database.write(ratings.upsert, row)
     values, weights, times = np.array(given, float).T
     whole = database.read(interactions.dataset)
-    some = database.look_up(interactions.histories(database.dialect, [1, 2], 1))
+    some = stored_histories.read(database, [1, 2])
     for matrix in whole.ratings, some.ratings:
         assert matrix.columns.tolist() == [1, 2, 3, 4, 5] * 2
         np.testing.assert_array_equal(matrix.values, np.float32([*values, *values]))

@@ -37,7 +37,7 @@ class SimilarityScorer(Scorer, tag="SimilarityScorer"):
 
     def _inputs(self, data: Dataset, user: int) -> tuple[Numbers, Floats]:
         history = (data.only(user) if data.n_users > 1 else data).feedback
-        times = np.nan_to_num(history.times, nan=-1e18)
+        times = np.fmax(history.times, -np.inf)
         later = len(times) - np.sort(times).searchsorted(times, side="right")
         recency = _LASTING + np.exp(-later / self.memory)
         return history.columns, (recency * np.maximum(history.values, _NOT_LIKED)).astype(np.float32)

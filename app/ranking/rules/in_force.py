@@ -8,6 +8,7 @@ import numpy as np
 
 from app.data.arrays import Array, Mask, Numbers
 from app.data.fields import DAY, now
+from app.kernels.ranking.boosts import MAX_FACTOR, apply_boost
 from app.ranking.catalogue import Catalogue
 from app.ranking.column import AttributeColumn
 from app.ranking.rules.forms import Boost, Dated, Rules, period
@@ -15,8 +16,6 @@ from app.ranking.user_context import UserContext
 from app.ranking.where import conditions
 
 _Rule = TypeVar("_Rule", bound=Dated)
-
-_MAX_FACTOR = 1e30  # no list is long enough to tell a greater one from this, and ranks divided by it stay finite
 
 
 class Cap(NamedTuple):
@@ -41,10 +40,11 @@ class RulesInForce(NamedTuple):
         """
         moment, factors = now(), None
         disliked = user.items[user.values < 0] if user else np.empty(0, np.int32)
-        disliked = disliked[disliked < catalogue.size]  # a history can be a moment ahead of the catalogue
+        if user and user.history.n_items > catalogue.size:  # a history can be a moment ahead of the catalogue
+            disliked = disliked[disliked < catalogue.size]
         if boosts := _current(rules.boost, moment):
             factors = _factors(boosts, catalogue)
-            factors[disliked] = np.minimum(factors[disliked], 1)
+            factors.put(disliked, np.minimum(factors.take(disliked), 1.0))
         places = {catalogue.index.find(pin["item_id"]): pin["position"] - 1 for pin in _current(rules.pin, moment)}
         for item in places.keys() & disliked.tolist():
             del places[item]
@@ -60,9 +60,7 @@ def _factors(boosts: list[Boost], catalogue: Catalogue) -> Array:
     """Return each item's factor: the product of those of the boosts that match it."""
     factors = np.ones(catalogue.size)
     for boost in boosts:
-        items = _matching(boost, catalogue).nonzero()[0]
-        products = factors[items] * min(boost["factor"], _MAX_FACTOR)
-        factors[items] = np.minimum(np.maximum(products, 1 / _MAX_FACTOR), _MAX_FACTOR)
+        apply_boost(factors, _matching(boost, catalogue), float(min(boost["factor"], MAX_FACTOR)))
     return factors
 
 

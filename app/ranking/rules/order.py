@@ -12,6 +12,7 @@ from itertools import tee
 import numpy as np
 
 from app.data.arrays import Array, Mask, Numbers
+from app.kernels.ranking.boosts import lifts
 from app.ranking import diversity
 from app.ranking.ranked_items import RankedItems, top_items
 from app.ranking.score_source import ScoreSource
@@ -29,8 +30,7 @@ class Order:
     ) -> None:
         [self._sources] = tee(sources, 1)  # a copy of it starts from the first again, and computes no source twice
         self._eligible, self._factors, self._diversify = eligible, factors, diversify
-        lifts = np.empty(0) if factors is None else factors[(factors > 1) & eligible]
-        self._lifted, self._greatest_lift = len(lifts), float(lifts.max(initial=1))
+        self._lifted, self._greatest_lift = (0, 1.0) if factors is None else lifts(factors, eligible)
 
     def scored(self, items: list[int]) -> list[Scored]:
         """Return those items in the order given, each from the first source that scores it. Any other is left out."""
