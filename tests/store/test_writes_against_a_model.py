@@ -15,7 +15,7 @@ from app.store import events, imports, items, jobs, loads, ratings, state, users
 from app.store.engine import schema
 from app.store.feeds import tables
 from app.store.numbering import last_number
-from tests.support import stored_histories
+from tests.support.stored_histories import UNTRAINED, entries, read, train
 
 USERS, ITEMS = ("ann", "bob", "cyd"), ("a", "b", "c")
 START = 1_600_000_000_000
@@ -144,7 +144,7 @@ def test_the_store_agrees_with_the_model(settings, database, tmp_path, monkeypat
         apply(settings, database, job := database.write(jobs.claim, jobs.IMPORT))
         return database.read(jobs.get, job.job_id).result
 
-    versions = [stored_histories.UNTRAINED]
+    versions = [UNTRAINED]
     for step in range(90):
         action = rng.choices(["post", "import", "undo", "merge", "bad load", *others], [4, 6, 4, 1, 1, 1, 1, 0.3])[0]
         kind, (user, visitor) = rng.choices(list(post), [3, 3, 3, 1])[0], rng.sample(USERS, 2)
@@ -185,9 +185,7 @@ def test_the_store_agrees_with_the_model(settings, database, tmp_path, monkeypat
         assert contents == model.contents(), (step, action)
         assert ids >= {*model.items, *model.users, *(id_ for key in (*model.ratings, *model.events) for id_ in key[:2])}
         if numbers := list(range(1, database.read(last_number, schema.users) + 1)):
-            whole, *added_to = (
-                stored_histories.read(database, numbers, each) for each in (versions[0], *versions[-2:])
-            )
-            assert all(stored_histories.entries(each) == stored_histories.entries(whole) for each in added_to), step
+            for version in versions[-2:]:  # serving adds to what a version holds
+                assert entries(read(database, numbers, version)) == entries(read(database, numbers)), step
         if step % 4 == 0:
-            versions.append(stored_histories.train(database))
+            versions.append(train(database))

@@ -29,7 +29,8 @@ def entries(data):
 
     def rows(matrix, *more):
         times = np.nan_to_num(matrix.times, nan=-math.inf)
-        return list(zip(matrix.rows().tolist(), times.tolist(), matrix.columns.tolist(), matrix.values.tolist(), *more))
+        columns = (each.tolist() for each in (matrix.rows(), times, matrix.columns, matrix.values))
+        return list(zip(*columns, *more, strict=True))
 
     types = [(each.name, each.sign, each.hidden_days) for each in map(log.types.__getitem__, log.codes)]
     events = rows(log, types)

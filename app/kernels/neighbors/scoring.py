@@ -45,7 +45,7 @@ def _rated_neighbors(table: Sparse, ratings: Sparse, slots: Array, item: Any, us
             found[count, 0], found[count, 1] = start + k, at
             count += at >= 0
             if count == len(found):
-                return count
+                return len(found)
     return count
 
 
