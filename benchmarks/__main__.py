@@ -11,7 +11,7 @@ from benchmarks.report import chart, table
 
 PARTS = (
     "accuracy", "lists", "fitting", "serving", "writing", "growth", "retraining", "fold_in", "churn", "extensions",
-    "experiments",
+    "experiments", "routes",
 )  # fmt: skip
 
 
