@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from app.data.dataset import Dataset
 from app.data.votes import Votes, all_votes
 from app.kernels.ranking import features, user_features
 from app.kernels.ranking.activity import ALL, DISLIKES, LIKES, SALES, add_votes, vote_changes
+from app.kernels.ranking.selection import BLOCK
 
 VISIT_GAP = user_features.VISIT_GAP
 _HOUR, _DAY = 3600.0, 86_400.0
@@ -49,11 +51,21 @@ class TrainedCounts(Stored, tag="TrainedCounts"):
     @classmethod
     def of(cls, data: Dataset) -> Self:
         counts, (items, values, times, bought) = np.zeros((len(COUNTS), data.n_items)), all_votes(data)
+        peaks = _peaks(counts)
         for first in range(0, len(items), _VOTES_AT_ONCE):
             some = slice(first, first + _VOTES_AT_ONCE)
             votes = np.array([items[some], values[some], np.minimum(times[some], data.newest), bought[some]])
-            add_votes(counts, _ROWS, data.newest, votes, 1.0)
+            add_votes(counts, peaks, _ROWS, data.newest, votes, 1.0)
         return cls(counts, data.newest)
+
+    @cached_property
+    def peaks(self) -> Array:
+        return _peaks(self.counts)
+
+
+def _peaks(counts: Array) -> Array:
+    """Return the highest count in each block of items."""
+    return np.maximum.reduceat(counts, np.arange(0, counts.shape[1], BLOCK), axis=1)
 
 
 class ItemActivity:
@@ -65,6 +77,7 @@ class ItemActivity:
     def __init__(self, trained: TrainedCounts) -> None:
         self._trained = trained
         self.counts, self.origin, self.now = trained.counts, trained.now, trained.now
+        self.peaks = trained.peaks
         self.fading: Array = np.ones(len(COUNTS))
         """What turns each row of `counts` into its present value."""
 
@@ -74,6 +87,7 @@ class ItemActivity:
             self.origin = now
         elif now - self.origin > _MAX_LEAD:
             self.counts, self.origin = self.counts * np.exp2((self.origin - now) / HALF_LIVES)[:, None], now
+            self.peaks = _peaks(self.counts)
         self.now, self.fading = now, np.exp2((0 if math.isnan(now) else self.origin - now) / HALF_LIVES)
 
     def add(self, votes: Array, sign: float = 1.0) -> None:
@@ -84,15 +98,16 @@ class ItemActivity:
         if size > held or self.counts is self._trained.counts:
             counts = np.zeros((len(COUNTS), max(size, held) + held // 16 + 64))
             counts[:, :held] = self.counts
-            self.counts = counts
-        add_votes(self.counts, _ROWS, self.origin, votes, sign)
+            self.counts, self.peaks = counts, _peaks(counts)
+        add_votes(self.counts, self.peaks, _ROWS, self.origin, votes, sign)
 
     def likes_now_and_trained(self) -> tuple[Array, Array]:
         return self.counts[ROW["likes"]], self._trained.counts[ROW["likes"]]
 
     def most_liked(self, count: str, eligible: Mask, n: int) -> Numbers:
         """Return the eligible items that are highest by one of COUNTS, leaving out those with none."""
-        return features.add_trending(self.counts, np.array([ROW[count]]), n, eligible, np.empty(0, np.int32))
+        rows = np.array([ROW[count]])
+        return features.add_trending(self.counts, self.peaks, rows, n, eligible, np.empty(0, np.int32))
 
     def with_new_votes(self, trained_scores: Floats, size: int) -> Floats:
         """Return popularity scores for `size` items: those of training, plus the likes less the dislikes since."""

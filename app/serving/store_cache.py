@@ -99,7 +99,7 @@ class StoreCache:
     async def _next_page(self) -> changes.Changes:
         """Read the next page of the change log. One that comes too late is kept, so a slow database is followed too."""
         lookup = changes.since(self._cursor)
-        if self._inline_reader:
+        if self._inline_reader and not self._cursor.amid_a_change:  # a full page takes too long for the event loop
             return await self.read(lookup)
         running = self._overdue_page or self._readers.submit(self.database.look_up, lookup)
         self._overdue_page = None

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from app.store import kept_rows
+from app.store import holders, kept_rows
 from app.store.engine.transaction import Read, Write
 
 
@@ -20,10 +20,16 @@ def count(transaction: Read, load: Load) -> int:
     return int(transaction.scalar(f"SELECT count(*) FROM {load.table} WHERE {condition}", *parameters))
 
 
-def delete(transaction: Write, load: Load) -> int:
+def users_of(transaction: Read, load: Load) -> holders.Holders:
+    condition, parameters = _condition(load)
+    return holders.find(transaction, (load.table, f"kept_{load.table}"), condition, *parameters)
+
+
+def delete(transaction: Write, load: Load, users: holders.Holders) -> int:
     """Delete the load's rows, restore what they replaced, and return how many were deleted."""
     condition, parameters = _condition(load)
-    return kept_rows.take_back(transaction, load.table, condition, *parameters)
+    numbers = users.by_now(transaction)
+    return kept_rows.take_back(transaction, load.table, f"user_number IN ? AND {condition}", numbers, *parameters)
 
 
 def _condition(load: Load) -> tuple[str, list[object]]:

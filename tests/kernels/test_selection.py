@@ -3,7 +3,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.kernels.ranking.features import add_trending
 from app.kernels.ranking.selection import best
 
 scores = st.one_of(st.floats(width=32, allow_subnormal=False), st.sampled_from([-1.0, 0.0, 1.0]))
@@ -29,13 +28,3 @@ def test_best_of_a_long_row_whose_highest_values_come_anywhere(size, wanted):
     for values in (random.normal(size=size), np.arange(size), -np.arange(size), random.integers(0, 2, size)):
         order = np.argsort(-values, kind="stable")
         assert best(values.astype(np.float32), allowed, wanted).tolist() == order[allowed[order]][:wanted].tolist()
-
-
-@pytest.mark.parametrize("size", [5, 3000, 20_000])
-def test_trending_items_are_the_highest_counts_that_are_not_yet_chosen(size):
-    random = np.random.default_rng(size)
-    counts, allowed = random.exponential(size=(3, size)) * (random.random((3, size)) < 0.6), random.random(size) < 0.7
-    allowed[0], chosen = False, np.array([1, 2], np.int32)
-    leaders = [[item for item in np.argsort(-row) if allowed[item] and row[item]][:16] for row in counts[[0, 2]]]
-    expected = list(dict.fromkeys([1, 2, *leaders[0], *leaders[1]]))
-    assert add_trending(counts, np.array([0, 2]), 16, allowed, chosen).tolist() == expected

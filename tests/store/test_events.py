@@ -5,7 +5,7 @@ import pytest
 
 from app.data.event_types import TypeSetting, resolve
 from app.serving.writer import GroupWriter
-from app.store import bulk_loads, event_types, events, ratings, state, users
+from app.store import bulk_loads, event_types, events, loads, ratings, state, users
 
 VIEW = {"user_id": "ann", "item_id": "a", "type": "view"}
 
@@ -81,10 +81,13 @@ def test_settings_and_deletions_enter_their_users_in_the_change_log(database):
         query = "SELECT user_id FROM users WHERE changed > ? AND changed <= (SELECT sequence FROM state)"
         return database.read(lambda transaction: [id_ for (id_,) in transaction.sql(query, before)])
 
+    def set_type(transaction, name, setting):
+        event_types.put(transaction, name, setting, event_types.users_of(transaction, name))
+
     database.write(events.add, [VIEW, VIEW | {"user_id": "bob", "type": "buy"}])
-    assert changed_by(event_types.put, "buy", TypeSetting(hides="never")) == ["bob"]
-    assert changed_by(event_types.put, "buy", TypeSetting(hides="never")) == []
-    assert changed_by(event_types.put, "buy", TypeSetting()) == ["bob"]
+    assert changed_by(set_type, "buy", TypeSetting(hides="never")) == ["bob"]
+    assert changed_by(set_type, "buy", TypeSetting(hides="never")) == []
+    assert changed_by(set_type, "buy", TypeSetting()) == ["bob"]
     assert changed_by(users.replace, "ann", {"ignored": True}) == ["ann"]
     assert changed_by(events.delete, "ann", {"type": "view"}) == ["ann"]
 
@@ -100,3 +103,11 @@ def test_settings_and_deletions_enter_their_users_in_the_change_log(database):
 )
 def test_a_types_default_comes_from_its_name(names, rules):
     assert {resolve(name) for name in names.split()} == {rules}
+
+
+def test_rows_that_come_between_the_scan_for_a_load_and_its_deletion_go_too(database):
+    database.write(events.add, [VIEW | {"user_id": "ann"}])
+    load = loads.Load("events", 0, 2**50)
+    found = database.read(loads.users_of, load)
+    database.write(events.add, [VIEW | {"user_id": "bob"}])
+    assert database.write(loads.delete, load, found) == 2

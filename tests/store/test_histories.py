@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from app.data.event_types import TypeSetting
-from app.store import event_types, events, ratings, users
+from app.store import events, ratings, users
 from app.store.feeds.histories import histories
 from tests.support.stored_histories import entries, read, train
+from tests.support.writes import set_event_type
 
 ANN, BOB = 1, 2
 
@@ -54,7 +55,7 @@ def test_additions_alone_are_read_until_something_is_deleted(database, trained):
 
 def test_trained_events_follow_the_present_settings_of_their_types(database, trained):
     database.write(events.post, [[event("bob", "i2")]])
-    database.write(event_types.put, "play", TypeSetting("negative", None))
+    set_event_type(database, "play", TypeSetting("negative", None))
     assert entries_read(database, [BOB], trained) == 1
     assert read(database, [BOB], trained).pairs.values.tolist() == [1, -1, 1]
 

@@ -16,6 +16,7 @@ from app.store.engine import schema
 from app.store.feeds import tables
 from app.store.numbering import last_number
 from tests.support.stored_histories import UNTRAINED, entries, read, train
+from tests.support.writes import delete_load
 
 USERS, ITEMS = ("ann", "bob", "cyd"), ("a", "b", "c")
 START = 1_600_000_000_000
@@ -170,7 +171,7 @@ def test_the_store_agrees_with_the_model(settings, database, tmp_path, monkeypat
         elif action == "bad load" and kind in ("ratings", "events"):
             first = next(clock)
             database.write(post[kind], rows)
-            database.write(loads.delete, loads.Load(kind, first, next(clock)))
+            delete_load(database, loads.Load(kind, first, next(clock)))
         elif action == "merge":
             database.write(users.merge, user, visitor)
             writes[step] = action, user, visitor

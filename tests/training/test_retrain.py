@@ -24,6 +24,7 @@ from app.training import plan, quality_gate, retrain
 from app.training.selection_result import Figures, Selection
 from tests.support.histories import episodes
 from tests.support.samples import START, planted
+from tests.support.writes import delete_load
 
 SCHEDULED = {"scheduled": True}
 
@@ -106,7 +107,7 @@ def test_a_flood_of_random_ratings_is_rejected_until_it_is_taken_out(site, caplo
     site.database.write(take_tick, 1, 2)
     assert not site.database.read(jobs.unfinished, jobs.RETRAIN)
 
-    assert site.database.write(loads.delete, loads.Load("ratings", *span)) > 2000
+    assert delete_load(site.database, loads.Load("ratings", *span)) > 2000
     job = site.retrain(**SCHEDULED)
     assert job.status == "succeeded" and site.database.read(versions.rejection) is None
     assert job.result["data"] == first["data"]
@@ -149,7 +150,7 @@ def test_a_refit_takes_fewer_sweeps_and_keeps_nothing_of_what_was_taken_out(site
     assert 4 * len(before["models"]["bayes_mf"]["curve"]) == len(selected["models"]["bayes_mf"]["curve"])
     span = site.flood(40)
     flooded = site.retrain(**SCHEDULED).result
-    site.database.write(loads.delete, loads.Load("ratings", *span))
+    delete_load(site.database, loads.Load("ratings", *span))
     after = site.retrain(**SCHEDULED).result
     assert not any(each["contest"] for each in (before, flooded, after))
 

@@ -59,4 +59,6 @@ async def delete_event_load(service: TheService, query: Annotated[ReceivedEvents
 
 
 async def _delete(service: Service, load: loads.Load, dry_run: bool) -> Deleted:
-    return {"deleted": await (service.read(loads.count, load) if dry_run else service.write(loads.delete, load))}
+    if dry_run:
+        return {"deleted": await service.read(loads.count, load)}
+    return {"deleted": await service.write(loads.delete, load, await service.read(loads.users_of, load))}

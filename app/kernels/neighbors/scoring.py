@@ -209,16 +209,29 @@ def weighted_rows(table: Sparse, rows: Array, weights: Array, size: int) -> Arra
 @kernel
 def table_cells(table: Sparse, rows: Array, wanted: Array, size: int) -> Array:
     """table[rows][:, wanted] as a dense matrix; the wanted columns are distinct."""
-    indptr, columns, values = table
-    place = np.zeros(size, np.uint32)
+    return cells_at(table, rows, places_of(wanted, size), len(wanted))
+
+
+@inlined
+def places_of(wanted: Array, size: int) -> Array:
+    """For each of `size` columns, its place in `wanted` counted from 1, or 0."""
+    places = np.zeros(size, np.uint32)
     for n in range(len(wanted)):
-        place[wanted[n]] = n + 1
-    cells = np.empty((len(rows), len(wanted)), np.float32)
-    line = np.zeros(len(wanted) + 1, np.float32)  # its first cell takes every entry that is not wanted
+        if wanted[n] < size:
+            places[wanted[n]] = n + 1
+    return places
+
+
+@inlined
+def cells_at(table: Sparse, rows: Array, places: Array, width: int) -> Array:
+    """`table_cells`, given the result of `places_of`."""
+    indptr, columns, values = table
+    cells = np.empty((len(rows), width), np.float32)
+    line = np.zeros(width + 1, np.float32)  # its first cell takes every entry that is not wanted
     for n in range(len(rows)):
         prefetch_ahead(table, rows, n)
         for m in range(np.uint64(indptr[rows[n]]), np.uint64(indptr[rows[n] + 1])):
-            line[place[np.uint32(columns[m])]] = values[m]
-        for k in range(len(wanted)):
+            line[places[np.uint32(columns[m])]] = values[m]
+        for k in range(width):
             cells[n, k], line[k + 1] = line[k + 1], 0
     return cells

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.kernels.ranking.selection import BLOCK
 from app.kernels.support.compiler import Array, inlined, kernel
 
 LIKES, DISLIKES, ALL, SALES = 0, 1, 2, 3  # what a row of counts takes in
@@ -9,11 +10,12 @@ Votes = tuple[Array, Array, Array, Array, Array]  # indptr, items, values, times
 
 
 @kernel
-def add_votes(counts: Array, rows: tuple[Array, Array], origin: float, votes: Array, sign: float) -> None:
+def add_votes(counts: Array, peaks: Array, rows: tuple[Array, Array], origin: float, votes: Array, sign: float) -> None:
     """Add sign · size · 2^((time − origin) / half-life) to each vote's item, in the rows that take in its kind.
 
     `rows` holds each row's kind and half-life, and `votes` has rows of items, values, times and 1 for a purchase. A
     like's size is its value, and any other vote's is 1. An undated vote counts only where nothing fades.
+    `peaks` is raised so that it stays at least the highest count in each block of items.
     """
     (kinds, half_lives), items, values, times, bought = rows, votes[0], votes[1], votes[2], votes[3]
     for n in range(len(items)):
@@ -27,6 +29,7 @@ def add_votes(counts: Array, rows: tuple[Array, Array], origin: float, votes: Ar
             size = (value if kind == LIKES else 1.0) * (np.exp2((times[n] - origin) / half_lives[row]) if fades else 1)
             total = counts[row, item] + sign * size
             counts[row, item] = total if total > 1e-9 * size else 0  # what is left after taking a vote back is rounding
+            peaks[row, item // BLOCK] = max(peaks[row, item // BLOCK], total)
 
 
 @inlined

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from app.kernels.neighbors.scoring import table_cells
+from app.kernels.neighbors.scoring import cells_at, places_of
 from app.kernels.ranking.selection import BLOCK, above, highest, lowest_bit, reached_by
 from app.kernels.ranking.terms import term_of, weight_of
 from app.kernels.ranking.user_features import user_features
@@ -23,17 +23,22 @@ DAY, FIVE_DAYS, MONTH, EVER, VOTES = 2, 3, 4, 6, 9  # rows of `ranking.activity.
 
 
 @kernel
-def add_trending(counts: Array, rows: Array, each: int, allowed: Array, chosen: Array) -> Array:
-    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks."""
+def add_trending(counts: Array, peaks: Array, rows: Array, each: int, allowed: Array, chosen: Array) -> Array:
+    """Return `chosen`, and then those of the `each` allowed items with the highest counts in each row that it lacks.
+
+    No count in a block of items is above the block's peak, so most blocks need not be read.
+    """
     items, count = np.empty(len(chosen) + each * len(rows), np.int32), len(chosen)
     items[:count] = chosen
     top, values, size = np.empty(each, np.int32), np.empty(each), min(counts.shape[1], len(allowed))
     for row in rows:
         held, filled = counts[row], 0
         values[:], bar = 0, max(np.nextafter(reached_by(held, allowed, each), 0), 0.0)
-        for stop in range(size, 1, -BLOCK):  # the newest first, which raises the bar early
-            start = max(stop - BLOCK, 1)
-            bits = above(held, allowed, bar, start, stop)
+        for block in range((size - 1) // BLOCK, -1, -1):  # the newest first, which raises the bar early
+            if block < peaks.shape[1] and peaks[row, block] <= bar:
+                continue
+            start = max(block * BLOCK, 1)
+            bits = above(held, allowed, bar, start, min((block + 1) * BLOCK, size))
             while bits:
                 at, bits = lowest_bit(bits)
                 value, k = held[start + at], min(filled, each - 1)
@@ -141,13 +146,12 @@ def _signed_root(value: Any) -> Any:
 def _table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
     """Write, for each table, the two weighted sums of the recent items' rows."""
     (own, weights), size = recent, len(tables[0][0]) - 1
-    rows, columns = own.copy(), items.copy()
-    for numbers in (rows, columns):
-        for n in range(len(numbers)):
-            numbers[n] *= numbers[n] < size  # a new item takes row or column 0, which is empty
+    rows, places = own.copy(), places_of(items, size)
+    for k in range(len(rows)):
+        rows[k] *= rows[k] < size  # a new item takes row 0, which is empty
     for t in range(len(tables)):
         if len(tables[t][1]):
-            cells, sums = table_cells(tables[t], rows, columns, size), np.zeros((2, len(items)), np.float32)
+            cells, sums = cells_at(tables[t], rows, places, len(items)), np.zeros((2, len(items)), np.float32)
             for k in range(len(own)):
                 quick, slow = weights[0, k], weights[1, k]
                 for n in range(len(items)):

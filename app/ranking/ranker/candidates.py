@@ -47,7 +47,7 @@ def candidates(
         own, eligible = user.items.take(places), eligible.copy()
         eligible[user.items[allowed]] = False
     first = best(scores, eligible, _FROM_FIRST_STAGE)
-    new = add_trending(activity.counts, _TRENDING_ROWS, _FROM_EACH_COUNT, eligible, first)
+    new = add_trending(activity.counts, activity.peaks, _TRENDING_ROWS, _FROM_EACH_COUNT, eligible, first)
     items = np.concatenate([new, own]) if len(own) else new
 
     features = np.zeros((len(items), len(FEATURES)), np.float32)
