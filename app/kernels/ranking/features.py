@@ -145,7 +145,7 @@ def _signed_root(value: Any) -> Any:
 @inlined
 def _table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
     """Write, for each table, the two weighted sums of the recent items' rows."""
-    (own, weights), size = recent, len(tables[0][0]) - 1
+    (own, weights), size = recent, len(tables[-1][0]) - 1  # the last is always fitted
     rows, places = own.copy(), places_of(items, size)
     for k in range(len(rows)):
         rows[k] *= rows[k] < size  # a new item takes row 0, which is empty

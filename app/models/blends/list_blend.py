@@ -1,7 +1,7 @@
 """The default list: `next_item`, `ease`, `ials`, co-occurrence and trends, weighed for each user."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from operator import attrgetter
 from typing import ClassVar, Self
 
@@ -39,7 +39,7 @@ _USUAL_WEIGHTS = {
 }
 _NEIGHBORS = 100
 _UNLIKE = 0.01  # the least cosine between tastes, so that unlike items still rank by their audiences
-_EMPTY = np.zeros((0, 0), np.float32)
+_EMPTY, _NO_TABLE = np.zeros((0, 0), np.float32), no_entries(0, 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +90,8 @@ class ListBlend(Scorer, tag="ListBlend"):
     @cached_property
     def all_tables(self) -> tuple[CsrArrays, ...]:
         """Each of TABLES, whether or not it is weighed. One that was not fitted is empty."""
-        tables, size = self.tables, self.neighbors.n_rows
-        return tuple(
-            (tables.get(name) or (self.neighbors if name == "neighbors" else _no_table(size))).arrays
-            for name in self.TABLES
-        )
+        tables = {"neighbors": self.neighbors} | self.tables
+        return tuple(tables.get(name, _NO_TABLE).arrays for name in self.TABLES)
 
     def tastes_of(self, user: int) -> tuple[Floats, Floats, int]:
         """Return the users' and the items' `ials` factors, which may be empty, and the user's row."""
@@ -194,11 +191,6 @@ def squashed(sums: Array) -> Floats:
     result = np.array(sums, np.float32, order="C")
     squash(result.reshape(-1))
     return result
-
-
-@lru_cache(2)
-def _no_table(size: int) -> Sparse:
-    return no_entries(size, size)
 
 
 def _names(tables: dict[str, Sparse]) -> list[str]:
