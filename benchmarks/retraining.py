@@ -17,7 +17,7 @@ from benchmarks.accuracy import grade_lists, grade_ratings, split
 from benchmarks.report import Row
 from benchmarks.stores import Store
 
-_RUNS, _GRADED_EVERY = 20, 10
+_RUNS, _GRADED_EVERY = 20, {"ml-100k": 5, "ml-1m": 10}
 _STEP = 0.008  # of the log. Twenty are 19% of what came before, just short of what calls for a new selection.
 
 
@@ -30,13 +30,13 @@ def run(options, scratch: Path) -> Iterator[Row]:
         scheduled, requested = _retrain(store, SCHEDULED), _retrain(store, {})
         cells = {"Data": "ml-1m", "Requested, seconds": f"{requested:.1f}", "Scheduled, seconds": f"{scheduled:.1f}"}
         yield Row(cells | {"Share": f"{scheduled / requested:.0%}"})
-    if options.wants("replay"):
-        yield from _replay(datasets.ratings(options.data, "ml-100k"), scratch)
+    for name in filter(options.wants, _GRADED_EVERY):
+        yield from _replay(name, datasets.ratings(options.data, name), scratch)
 
 
-def _replay(table: pl.DataFrame, scratch: Path) -> Iterator[Row]:
+def _replay(data_name: str, table: pl.DataFrame, scratch: Path) -> Iterator[Row]:
     """Each user's last five ratings are held out, and the rest arrive in the order of time."""
-    store, (log, test) = Store(scratch / "replay"), split(table.sort("timestamp"), "last5")
+    store, (log, test) = Store(scratch / data_name), split(table.sort("timestamp"), "last5")
     step = round(_STEP * len(log))
     stored = len(log) - _RUNS * step
     _add(store, log[:stored])
@@ -45,11 +45,11 @@ def _replay(table: pl.DataFrame, scratch: Path) -> Iterator[Row]:
         _add(store, log[stored : stored + step])
         stored += step
         _retrain(store, SCHEDULED)
-        if runs % _GRADED_EVERY == 0:
-            fresh = Store(shutil.copytree(store.folder, scratch / f"fresh-{runs}"))
+        if runs % _GRADED_EVERY[data_name] == 0:
+            fresh = Store(shutil.copytree(store.folder, scratch / f"{data_name}-{runs}"))
             _retrain(fresh, {})
             cells, due = (
-                {"Scheduled runs": f"{runs} in a row"},
+                {"Data": data_name, "Scheduled runs": f"{runs} in a row"},
                 test.filter(pl.col("user").is_in(log[:stored]["user"].implode())),
             )
             for name, each in ("", store), (" after a requested run", fresh):

@@ -30,7 +30,7 @@ def path_id(name: str, raw: str) -> str:
 
 
 def query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
-    """Return a function that validates a query string as `model`. Its results are shared, and must not be changed."""
+    """Return a function that validates a query string as `model`. With `is_cached`, requests share the results."""
     repeatable = {name for name, field in model.model_fields.items() if get_origin(field.annotation) is list}
 
     def parse(raw: bytes) -> BaseModel:
@@ -49,7 +49,7 @@ def query_parser(model: type[BaseModel]) -> Callable[[bytes], BaseModel]:
         except ValidationError as error:
             raise InvalidInput(describe(error)) from None
 
-    if "user_id" in model.model_fields:  # those seldom repeat, and must not outlast an erasure
+    if not getattr(model, "is_cached", False):
         return parse
     cached = lru_cache(_CACHED_QUERIES)(parse)
     return lambda raw: cached(raw) if len(raw) <= _MAX_CACHED_QUERY else parse(raw)

@@ -159,7 +159,7 @@ class Dataset(Stored, tag="Dataset"):
 
     @property
     def has_whole_histories(self) -> bool:
-        """Whether each row holds all of its user's ratings and events. Snapshots of format 1 hold only pairs."""
+        """Whether each row holds all of its user's ratings and events. Those that 0.1.0 wrote hold only pairs."""
         return self.numbers is not None and self.event_feedback is not None
 
     @property

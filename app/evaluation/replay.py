@@ -100,7 +100,7 @@ def play(replay: Replay, model_set: ModelSet, activity: ItemActivity, cases: lis
         for row, case in enumerate(some):
             if (until := int(votes[2].searchsorted(case.time))) > counted:
                 activity.advance(votes[2, until - 1])
-                activity.add(votes[:, counted:until].copy())
+                activity.add(votes[:, counted:until])
                 counted = until
             yield UserContext.of(model_set.trained, case.user) if case.kind is Kind.LAST else UserContext.of(batch, row)
 

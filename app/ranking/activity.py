@@ -99,7 +99,7 @@ class ItemActivity:
             counts = np.zeros((len(COUNTS), max(size, held) + held // 16 + 64))
             counts[:, :held] = self.counts
             self.counts, self.peaks = counts, _peaks(counts)
-        add_votes(self.counts, self.peaks, _ROWS, self.origin, votes, sign)
+        add_votes(self.counts, self.peaks, _ROWS, self.origin, np.ascontiguousarray(votes), sign)
 
     def likes_now_and_trained(self) -> tuple[Array, Array]:
         return self.counts[ROW["likes"]], self._trained.counts[ROW["likes"]]

@@ -41,6 +41,7 @@ class AttributeColumn:
         """The last item number read from the store; None once all have been."""
         self.filled = 0
         """How many items have the attribute."""
+        self.has_had_numbers = self.has_had_text = False
         self._codes, self._numbers = lasting_zeros((size,), np.int32), lasting_zeros((size,), np.float64)
         self._members = Ragged(np.uint32)
         self._members.reserve(size)
@@ -72,7 +73,7 @@ class AttributeColumn:
             if value is None:
                 codes[item] = _ABSENT
             elif _is_number(value):
-                codes[item], numbers[item] = _NUMBER, value
+                codes[item], numbers[item], self.has_had_numbers = _NUMBER, value, True
                 if abs(value) >= _MAX_EXACT:
                     self._long_integers[item] = value
             elif type(value) is list:
@@ -84,6 +85,8 @@ class AttributeColumn:
 
     def _code(self, value: ScalarValue) -> int:
         if (code := self._known.get(key := _key(value))) is None:
+            self.has_had_numbers |= _is_number(value)
+            self.has_had_text |= type(value) is str
             self._values.append(value)
             code = self._known[key] = len(self._values) - 1
         return code
@@ -120,6 +123,15 @@ class AttributeColumn:
         if numbers := [float(key[0]) for key in keys if isinstance(key, tuple)]:
             found |= _one_of(self._numbers[:size], numbers) & (self._codes[:size] == _NUMBER)
         return self._or_in_lists(found, codes)
+
+    def mismatch(self, condition: Condition) -> str | None:
+        """Name the kind of value that a test compares with, if no item has one of that kind."""
+        for test, value in condition.items():
+            if type(value) is str and not self.has_had_text and (test not in _ORDERS or offset_from_now(value) is None):
+                return "text"
+            if _is_number(value) and not self.has_had_numbers:
+                return "a number"
+        return None
 
     def narrow(self, eligible: Mask, condition: Condition) -> None:
         """Clear the items that fail. One without the attribute passes only `ne`, `not_in` and `exists: false`."""

@@ -83,7 +83,7 @@ class LiveCounts:
         if now < self.activity.now - _MAX_SETBACK:
             self.activity, changed = ItemActivity(self._model_set.trained_counts), self._changes
         self.activity.advance(now)
-        counted = {user: _Change(*change[:-1], now) for user, change in changed.items()}
+        counted = {user: change._replace(counted_at=now) for user, change in changed.items()}
         self._changes |= counted
         self._count(counted.values(), 1.0)
 

@@ -13,7 +13,7 @@ Row = TypeVar("Row")
 
 _MAX_ROWS = 5000
 _MAX_DELAY = 0.01  # seconds for which a busy worker lets further writes join a group
-_IDLE_TURN, _IDLE_TURNS = 30e-6, 3  # the event loop is idle once so many turns in a row take less than so many seconds
+_IDLE_TURNS, _IDLE_SLACK = 3, 25e-6  # turns of the event loop in a row, and seconds: see `_until_idle`
 
 
 class _RowsDropped(Exception):
@@ -27,6 +27,7 @@ class GroupWriter(Generic[Row]):
         self._database, self._store = database, store
         self._waiting: list[tuple[Sequence[Row], asyncio.Future[int]]] = []
         self._draining: asyncio.Task[None] | None = None
+        self._quickest_turn = _MAX_DELAY
 
     async def write(self, rows: Sequence[Row]) -> int:
         """Store the rows durably, or none of them, and return how many were not repeats or out of date."""
@@ -38,13 +39,27 @@ class GroupWriter(Generic[Row]):
 
     async def _drain(self) -> None:
         while self._waiting:
-            await _until_idle(_MAX_DELAY)
+            if sum(len(rows) for rows, _ in self._waiting) < _MAX_ROWS:
+                await self._until_idle()
             count, rows = 0, 0
             while count < len(self._waiting) and rows < _MAX_ROWS:
                 rows += len(self._waiting[count][0])
                 count += 1
             group, self._waiting = self._waiting[:count], self._waiting[count:]
             await self._commit(group)
+
+    async def _until_idle(self) -> None:
+        """Wait while the event loop has other work: until its turns are nearly as quick as they have ever been.
+
+        Each commit also makes every worker read and fold in its users, which costs little more for many than for one.
+        """
+        now, idle = monotonic(), 0
+        deadline = now + _MAX_DELAY
+        while idle < _IDLE_TURNS and now < deadline:
+            await asyncio.sleep(0)
+            before, now = now, monotonic()
+            self._quickest_turn = min(self._quickest_turn, now - before)
+            idle = idle + 1 if now - before < 2 * self._quickest_turn + _IDLE_SLACK else 0
 
     async def _commit(self, group: list[tuple[Sequence[Row], asyncio.Future[int]]]) -> None:
         try:
@@ -76,16 +91,3 @@ class GroupWriter(Generic[Row]):
         except _RowsDropped:
             with self._database.writing() as transaction:
                 return [self._store(transaction, [rows]) for rows in requests]
-
-
-async def _until_idle(max_seconds: float) -> None:
-    """Wait while the event loop has other work.
-
-    Each commit also makes every worker read and fold in its users, which costs little more for many than for one.
-    """
-    now, idle = monotonic(), 0
-    deadline = now + max_seconds
-    while idle < _IDLE_TURNS and now < deadline:
-        await asyncio.sleep(0)
-        before, now = now, monotonic()
-        idle = idle + 1 if now - before < _IDLE_TURN else 0

@@ -1,7 +1,6 @@
 """The operator's settings for types of events."""
 
 from app.data.event_types import TypeSetting
-from app.store import holders
 from app.store.engine.transaction import Read, Write
 
 
@@ -22,16 +21,15 @@ def count(transaction: Read, name: str) -> int:
     return int(transaction.scalar("SELECT count(*) FROM events WHERE type = ?", name))
 
 
-def users_of(transaction: Read, name: str) -> holders.Holders:
-    return holders.find(transaction, ["events"], "type = ?", name)
-
-
-def put(transaction: Write, name: str, setting: TypeSetting, users: holders.Holders) -> None:
+def put(transaction: Write, name: str, setting: TypeSetting) -> None:
     """Replace a type's setting, and enter the users who have such events in the change log."""
     if settings(transaction).get(name, TypeSetting()) == setting:
         return
     transaction.sql("DELETE FROM event_types WHERE type = ?", name)
     if any(setting):
         transaction.sql("INSERT INTO event_types (type, meaning, hides) VALUES (?, ?, ?)", name, *setting)
-    numbers = users.by_now(transaction)
-    transaction.sql("UPDATE users SET changed = ? WHERE number IN ?", transaction.mark_changed(), numbers)
+    transaction.sql(
+        "UPDATE users SET changed = ? WHERE number IN (SELECT user_number FROM events WHERE type = ?)",
+        transaction.mark_changed(),
+        name,
+    )

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from app.store import holders, kept_rows
+from app.store import kept_rows, state
 from app.store.engine.transaction import Read, Write
 
 
@@ -20,16 +20,27 @@ def count(transaction: Read, load: Load) -> int:
     return int(transaction.scalar(f"SELECT count(*) FROM {load.table} WHERE {condition}", *parameters))
 
 
-def users_of(transaction: Read, load: Load) -> holders.Holders:
+class Scan(NamedTuple):
+    """The users who have rows of a load. They are found beforehand, so that the scan does not hold the write lock."""
+
+    users: list[int]
+    sequence: int
+
+
+def scan(transaction: Read, load: Load) -> Scan:
     condition, parameters = _condition(load)
-    return holders.find(transaction, (load.table, f"kept_{load.table}"), condition, *parameters)
+    found = transaction.sql(f"SELECT DISTINCT user_number FROM {load.table} WHERE {condition}", *parameters)
+    return Scan([user for (user,) in found], state.get(transaction).sequence)
 
 
-def delete(transaction: Write, load: Load, users: holders.Holders) -> int:
+def delete(transaction: Write, load: Load, scanned: Scan) -> int:
     """Delete the load's rows, restore what they replaced, and return how many were deleted."""
     condition, parameters = _condition(load)
-    numbers = users.by_now(transaction)
-    return kept_rows.take_back(transaction, load.table, f"user_number IN ? AND {condition}", numbers, *parameters)
+    # Anyone who has changed since the scan may have such rows too. A row can be kept without a change to its user.
+    others = f"SELECT number FROM users WHERE changed > ? UNION ALL SELECT user_number FROM kept_{load.table}"
+    found = transaction.sql(f"{others} WHERE {condition}", scanned.sequence, *parameters)
+    users = sorted({*scanned.users, *(user for (user,) in found)})
+    return kept_rows.take_back(transaction, load.table, f"user_number IN ? AND {condition}", users, *parameters)
 
 
 def _condition(load: Load) -> tuple[str, list[object]]:

@@ -59,7 +59,11 @@ def known_numbers(transaction: Read, table: str, column: str, ids: Sequence[str]
 
 
 def touch_users(transaction: Write, numbers: Iterable[int], only_added: bool = False) -> None:
-    """Enter those users in the change log. With `only_added`, all that changed are rows which are marked `posted`."""
+    """Enter those users in the change log. With `only_added`, all that changed are rows which are marked `posted`.
+
+    A run of such writes leaves `only_added_after` at the last change before it, and any other write clears it. A user
+    whom this transaction has already stamped is passed over, unless there is something to clear.
+    """
     change, after = transaction.mark_changed(), "coalesce(only_added_after, changed)" if only_added else "NULL"
     transaction.sql(
         f"""UPDATE users SET changed = ?, only_added_after = {after}

@@ -110,6 +110,8 @@ def test_a_name_that_matches_nothing_is_pointed_out(shop, options):
         [notice] = shop.call(method, path, options)["notices"]
         assert "'typo'" in notice
     assert "notices" not in shop.call("POST", "/recommendations", {"category": "hats", "where": {"price": 0}})
+    quoted = shop.call("POST", "/recommendations", {"where": {"price": {"lte": "20"}}})
+    assert quoted["notices"] == ["No item's 'price' is text, as the value in its test is."]
 
 
 def test_a_requests_filters_add_to_its_scenarios_and_its_other_options_replace_them(shop):

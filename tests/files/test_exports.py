@@ -77,6 +77,8 @@ def test_the_time_is_the_finest_one_that_is_filled(shown, header, cells, time):
         ("user_id,anonymous_id,item\n,v7,lamp\nkim,v7,rug\n", "events", "user_id", "v7"),
         ("user,item,order\nkim,lamp,1\nlee,rug,1\n", "events", "type", "event"),
         ("user,item,quantity\nkim,lamp,-1\n", "events", "type", "return"),
+        ("user,sku,order-id,quantity-purchased,item-price,item-tax\nkim,lamp,1,3,12,0\n", "events", "value", 12),
+        ("user,sku,order_id,quantity,item_price\nkim,lamp,1,3,12\n", "events", "value", 36),
         ("user,item,price\nkim,lamp,Free\n", "events", "value", None),
         ("user,item,units,amount\nkim,lamp,2,90 kr\n", "events", "value", 90),
         ("user,item,order_id,price,total_price\nkim,lamp,1,3,7\nkim,rug,1,4,7\n", "events", "value", 3),
@@ -309,6 +311,9 @@ def test_a_description_is_read_as_its_system_writes_it(shown, content, field, va
         ("availability", "in stock", "out of stock", [True, False]),
         ("is_hidden", "f", "t", [True, False]),
         ("Published,Status", "true,active", "true,draft", [True, False]),
+        ("product_online", "1", "2", [True, False]),
+        ("deleted_at", "NULL", "2022-05-06 09:30:00", [None, False]),
+        ("deleted_at", "0000-00-00 00:00:00", "1651829400", [None, False]),
         ("published,status", "1999,1", "2004,0", [None, None]),
     ],
 )

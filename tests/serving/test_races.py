@@ -226,3 +226,34 @@ def test_a_scenario_outlives_the_model_that_it_names(service, database):
     for model, answering in ("baseline", "baseline"), ("dropped", "item_knn"):
         database.write(scenarios.put, "home", f'{{"base": "for_you", "model": "{model}"}}')
         assert asyncio.run(service.recommender.recommend("u0", {"scenario": "home"}))["model"] == answering
+
+
+def test_requests_that_saw_one_write_share_one_read_of_the_change_log(service, database, monkeypatch):
+    cache, pages = service.live.store_cache, []
+    next_page = cache._next_page
+
+    async def slow_page():
+        pages.append(await next_page())
+        for _ in range(20):
+            await asyncio.sleep(0)
+        return pages[-1]
+
+    async def scenario():
+        await listed(service, "u1")
+        monkeypatch.setattr(cache, "_next_page", slow_page)
+        rate(database, "u1", "first")
+        early = asyncio.create_task(listed(service, "u2"))
+        while not pages:
+            await asyncio.sleep(0)
+        await asyncio.gather(early, listed(service, "u2"))
+        assert len(pages) == 1
+
+        rate(database, "u1", "second")
+        early = asyncio.create_task(listed(service, "u2"))
+        while len(pages) < 2:
+            await asyncio.sleep(0)
+        rate(database, "u1", "third")  # too late for that page
+        assert "third" in await listed(service, "u2")
+        await early
+
+    asyncio.run(scenario())

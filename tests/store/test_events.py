@@ -46,6 +46,7 @@ def test_writes_gather_while_the_worker_is_busy_but_not_for_ever(database, monke
 
     async def busy():
         sent = []
+        await writer.write([VIEW])  # while idle
         for _ in range(40):  # each turn of the loop takes a millisecond, and brings a write
             sent.append(asyncio.create_task(writer.write([VIEW])))
             clock[0] += 0.001
@@ -53,7 +54,7 @@ def test_writes_gather_while_the_worker_is_busy_but_not_for_ever(database, monke
         await asyncio.gather(*sent)
 
     asyncio.run(busy())
-    assert 10 <= groups[0] <= 15 and sum(groups) == 40
+    assert groups[0] == 1 and 10 <= groups[1] <= 15 and sum(groups) == 41
 
 
 @pytest.mark.parametrize(("table", "post"), [("events", events.post), ("ratings", ratings.post)])
@@ -81,13 +82,10 @@ def test_settings_and_deletions_enter_their_users_in_the_change_log(database):
         query = "SELECT user_id FROM users WHERE changed > ? AND changed <= (SELECT sequence FROM state)"
         return database.read(lambda transaction: [id_ for (id_,) in transaction.sql(query, before)])
 
-    def set_type(transaction, name, setting):
-        event_types.put(transaction, name, setting, event_types.users_of(transaction, name))
-
     database.write(events.add, [VIEW, VIEW | {"user_id": "bob", "type": "buy"}])
-    assert changed_by(set_type, "buy", TypeSetting(hides="never")) == ["bob"]
-    assert changed_by(set_type, "buy", TypeSetting(hides="never")) == []
-    assert changed_by(set_type, "buy", TypeSetting()) == ["bob"]
+    assert changed_by(event_types.put, "buy", TypeSetting(hides="never")) == ["bob"]
+    assert changed_by(event_types.put, "buy", TypeSetting(hides="never")) == []
+    assert changed_by(event_types.put, "buy", TypeSetting()) == ["bob"]
     assert changed_by(users.replace, "ann", {"ignored": True}) == ["ann"]
     assert changed_by(events.delete, "ann", {"type": "view"}) == ["ann"]
 
@@ -108,6 +106,6 @@ def test_a_types_default_comes_from_its_name(names, rules):
 def test_rows_that_come_between_the_scan_for_a_load_and_its_deletion_go_too(database):
     database.write(events.add, [VIEW | {"user_id": "ann"}])
     load = loads.Load("events", 0, 2**50)
-    found = database.read(loads.users_of, load)
+    found = database.read(loads.scan, load)
     database.write(events.add, [VIEW | {"user_id": "bob"}])
     assert database.write(loads.delete, load, found) == 2

@@ -5,10 +5,9 @@ from dataclasses import replace
 import pytest
 
 from app.data.event_types import TypeSetting
-from app.store import events, ratings, users
+from app.store import event_types, events, ratings, users
 from app.store.feeds.histories import histories
 from tests.support.stored_histories import entries, read, train
-from tests.support.writes import set_event_type
 
 ANN, BOB = 1, 2
 
@@ -55,9 +54,15 @@ def test_additions_alone_are_read_until_something_is_deleted(database, trained):
 
 def test_trained_events_follow_the_present_settings_of_their_types(database, trained):
     database.write(events.post, [[event("bob", "i2")]])
-    set_event_type(database, "play", TypeSetting("negative", None))
+    database.write(event_types.put, "play", TypeSetting("negative", None))
     assert entries_read(database, [BOB], trained) == 1
     assert read(database, [BOB], trained).pairs.values.tolist() == [1, -1, 1]
+
+
+def test_expired_events_do_not_come_back_from_the_version(database, trained):
+    database.write(events.expire, 10_000, database.read(events.older_than, 10_000, 0, 100))
+    database.write(events.post, [[event("ann", "i8")]])
+    assert len(read(database, [ANN], trained).log) == 41
 
 
 def test_a_user_whom_training_left_out_is_read_whole(database, trained):
@@ -69,5 +74,5 @@ def test_a_user_whom_training_left_out_is_read_whole(database, trained):
 
 def test_a_version_that_holds_only_pairs_is_not_added_to(database, trained):
     database.write(events.post, [[event("bob", "i2")]])
-    of_format_1 = replace(trained[0], event_feedback=None, numbers=None), trained[1]
-    assert entries(read(database, [BOB], of_format_1)) == entries(read(database, [BOB]))
+    as_released = replace(trained[0], event_feedback=None, numbers=None), trained[1]
+    assert entries(read(database, [BOB], as_released)) == entries(read(database, [BOB]))

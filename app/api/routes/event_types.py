@@ -6,7 +6,6 @@ from typing_extensions import TypedDict
 
 from app.api.routing import Closed, TheService, new_router
 from app.data.event_types import HIDES_PATTERN, Meaning, TypeSetting, resolve
-from app.serving.service import Service
 from app.store import event_types
 
 router = new_router("administration")
@@ -43,18 +42,14 @@ async def list_event_types(service: TheService) -> EventTypes:
 async def set_event_type(service: TheService, type: str, body: Annotated[EventTypeSetting, Body()]) -> EventType:
     """Set what a type means and how long it hides its item. A field left out returns to its default."""
     setting = TypeSetting(body.meaning, body.hides)
-    await _put(service, type, setting)
+    await service.write(event_types.put, type, setting)
     return _shown(type, await service.read(event_types.count, type), setting)
 
 
 @router.delete("/admin/event-types/{type}", status_code=204)
 async def reset_event_type(service: TheService, type: str) -> None:
     """Return a type to the defaults that its name gives. Its events stay."""
-    await _put(service, type, TypeSetting())
-
-
-async def _put(service: Service, name: str, setting: TypeSetting) -> None:
-    await service.write(event_types.put, name, setting, await service.read(event_types.users_of, name))
+    await service.write(event_types.put, type, TypeSetting())
 
 
 def _shown(name: str, events: int, setting: TypeSetting) -> EventType:

@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import Annotated, NotRequired, cast
+from typing import Annotated, ClassVar, NotRequired, cast
 
 from fastapi import Body, Query
 from pydantic import BeforeValidator, Field, Json, WithJsonSchema
@@ -29,6 +29,8 @@ def _split_at_commas(values: list[str]) -> list[str]:
 
 class _Narrowing(Closed):
     """No option has a default of its own here, since one that is left out comes from the scenario."""
+
+    is_cached: ClassVar = True  # it holds no user's id, which would have to go with an erasure
 
     scenario: Annotated[Label | None, option.SCENARIO] = None
     track: Annotated[bool | None, option.TRACK] = None

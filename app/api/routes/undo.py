@@ -61,4 +61,4 @@ async def delete_event_load(service: TheService, query: Annotated[ReceivedEvents
 async def _delete(service: Service, load: loads.Load, dry_run: bool) -> Deleted:
     if dry_run:
         return {"deleted": await service.read(loads.count, load)}
-    return {"deleted": await service.write(loads.delete, load, await service.read(loads.users_of, load))}
+    return {"deleted": await service.write(loads.delete, load, await service.read(loads.scan, load))}

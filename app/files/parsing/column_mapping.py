@@ -13,9 +13,11 @@ from app.files.parsing.names import (
     NAMES,
     NESTED,
     OFFERED,
+    ONLINE,
     REQUIRED,
     TYPE_SUFFIX,
     WITHHELD,
+    WITHHELD_SINCE,
     plain,
     recognise,
 )
@@ -164,6 +166,10 @@ def _extras(choice: ColumnChoice) -> dict[str, Column]:
         for mark, names in ((OFFERS, OFFERED), (WITHHOLDS, WITHHELD)):
             if names.fullmatch(plain(column.name)) and column.holds_flags():
                 extras[mark + column.name] = column
+        if plain(column.name) == ONLINE:
+            extras[OFFERS + column.name] = column
+        elif WITHHELD_SINCE.fullmatch(plain(column.name)):
+            extras[WITHHOLDS + column.name] = column
     return extras
 
 

@@ -20,7 +20,7 @@ from app.files.parsing.attributes import NULLS, Converter
 from app.files.parsing.column_mapping import EXTRA, OFFERS, WITHHOLDS, ColumnMapping
 from app.files.parsing.contents import truth
 from app.files.parsing.lists import members, parse_list
-from app.files.parsing.names import REQUIRED
+from app.files.parsing.names import ONLINE, REQUIRED, WITHHELD_SINCE, plain
 from app.files.parsing.report import Fault, ReadReport, shown
 
 Row = dict[str, Any]
@@ -90,7 +90,9 @@ class _Reader:
         if name.startswith(EXTRA):
             return _attribute(name.removeprefix(EXTRA), self._attributes.get(name) or self._typed_attribute(name))
         if name.startswith(OFFERS):
-            return truth
+            return (lambda cell: str(cell) != "2" and truth(cell)) if plain(name) == ONLINE else truth
+        if name.startswith(WITHHOLDS) and WITHHELD_SINCE.fullmatch(plain(name)):
+            return lambda cell: False if re.search("[1-9]", str(cell)) else None  # MySQL has a date of zeros for none
         if name.startswith(WITHHOLDS):
             return lambda cell: None if (said := truth(cell)) is None else not said
         header = self._report.headers.get(name, "").lower()

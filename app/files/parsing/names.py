@@ -110,6 +110,8 @@ OFFERED = re.compile(
     "(is)?(instock|active|enabled|published|visible|forsale)|isopen|availability|visibility.*|(stock)?status"
 )
 WITHHELD = re.compile("(is)?(hidden|outofstock|soldout|discontinued|disabled|inactive|archived|unavailable)|isdeleted")
+ONLINE = "productonline"  # Magento's, where 1 is enabled and 2 is disabled
+WITHHELD_SINCE = re.compile("(deleted|archived|discontinued)(at|on)")  # empty while the item is offered
 # A name that is about the item or the person, or is a length of time, does not count by its end alone.
 OTHER_MEANING = re.compile(
     "average|avg|mean|predicted|helpful|release|publi|birth|signup|regist|joined|since|firsttouch"

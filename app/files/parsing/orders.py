@@ -28,6 +28,8 @@ def choose_columns(fields: dict[str, Column], given: Container[str], names: list
     quantity, amount = fields.pop("quantity", None), fields.pop("amount", None)
     if amount and quantity and not price and "value" not in given:
         fields.setdefault("value", amount)
+    if price and "unit_price" not in given and price.name == "item-price" and "item-tax" in names:
+        fields.setdefault("value", fields.pop("unit_price"))  # in Amazon's reports it is for the whole quantity
     has_returns = quantity and any(cell[0] == "-" for cell in quantity.filled)
     is_order_log = "order_id" in fields or bool(quantity and (price or "value" in fields or has_returns))
     is_preferred = is_order_log or "quantity" in given  # to a weight, which may be in grams

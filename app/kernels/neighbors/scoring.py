@@ -178,7 +178,7 @@ def prefetch_row(table: Sparse, row: Any) -> None:
 
 @inlined
 def prefetch_ahead(table: Sparse, rows: Array, n: int) -> None:
-    """Start loading the row a few after rows[n] or, at the start, all up to it. One past the table is skipped."""
+    """Start loading the row that comes a few after rows[n], if the table has it. At n = 0, all up to that one."""
     for ahead in range(n + _ROWS_AHEAD if n else 0, min(n + _ROWS_AHEAD + 1, len(rows))):
         if rows[ahead] < len(table[0]) - 1:
             prefetch_row(table, rows[ahead])

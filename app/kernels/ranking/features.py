@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from app.kernels.neighbors.scoring import cells_at, places_of
-from app.kernels.ranking.selection import BLOCK, above, highest, lowest_bit, reached_by
+from app.kernels.ranking.selection import BLOCK, above, highest, highest_bit, reached_by
 from app.kernels.ranking.terms import term_of, weight_of
 from app.kernels.ranking.user_features import user_features
 from app.kernels.support.compiler import Array, inlined, kernel
@@ -40,7 +40,7 @@ def add_trending(counts: Array, peaks: Array, rows: Array, each: int, allowed: A
             start = max(block * BLOCK, 1)
             bits = above(held, allowed, bar, start, min((block + 1) * BLOCK, size))
             while bits:
-                at, bits = lowest_bit(bits)
+                at, bits = highest_bit(bits)
                 value, k = held[start + at], min(filled, each - 1)
                 if value > values[k]:
                     while k and values[k - 1] < value:
@@ -145,7 +145,9 @@ def _signed_root(value: Any) -> Any:
 @inlined
 def _table_features(tables: tuple[Sparse, ...], recent: Recent, items: Array, into: Array) -> None:
     """Write, for each table, the two weighted sums of the recent items' rows."""
-    (own, weights), size = recent, len(tables[-1][0]) - 1  # the last is always fitted
+    (own, weights), size = recent, 0
+    for t in range(len(tables)):  # one that was not fitted has no rows
+        size = max(size, len(tables[t][0]) - 1)
     rows, places = own.copy(), places_of(items, size)
     for k in range(len(rows)):
         rows[k] *= rows[k] < size  # a new item takes row 0, which is empty

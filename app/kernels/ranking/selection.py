@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from app.kernels.support.compiler import Array, inlined, kernel
 
@@ -107,6 +107,13 @@ def above(values: Array, allowed: Array, bar: Any, start: int, stop: int) -> Any
 def lowest_bit(bits: Any) -> tuple[int, Any]:
     """Return the place of the lowest bit that is set, and the other bits."""
     return int(trailing_zeros(bits)), np.uint32(bits & (bits - 1))
+
+
+@inlined
+def highest_bit(bits: Any) -> tuple[int, Any]:
+    """The same for the highest."""
+    place = BLOCK - 1 - int(np.int64(leading_zeros(np.uint32(bits))))
+    return place, np.uint32(bits ^ (1 << place))
 
 
 @kernel

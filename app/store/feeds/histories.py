@@ -1,7 +1,7 @@
 """Some users' histories as they are now, for serving.
 
-Most changed users have only added to what a version was trained on. Just those additions are read, so the cost of the
-read follows what a user has done since, and not all that they ever did.
+Most changed users have only added to what a version was trained on. SQL then gives just those additions, and the
+rest comes from the version's arrays. An index finds the events; a user's ratings lie together, and are scanned.
 """
 
 from bisect import bisect_left
@@ -34,20 +34,22 @@ def histories(dialect: Dialect, numbers: list[int], trained: Dataset, sequence: 
     """Look up some users, whose `numbers` are distinct and ascending. `trained` was read at that sequence."""
     users = np.array(numbers)
     rows = trained.rows_of(users) if trained.has_whole_histories else np.zeros(len(users), np.int32)
-    parameters = [users[rows != UNKNOWN].tolist(), sequence, numbers, sequence, sequence]
+    with_rows = users[rows != UNKNOWN].tolist()
+    parameters = [with_rows, sequence, numbers, sequence, sequence]  # three for `asked`, and one for each addition
     return Lookup(_query(type(dialect)), parameters, partial(_read, dialect, users, trained, rows))
 
 
 @cache
 def _query(dialect: type[Dialect]) -> str:
     """Return one statement for everything about some users. Each row begins with its kind."""
-    whole = selections(dialect, "WHERE user_number IN (SELECT number FROM asked WHERE whole = 1)")
-    added = selections(dialect, "WHERE user_number IN (SELECT number FROM asked WHERE whole = 0) AND posted > ?")
+    of_asked = "WHERE user_number IN (SELECT number FROM asked WHERE whole = {})"
+    all_ratings, all_events = selections(dialect, of_asked.format(1))
+    added_ratings, added_events = selections(dialect, f"{of_asked.format(0)} AND posted > ?")
     return f"""WITH asked AS (
         SELECT number, attributes, ignored, CASE WHEN number IN ? AND only_added_after <= ? THEN 0 ELSE 1 END AS whole
         FROM users WHERE number IN ?)
-    SELECT {_RATINGS}, {whole[0]} UNION ALL SELECT {_EVENTS}, {whole[1]}
-    UNION ALL SELECT {_RATINGS}, {added[0]} UNION ALL SELECT {_EVENTS}, {added[1]}
+    SELECT {_RATINGS}, {all_ratings} UNION ALL SELECT {_EVENTS}, {all_events}
+    UNION ALL SELECT {_RATINGS}, {added_ratings} UNION ALL SELECT {_EVENTS}, {added_events}
     UNION ALL SELECT {_USER}, CAST(attributes AS TEXT), number, CAST(ignored AS INTEGER) + {_READ_WHOLE} * whole,
     NULL, NULL, NULL, NULL FROM asked WHERE attributes IS NOT NULL OR ignored OR whole = 1
     UNION ALL SELECT {_TYPE_SETTING}, coalesce(meaning, '') || ',' || coalesce(hides, '') || ',' || type,
