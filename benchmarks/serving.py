@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from itertools import pairwise
+from itertools import count, pairwise
 from pathlib import Path
 from statistics import mean, median, median_low
 from typing import NamedTuple
@@ -31,6 +31,8 @@ AXIS = "share of an empty FastAPI route's request rate"
 
 _BATCH, _RUNS = 10_000, 5
 _EDITS_A_SECOND = 20
+# These two are compared with plain top-10, and not with the empty route.
+_UNDER_AN_EXPERIMENT, _WHILE_EDITING = "Under an experiment", f"While {_EDITS_A_SECOND} items a second are edited"
 _STUDIOS, _VIEWED_SHARE, _SEARCH_RESULTS = 20, 0.1, 50
 _CAMPAIGN = {
     "boost": [{"category": "Comedy", "factor": 2}],
@@ -41,7 +43,7 @@ _CAMPAIGN = {
 
 class Timing(NamedTuple):
     load: Load
-    share: float  # of the empty route's rate
+    share: float  # of the reference's rate
 
 
 def load_movielens(store: Store, data: Path) -> None:
@@ -63,8 +65,8 @@ class Traffic:
     def lists(self, query: str = "") -> list[bytes]:
         return [request(f"/users/{user}/recommendations?n=10{query}") for user in self.users]
 
-    def pairs(self, count: int) -> list[dict]:
-        return [{"user_id": self._random.choice(self.users), "item_id": self.item()} for _ in range(count)]
+    def pairs(self, size: int) -> list[dict]:
+        return [{"user_id": self._random.choice(self.users), "item_id": self.item()} for _ in range(size)]
 
     def ratings(self) -> list[dict]:
         return [{"user_id": user, "item_id": self.item(), "rating": self._random.randint(1, 5)} for user in self.users]
@@ -106,12 +108,12 @@ def run(options, scratch: Path) -> Iterator[Row]:
     yield Row({"Pairs a second, 10,000 a request": f"{rate:,.0f}", "Worker's own MB": f"{memory:.0f}"})
 
 
-def _beside(empty: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
-    """A shared machine's speed drifts, so each run is compared with the empty route's just before and just after it."""
-    ceilings, loads = [empty().rate], []
+def _beside(reference: Callable[[], Load], measure: Callable[[], Load]) -> Timing:
+    """A shared machine's speed drifts, so each run is compared with the reference just before and just after it."""
+    ceilings, loads = [reference().rate], []
     for _ in range(_RUNS):
         loads.append(measure())
-        ceilings.append(empty().rate)
+        ceilings.append(reference().rate)
     shares = (load.rate / mean(around) for load, around in zip(loads, pairwise(ceilings), strict=True))
     return Timing(median_low(loads), median(shares))
 
@@ -126,14 +128,18 @@ def _read_timings(
     for name, requests in reads.items():
         yield name, _beside(empty, partial(wrk, port, requests))
 
-    with _experiment(server):
-        yield "Top-10 under an experiment", _beside(empty, partial(wrk, port, reads["Top-10"]))
+    plain, names = partial(wrk, port, reads["Top-10"]), map("speed{}".format, count())
+
+    def under_an_experiment() -> Load:
+        with _experiment(server, next(names)):
+            return plain()
 
     def while_editing() -> Load:
         with _editing(server, traffic):
-            return wrk(port, reads["Top-10"])
+            return plain()
 
-    yield f"Top-10, while {_EDITS_A_SECOND} items a second are edited", _beside(empty, while_editing)
+    yield _UNDER_AN_EXPERIMENT, _beside(plain, under_an_experiment)
+    yield _WHILE_EDITING, _beside(plain, while_editing)
 
     with store.start("worker") as worker:
         job = server.call("POST", "/admin/retrain")["job_id"]
@@ -221,13 +227,13 @@ def _editing(server: Server, traffic: Traffic) -> Iterator[None]:
 
 
 @contextmanager
-def _experiment(server: Server) -> Iterator[None]:
+def _experiment(server: Server, name: str) -> Iterator[None]:
     """Both arms get the default list, so that the experiment is the only difference from plain top-10."""
-    arms = {name: {"share": 0.5, "scenario": "for_you"} for name in ("a", "b")}
+    arms = {arm: {"share": 0.5, "scenario": "for_you"} for arm in ("a", "b")}
     metric = {"type": "purchase", "measure": "users"}
-    server.call("PUT", "/admin/experiments/speed", {"scenario": "for_you", "arms": arms, "metric": metric})
+    server.call("PUT", f"/admin/experiments/{name}", {"scenario": "for_you", "arms": arms, "metric": metric})
     yield
-    server.call("POST", "/admin/experiments/speed/stop")
+    server.call("POST", f"/admin/experiments/{name}/stop")
 
 
 @contextmanager
@@ -244,5 +250,7 @@ def _paused(worker: int) -> Iterator[None]:
 
 def _row(database: str, name: str, timing: Timing) -> Row:
     load, share = timing
+    if name in (_UNDER_AN_EXPERIMENT, _WHILE_EDITING):
+        return Row({"Top-10": name, "Share of plain top-10": f"{share:.0%}", "p99 ms": f"{load.p99:.1f}"})
     cells = {"Database": database, "Requests": name, "Per second": f"{load.rate:,.0f}", "Share": f"{share:.0%}"}
     return Row(cells | {"Median ms": f"{load.median:.1f}", "p99 ms": f"{load.p99:.1f}"}, f"{name} ({database})", share)
