@@ -1,5 +1,6 @@
 """The `nextpick` command. Each command imports what it needs when it runs, so that all start quickly."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -44,6 +45,8 @@ def _before(context: typer.Context) -> None:
 
 def main() -> None:
     configure_logging()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a report may quote text that the terminal's encoding lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         commands()
     except NextpickError as error:

@@ -150,7 +150,8 @@ def test_nodes_that_run_out_of_memory_are_lost_and_the_worker_goes_on_alone(cont
 def test_a_frozen_node_is_given_up_and_a_slow_one_is_not(context, monkeypatch):
     monkeypatch.setattr(ray_cluster, "_SILENT_SECONDS", 2)
     assert row_sums(context, lambda shard: time.sleep(2.5)) == SUMS and len(context.cluster.nodes) == 2
-    assert row_sums(context, lambda shard: shard.first and os.kill(os.getpid(), signal.SIGSTOP)) == SUMS
+    # Sent to the process, the signal could let this thread reply before it stops.
+    assert row_sums(context, lambda shard: shard.first and signal.raise_signal(signal.SIGSTOP)) == SUMS
     assert len(context.cluster.nodes) == 1
 
 

@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -90,7 +91,7 @@ class _Reader:
         if name.startswith(EXTRA):
             return _attribute(name.removeprefix(EXTRA), self._attributes.get(name) or self._typed_attribute(name))
         if name.startswith(OFFERS):
-            return (lambda cell: str(cell) != "2" and truth(cell)) if plain(name) == ONLINE else truth
+            return _online if plain(name) == ONLINE else truth
         if name.startswith(WITHHOLDS) and WITHHELD_SINCE.fullmatch(plain(name)):
             return lambda cell: False if re.search("[1-9]", str(cell)) else None  # MySQL has a date of zeros for none
         if name.startswith(WITHHOLDS):
@@ -193,6 +194,13 @@ def _flag(cell: Any) -> bool | None:
     if (said := truth(cell)) is None and cell not in (*NULLS, "nan", "NaN"):
         raise ValueError("is not true or false")
     return said
+
+
+def _online(cell: Any) -> bool | None:
+    with suppress(ValueError, TypeError):
+        if float(cell) == 2:
+            return False
+    return truth(cell)
 
 
 def _json(cell: Any, expected: str) -> Any:

@@ -14,6 +14,7 @@ from app.files.parsing.report import ReadReport
 PURCHASE, RETURN = "purchase", "return"
 
 _OF_THE_ORDER = "user_id", "timestamp", "status"
+_AMAZON = {"itemtax", "purchasedate"}  # columns of its order reports
 _CALLED_OFF = r"(?i)^(\w+-)?(cancell?ed|failed|void(ed)?|refunded|declined)$"
 
 
@@ -28,7 +29,7 @@ def choose_columns(fields: dict[str, Column], given: Container[str], names: list
     quantity, amount = fields.pop("quantity", None), fields.pop("amount", None)
     if amount and quantity and not price and "value" not in given:
         fields.setdefault("value", amount)
-    if price and "unit_price" not in given and price.name == "item-price" and "item-tax" in names:
+    if price and "unit_price" not in given and plain(price.name) == "itemprice" and set(map(plain, names)) >= _AMAZON:
         fields.setdefault("value", fields.pop("unit_price"))  # in Amazon's reports it is for the whole quantity
     has_returns = quantity and any(cell[0] == "-" for cell in quantity.filled)
     is_order_log = "order_id" in fields or bool(quantity and (price or "value" in fields or has_returns))
